@@ -1,0 +1,36 @@
+"""Argument checks whose errors name the argument, the value and the remedy."""
+
+import difflib
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+from typing import Any
+
+
+def check_count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+    """Return ``value`` as an int, if it is a whole number in the allowed range."""
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not whole or value < least or (most is not None and value > most):
+        allowed = f"of {least} or more" if most is None else f"from {least} to {most:,}"
+        raise ValueError(f"{name} must be a whole number {allowed}, not {value!r}.")
+    return int(value)
+
+
+def check_rate(name: str, value: Any) -> float:
+    """Return ``value`` as a float, if it lies in [0, 1]."""
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise ValueError(f"{name} must be a number from 0 to 1 (0.1 is 10%), not {value!r}.")
+    return float(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    """Refuse a ``value`` that is not among ``choices``."""
+    if value not in list(choices):
+        listed = ", ".join(map(repr, choices))
+        raise ValueError(f"{name} must be one of {listed}, not {value!r}.{suggest(value, choices)}")
+
+
+def suggest(value: Any, choices: Iterable[Any]) -> str:
+    """Return a sentence, with a space before it, that names the nearest choice; or nothing."""
+    by_folded = {str(choice).casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(value).casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""

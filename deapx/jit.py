@@ -1,0 +1,28 @@
+"""Compiler options for every numba kernel."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# No fastmath: it changes rounding, and with it AUC ties, and makes NaN undetectable.
+_OPTIONS = {"error_model": "numpy", "nogil": True}
+
+
+def kernel(function: F) -> F:
+    """Compile ``function`` on first use, and keep the result on disk where that is possible.
+
+    numba judges its cache by the function's own file alone, so a kernel must share a file
+    with every helper and constant that it uses.
+    """
+    try:
+        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # no writable cache folder
+        return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def inline(function: F) -> F:
+    """Mark a small helper that is compiled into the kernels that call it."""
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
