@@ -1,0 +1,104 @@
+"""Binary labels and their scores: the checks, and the tally that the metrics start from."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+class Tally(NamedTuple):
+    """The distinct scores in rising order, and how many rows of each class have each."""
+
+    scores: NDArray[np.float64]
+    positives: NDArray[np.int64]
+    negatives: NDArray[np.int64]
+
+
+def positive_rows(y: ArrayLike, name: str = "y") -> NDArray[np.bool_]:
+    """Check binary labels, and mark the rows that have the greater one.
+
+    Parameters
+    ----------
+    y : array-like of shape (rows,)
+        Numbers, booleans or strings, of exactly two classes.
+    name : str
+        What error messages call ``y``.
+
+    Returns
+    -------
+    ndarray of bool
+
+    Raises
+    ------
+    ValueError
+        If a label is missing or infinite, or there are not exactly two classes.
+    """
+    labels = _column(np.asarray(y), name)
+    if labels.dtype.kind in "US" and not isinstance(y, np.ndarray):
+        # NumPy turns a NaN among strings into the text "nan".
+        labels = np.asarray(y, dtype=object).ravel()
+    if _has_missing(labels):
+        raise ValueError(f"{name} has missing or infinite labels. Drop those rows or label them.")
+    if not len(labels):
+        raise ValueError(f"{name} is empty. Give rows of two classes.")
+    like_first: NDArray[np.bool_] = labels == labels[0]
+    others = labels[~like_first]
+    if not len(others):
+        raise ValueError(
+            f"{name} has only one class, {labels[:1].tolist()[0]!r}. Give rows of two classes."
+        )
+    if (others != others[0]).any():
+        raise ValueError(
+            f"{name} has {len(set(labels.tolist())):,} classes, but must have two. "
+            f"Set one class against the rest, as in {name} == label."
+        )
+    try:
+        return like_first if labels[0] > others[0] else ~like_first
+    except TypeError:
+        raise ValueError(
+            f"{name} has labels that cannot be ordered, {labels[0]!r} and {others[0]!r}. "
+            "Use only numbers or only strings."
+        ) from None
+
+
+def labelled_scores(
+    y_true: ArrayLike, y_score: ArrayLike
+) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """Check the arguments of a metric, and return the positive rows and the scores."""
+    positive = positive_rows(y_true, "y_true")
+    try:
+        scores = np.asarray(y_score, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"y_score must hold one number for each row: {error}.") from None
+    scores = _column(scores, "y_score")
+    if len(scores) != len(positive):
+        raise ValueError(
+            f"y_true has {len(positive):,} rows but y_score has {len(scores):,}. "
+            "Give one score for each label."
+        )
+    if not np.isfinite(scores).all():
+        raise ValueError("y_score has NaN or infinite values. Drop those rows or replace them.")
+    return positive, scores
+
+
+def tally(y_true: ArrayLike, y_score: ArrayLike) -> Tally:
+    """Check the arguments of a metric, and count the classes at each distinct score."""
+    positive, scores = labelled_scores(y_true, y_score)
+    distinct, group, rows = np.unique(scores, return_inverse=True, return_counts=True)
+    positives = np.bincount(group[positive], minlength=len(distinct))
+    return Tally(distinct, positives, rows - positives)
+
+
+def _column(values: NDArray[Any], name: str) -> NDArray[Any]:
+    if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
+        raise ValueError(f"{name} has shape {values.shape}. Give one column, with a value a row.")
+    return values.ravel()
+
+
+def _has_missing(labels: NDArray[Any]) -> bool:
+    if labels.dtype.kind != "O":
+        return labels.dtype.kind in "fmM" and not np.isfinite(labels).all()
+    try:
+        return any(x is None or x != x or x in (np.inf, -np.inf) for x in set(labels.tolist()))
+    except TypeError:  # pandas.NA has no truth value
+        return True
