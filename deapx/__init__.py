@@ -1,1 +1,7 @@
-"""deapx."""
+"""Genetic programming classifiers, pdi-Bagging and studies, as parts for DEAP's toolbox."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__version__ = "0.1.0"

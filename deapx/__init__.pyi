@@ -1,0 +1,34 @@
+from .evolution import (
+    AdaptiveTournament as AdaptiveTournament,
+    Generation as Generation,
+    cx_replace_parents as cx_replace_parents,
+    evolve as evolve,
+    iter_evolve as iter_evolve,
+    replace_crowding as replace_crowding,
+    replace_generational as replace_generational,
+    replace_parents as replace_parents,
+    replace_sweep as replace_sweep,
+    sel_elite as sel_elite,
+    sel_tournament as sel_tournament,
+)
+from .gp import AUCFitness as AUCFitness, GPClassifier as GPClassifier, gp_toolbox as gp_toolbox
+from .metrics import (
+    auc as auc,
+    auc_interval as auc_interval,
+    fit_calibration as fit_calibration,
+    fit_threshold as fit_threshold,
+)
+from .trees import (
+    Tree as Tree,
+    clone as clone,
+    constant as constant,
+    cx_subtree as cx_subtree,
+    evaluate_trees as evaluate_trees,
+    formula_text as formula_text,
+    gen_half_and_half as gen_half_and_half,
+    mut_point as mut_point,
+    mut_subtree as mut_subtree,
+    primitive_set as primitive_set,
+)
+
+__version__: str

@@ -1,0 +1,116 @@
+"""A DEAP toolbox that evolves classifiers, with every part registered in the ordinary way."""
+
+from collections.abc import Callable
+from functools import partialmethod
+from typing import Any, Literal
+
+from deap import base, gp
+from numpy.typing import ArrayLike
+
+from deapx.checks import check_choice, check_count, check_rate
+from deapx.evolution import REPLACEMENTS, AdaptiveTournament, sel_elite, sel_tournament
+from deapx.gp.fitness import AUCFitness
+from deapx.trees import Tree, clone, cx_subtree, gen_half_and_half, mut_point, mut_subtree
+from deapx.trees.generation import MAX_DEPTH
+
+
+class _GPToolbox(base.Toolbox):
+    """Looks ``expr`` and ``individual`` up when called, so that registering them takes effect."""
+
+    def _individual(self) -> Tree:
+        return Tree(self.expr())
+
+    def _population(self, n: int) -> list[Any]:
+        return [self.individual() for _ in range(check_count("n", n, 0))]
+
+    # Registering bound methods would make a cycle, and keep the data alive after a run.
+    individual = partialmethod(_individual)
+    population = partialmethod(_population)
+
+
+def gp_toolbox(
+    pset: gp.PrimitiveSetTyped,
+    X: ArrayLike,
+    y: ArrayLike,
+    tournament_size: int | Literal["adaptive"] = 2,
+    elitism: float = 0.1,
+    replacement: str | Callable[..., Any] = "generational",
+    max_depth: int = MAX_DEPTH,
+    *,
+    max_size: int | None = None,
+    init_depth: tuple[int, int] | None = None,
+    leaf_rate: float | None = None,
+    mutation: Literal["subtree", "point"] = "subtree",
+) -> base.Toolbox:
+    """Return a toolbox for `evolve` that maximises the AUC of trees on ``X`` and ``y``.
+
+    It registers ``expr``, ``individual``, ``population``, ``clone``, ``evaluate``, ``select``,
+    ``mate``, ``mutate``, ``elite`` and ``replace``; register any of them again to change it.
+    It also carries ``pset``, ``X`` and ``y``. The defaults are the configuration G2E of
+    Fitzgerald & Ryan, "Selection Bias and Generalisation Error in Genetic Programming".
+
+    Parameters
+    ----------
+    pset, X, y
+        As for `AUCFitness`.
+    tournament_size
+        Entrants to a tournament, or ``"adaptive"`` for an `AdaptiveTournament`.
+    elitism
+        The share of the population that is never overwritten.
+    replacement
+        ``"generational"``, ``"parents"``, ``"sweep"``, ``"crowding"``, or a function.
+    max_depth, max_size
+        Limits on depth and on the number of nodes, for new trees and for children.
+    init_depth
+        The range of depths of the first trees: 2 to 6, or to ``max_depth`` if that is less.
+    leaf_rate
+        The chance that a crossover point is a leaf. By default all nodes are alike.
+    mutation
+        ``"subtree"`` or ``"point"``.
+    """
+    limits = {
+        "max_depth": check_count("max_depth", max_depth, 0),
+        "max_size": None if max_size is None else check_count("max_size", max_size),
+    }
+    least, most = _initial_depths(init_depth, max_depth)
+    check_choice("mutation", mutation, ("subtree", "point"))
+    if not callable(replacement):
+        check_choice("replacement", replacement, REPLACEMENTS)
+        replacement = REPLACEMENTS[replacement]
+    if leaf_rate is not None:
+        check_rate("leaf_rate", leaf_rate)
+
+    toolbox = _GPToolbox()
+    if isinstance(tournament_size, str):
+        check_choice("tournament_size, if not a number,", tournament_size, ["adaptive"])
+        toolbox.register("select", AdaptiveTournament())
+    else:
+        size = check_count("tournament_size", tournament_size)
+        toolbox.register("select", sel_tournament, tournsize=size)
+    toolbox.register("elite", sel_elite, rate=check_rate("elitism", elitism))
+    toolbox.register("replace", replacement)
+    toolbox.register("expr", gen_half_and_half, pset=pset, min_=least, max_=most, **limits)
+    toolbox.register("clone", clone)
+    toolbox.register("mate", cx_subtree, leaf_rate=leaf_rate, **limits)
+    if mutation == "subtree":
+        toolbox.register("mutate", mut_subtree, pset=pset, **limits)
+    else:
+        toolbox.register("mutate", mut_point, pset=pset)
+    toolbox.register("evaluate", AUCFitness(pset, X, y))
+    toolbox.pset, toolbox.X, toolbox.y = pset, X, y
+    return toolbox
+
+
+def _initial_depths(init_depth: Any, max_depth: int) -> tuple[int, int]:
+    if init_depth is None:
+        init_depth = (2, max(min(6, max_depth), 2))
+    if not isinstance(init_depth, tuple | list) or len(init_depth) != 2:
+        raise ValueError(f"init_depth must be a pair such as (2, 6), not {init_depth!r}.")
+    least = check_count("init_depth[0]", init_depth[0], 0)
+    most = check_count("init_depth[1]", init_depth[1], least)
+    if most > max_depth:
+        raise ValueError(
+            f"init_depth={tuple(init_depth)} reaches above max_depth={max_depth}. "
+            "Lower init_depth or raise max_depth."
+        )
+    return least, most

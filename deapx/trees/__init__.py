@@ -1,0 +1,25 @@
+"""Primitive sets, trees, their variation, their compiled evaluation and their formulas."""
+
+from deapx.trees.evaluation import TreeEvaluator, evaluate_trees
+from deapx.trees.formulas import formula_text
+from deapx.trees.generation import gen_half_and_half
+from deapx.trees.primitives import ARITHMETIC, FUNCTIONS, column_names, constant, primitive_set
+from deapx.trees.tree import Tree, clone
+from deapx.trees.variation import cx_subtree, mut_point, mut_subtree
+
+__all__ = [
+    "ARITHMETIC",
+    "FUNCTIONS",
+    "Tree",
+    "TreeEvaluator",
+    "clone",
+    "column_names",
+    "constant",
+    "cx_subtree",
+    "evaluate_trees",
+    "formula_text",
+    "gen_half_and_half",
+    "mut_point",
+    "mut_subtree",
+    "primitive_set",
+]

@@ -1,0 +1,155 @@
+"""Random trees that keep to a depth limit and a size limit, in typed sets too."""
+
+import random
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from deap import gp
+
+MAX_DEPTH = 17
+CONSTANT_RATE = 0.2
+_UNREACHABLE = (10**9, 10**9)
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """The nodes that can fill a place of one type."""
+
+    variables: list[Any]
+    constants: list[Any]
+    #: Each primitive, with the height and the size of the smallest tree that it heads.
+    primitives: list[tuple[gp.Primitive, int, int]]
+    #: The size of the smallest tree of this type.
+    least_size: int
+
+    def leaf(self) -> gp.Terminal:
+        """Draw a terminal: a constant one time in five, however many variables there are."""
+        pool = self.variables
+        if self.constants and (not pool or random.random() < CONSTANT_RATE):
+            pool = self.constants
+        leaf = pool[int(random.random() * len(pool))]
+        return leaf() if isinstance(leaf, gp.MetaEphemeral) else leaf
+
+
+_known: weakref.WeakKeyDictionary[Any, tuple[int, dict[Any, Choices]]] = weakref.WeakKeyDictionary()
+
+
+def choices_by_type(pset: gp.PrimitiveSetTyped) -> dict[Any, Choices]:
+    """Return ``pset``'s nodes sorted for drawing; worked out again when the set changes size."""
+    count = sum(map(len, pset.terminals.values())) + sum(map(len, pset.primitives.values()))
+    known = _known.get(pset)
+    if known is None or known[0] != count:
+        known = _known[pset] = (count, _sort_nodes(pset))
+    return known[1]
+
+
+def _sort_nodes(pset: gp.PrimitiveSetTyped) -> dict[Any, Choices]:
+    types = {pset.ret, *pset.terminals, *pset.primitives}
+    smallest = {kind: (0, 1) if pset.terminals.get(kind) else _UNREACHABLE for kind in types}
+
+    def smallest_under(primitive: gp.Primitive) -> tuple[int, int]:
+        below = [smallest[kind] for kind in primitive.args]
+        return max((height + 1 for height, _ in below), default=0), 1 + sum(s for _, s in below)
+
+    # A type without terminals ends through other types: one more of them is settled each pass.
+    for _ in types:
+        for kind in types:
+            smallest[kind] = min(
+                [smallest[kind], *map(smallest_under, pset.primitives.get(kind, []))]
+            )
+
+    arguments = set(pset.arguments)
+    result = {}
+    for kind in types:
+        variables: list[Any] = []
+        constants: list[Any] = []
+        for leaf in pset.terminals.get(kind, []):
+            named = isinstance(leaf, gp.Terminal) and leaf.conv_fct is str
+            (variables if named and leaf.value in arguments else constants).append(leaf)
+        primitives = [(node, *smallest_under(node)) for node in pset.primitives.get(kind, [])]
+        result[kind] = Choices(variables, constants, primitives, smallest[kind][1])
+    return result
+
+
+def random_nodes(
+    pset: gp.PrimitiveSetTyped, type_: Any, least: int, depth: int, max_depth: int, room: float
+) -> list[Any] | None:
+    """Grow a tree whose leaves lie at depths ``least`` to ``depth``; None if none fits.
+
+    A type with no terminal runs on past ``depth``, never past ``max_depth``. Leaves come
+    earlier than ``least`` where the tree would otherwise have more than ``room`` nodes.
+    """
+    by_type = choices_by_type(pset)
+    leaf_rate = pset.terminalRatio
+    room -= by_type[type_].least_size
+    if room < 0:
+        return None
+    nodes = []
+    places = [(0, type_)]
+    while places:
+        level, kind = places.pop()
+        choices = by_type[kind]
+        has_leaf = choices.variables or choices.constants
+        if has_leaf and (level >= depth or (level >= least and random.random() < leaf_rate)):
+            nodes.append(choices.leaf())
+            continue
+        space = room + choices.least_size
+        fitting = [c for c in choices.primitives if level + c[1] <= max_depth and c[2] <= space]
+        if not fitting:
+            if not has_leaf:
+                return None
+            nodes.append(choices.leaf())
+            continue
+        if level >= depth:
+            lowest = min(height for _, height, _ in fitting)
+            fitting = [choice for choice in fitting if choice[1] == lowest]
+        primitive, _, size = fitting[int(random.random() * len(fitting))]
+        room = space - size
+        nodes.append(primitive)
+        for operand in reversed(primitive.args):
+            places.append((level + 1, operand))
+    return nodes
+
+
+def gen_half_and_half(
+    pset: gp.PrimitiveSetTyped,
+    min_: int = 2,
+    max_: int = 6,
+    type_: Callable[..., Any] | None = None,
+    *,
+    max_depth: int = MAX_DEPTH,
+    max_size: int | None = None,
+) -> list[Any]:
+    """Return the nodes of one ramped half-and-half tree. Draws from `random`.
+
+    The depth is uniform from ``min_`` to ``max_``. Half of the trees are full and half are
+    grown. About one leaf in five is a constant, if the set has any.
+
+    Parameters
+    ----------
+    pset
+        Any primitive set, typed or not.
+    min_, max_
+        The range of depths, both included.
+    type_
+        The type that the tree returns; by default the set's.
+    max_depth, max_size
+        Limits on depth and on the number of nodes. A full tree is cut short to fit the size.
+    """
+    if not 0 <= min_ <= max_ <= max_depth:
+        raise ValueError(
+            f"The initial depths must satisfy 0 <= min_ <= max_ <= max_depth, but they are "
+            f"{min_}, {max_} and {max_depth}. Lower max_ or raise max_depth."
+        )
+    depth = min_ + int(random.random() * (max_ - min_ + 1))
+    least = depth if random.random() < 0.5 else min_
+    room = float("inf") if max_size is None else max_size
+    nodes = random_nodes(pset, type_ or pset.ret, least, depth, max_depth, room)
+    if nodes is None:
+        raise ValueError(
+            f"No tree of type {type_ or pset.ret} fits max_depth={max_depth} and "
+            f"max_size={max_size}. Raise them, or give each type of the set a terminal."
+        )
+    return nodes

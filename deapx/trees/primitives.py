@@ -1,0 +1,119 @@
+"""Primitive sets for tables of numbers."""
+
+import keyword
+import operator
+import random
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from deap import gp
+
+from deapx.checks import check_choice, check_count
+from deapx.trees import functions as protected
+
+FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
+    "add": (operator.add, 2),
+    "sub": (operator.sub, 2),
+    "mul": (operator.mul, 2),
+    "div": (protected.div, 2),
+    "neg": (operator.neg, 1),
+    "abs": (np.abs, 1),
+    "min": (np.minimum, 2),
+    "max": (np.maximum, 2),
+    "sqrt": (protected.sqrt, 1),
+    "log": (protected.log, 1),
+    "exp": (protected.exp, 1),
+    "sin": (np.sin, 1),
+    "cos": (np.cos, 1),
+    "tanh": (np.tanh, 1),
+    "if_positive": (protected.if_positive, 3),
+}
+ARITHMETIC = ("add", "sub", "mul", "div")
+
+
+def _draw_constant() -> float:
+    # A module-level function, since an unpickled partial of random.uniform ignores random.seed.
+    return 4.0 * random.random() - 2.0
+
+
+def constant(value: float) -> gp.Terminal:
+    """Return a leaf that holds ``value``, of the kind that `primitive_set` draws."""
+    leaf = _Constant.__new__(_Constant)
+    leaf.value = float(value)
+    return leaf
+
+
+# One class serves every set: DEAP never frees these classes, and compares leaves by class.
+_Constant = gp.MetaEphemeral("constant", _draw_constant)
+_Constant.__reduce__ = lambda leaf: (constant, (leaf.value,))
+
+
+def primitive_set(
+    names: Iterable[object] | int,
+    *,
+    functions: Iterable[str] = ARITHMETIC,
+    constants: bool = True,
+) -> gp.PrimitiveSet:
+    """Return a plain DEAP primitive set with one argument for each column of a table.
+
+    Parameters
+    ----------
+    names
+        The columns' names, or their count for ``x0``, ``x1`` and so on. ``gp.compile`` needs
+        Python identifiers, so ``pset.arguments`` holds ``mean radius`` as ``mean_radius``.
+        `column_names` and formulas give the originals.
+    functions
+        Any of ``add, sub, mul, div, neg, abs, min, max, sqrt, log, exp, sin, cos, tanh,
+        if_positive``. Add your own afterwards with ``pset.addPrimitive``.
+    constants
+        Whether leaves may be random constants, uniform on [-2, 2].
+    """
+    if isinstance(names, Integral):
+        names = [f"x{column}" for column in range(check_count("names", names))]
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise ValueError(f"names must be a list of column names or their count, not {names!r}.")
+    labels = [str(name) for name in names]
+    if not labels:
+        raise ValueError("names is empty: give one name for each column of the table.")
+    chosen = [] if isinstance(functions, str) else list(dict.fromkeys(functions))
+    if not chosen:
+        raise ValueError(f"functions must be a list such as {ARITHMETIC}, not {functions!r}.")
+
+    pset = gp.PrimitiveSet("formula", len(labels))
+    for name in chosen:
+        check_choice("Each of functions", name, FUNCTIONS)
+        pset.addPrimitive(*FUNCTIONS[name], name=name)
+    if constants:
+        pset.mapping[_Constant.name] = _Constant
+        pset.addEphemeralConstant(_Constant.name, _draw_constant)
+    arguments = identifiers(labels, reserved={*FUNCTIONS, _Constant.name})
+    pset.renameArguments(**dict(zip(pset.arguments, arguments, strict=True)))
+    pset.column_names = dict(zip(arguments, labels, strict=True))
+    return pset
+
+
+def column_names(pset: gp.PrimitiveSetTyped) -> list[str]:
+    """Return the name of each of ``pset``'s arguments as the user wrote it."""
+    originals = getattr(pset, "column_names", {})
+    return [originals.get(argument, argument) for argument in pset.arguments]
+
+
+def identifiers(labels: Sequence[str], *, reserved: Iterable[str] = ()) -> list[str]:
+    """Return a distinct Python identifier for each label, as like it as can be."""
+    taken = {*reserved, *keyword.kwlist}
+    result = []
+    for position, label in enumerate(labels):
+        # Python itself folds identifiers to NFKC, so two spellings could become one name.
+        letters = unicodedata.normalize("NFKC", label)
+        name = "".join(letter if f"_{letter}".isidentifier() else "_" for letter in letters)
+        if not name.isidentifier() or re.match(r"__|ARG\d+$", name):
+            name = f"x{name}"
+        while name in taken:
+            name = f"{name}_{position}"
+        taken.add(name)
+        result.append(name)
+    return result

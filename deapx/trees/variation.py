@@ -1,0 +1,107 @@
+"""Crossover and mutation for any primitive tree, under a depth limit and a size limit.
+
+As in DEAP, they work in place, return tuples, leave fitness alone and draw from `random`.
+"""
+
+import random
+
+from deap import gp
+
+from deapx.checks import check_rate
+from deapx.trees.encoding import NODE_BYTES, encode, locate, pick_node
+from deapx.trees.generation import MAX_DEPTH, choices_by_type, random_nodes
+from deapx.trees.tree import code_of, graft
+
+
+def cx_subtree(
+    ind1: gp.PrimitiveTree,
+    ind2: gp.PrimitiveTree,
+    *,
+    leaf_rate: float | None = None,
+    max_depth: int = MAX_DEPTH,
+    max_size: int | None = None,
+) -> tuple[gp.PrimitiveTree, gp.PrimitiveTree]:
+    """Swap a random subtree of ``ind1`` with one of the same type in ``ind2``.
+
+    A tree that the swap would take past a limit stays as its parent was.
+
+    Parameters
+    ----------
+    ind1, ind2
+        Two different trees. The root can be a crossover point.
+    leaf_rate
+        The chance that a point is a leaf (Koza used 0.1). By default all nodes are alike.
+    max_depth, max_size
+        Limits on depth and on the number of nodes.
+    """
+    if ind1 is ind2:
+        raise ValueError("ind1 and ind2 are the same object: cross a tree with a clone of it.")
+    code1, code2 = code_of(ind1), code_of(ind2)
+    if leaf_rate is None:
+        start1 = int(random.random() * len(ind1))
+        start2 = int(random.random() * len(ind2))
+    else:
+        check_rate("leaf_rate", leaf_rate)
+        start1 = pick_node(code1, random.random() < leaf_rate, random.random())
+        start2 = pick_node(code2, random.random() < leaf_rate, random.random())
+    kind = ind1[start1].ret
+    if ind2[start2].ret is not kind:
+        matching = [position for position, node in enumerate(ind2) if node.ret == kind]
+        if not matching:
+            return ind1, ind2
+        start2 = random.choice(matching)
+
+    end1, depth1, height1 = locate(code1, start1)
+    end2, depth2, height2 = locate(code2, start2)
+    branch1, branch2 = ind1[start1:end1], ind2[start2:end2]
+    growth = len(branch2) - len(branch1)
+    if depth1 + height2 <= max_depth and (max_size is None or len(ind1) + growth <= max_size):
+        graft(ind1, start1, end1, branch2, code2[start2 * NODE_BYTES : end2 * NODE_BYTES])
+    if depth2 + height1 <= max_depth and (max_size is None or len(ind2) - growth <= max_size):
+        graft(ind2, start2, end2, branch1, code1[start1 * NODE_BYTES : end1 * NODE_BYTES])
+    return ind1, ind2
+
+
+def mut_subtree(
+    individual: gp.PrimitiveTree,
+    pset: gp.PrimitiveSetTyped,
+    *,
+    branch_depth: int = 2,
+    max_depth: int = MAX_DEPTH,
+    max_size: int | None = None,
+) -> tuple[gp.PrimitiveTree]:
+    """Replace a random subtree with a new full one, made to fit the limits.
+
+    Parameters
+    ----------
+    individual, pset
+        The tree, and the set that it was built from.
+    branch_depth
+        The new subtree's depth is uniform from 0 to this.
+    max_depth, max_size
+        Limits on depth and on the number of nodes.
+    """
+    start = int(random.random() * len(individual))
+    end, level, _ = locate(code_of(individual), start)
+    depth = int(random.random() * (branch_depth + 1))
+    room = float("inf") if max_size is None else max_size - len(individual) + end - start
+    branch = random_nodes(pset, individual[start].ret, depth, depth, max_depth - level, room)
+    if branch is not None:
+        graft(individual, start, end, branch, encode(branch))
+    return (individual,)
+
+
+def mut_point(individual: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> tuple[gp.PrimitiveTree]:
+    """Replace one random node: a leaf by a new leaf, a function by another with the same operands.
+
+    The tree keeps its shape, so it stays within any limits.
+    """
+    position = int(random.random() * len(individual))
+    old = individual[position]
+    choices = choices_by_type(pset)[old.ret]
+    if isinstance(old, gp.Terminal):
+        if choices.variables or choices.constants:
+            individual[position] = choices.leaf()
+    elif others := [n for n, _, _ in choices.primitives if n.args == old.args and n != old]:
+        individual[position] = random.choice(others)
+    return (individual,)
