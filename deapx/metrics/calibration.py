@@ -107,8 +107,6 @@ def _training_log_odds(counts: Tally, threshold: float) -> tuple[Floats, Floats]
         odds = np.where(scores > threshold, _LEAST_MARGIN, -_LEAST_MARGIN)
         odds[seen] = math.log(prior / (1 - prior))
         return scores, odds
-    # Shrinking towards the prior, by two rows in all, keeps the fit finite on separable data.
-    positives = (positives * total + 2 * prior * rows) / (total + 2)
     ranks = np.append(rows.cumsum() - rows / 2, rows[:cut].sum())
     normal = _normal_scores((ranks + 0.5) / (total + 1))
     distance = np.abs(normal[:-1] - normal[-1])
@@ -119,6 +117,8 @@ def _training_log_odds(counts: Tally, threshold: float) -> tuple[Floats, Floats]
 
 def _fit_side(distance: Floats, rows: Floats, correct: Floats) -> Floats:
     """Fit the log-odds of being right as ``margin + slope * distance``, with both positive."""
+    # Half a right row and half a wrong one keep a small or flawless side from certainty.
+    correct = (correct * rows.sum() + rows / 2) / (rows.sum() + 1)
     margin, slope = _LEAST_MARGIN, _LEAST_SLOPE
     # Newton's method, from the point of greatest curvature so that it does not overshoot.
     for _ in range(25 if rows.any() else 0):
@@ -166,8 +166,8 @@ def _positions(scores: Floats) -> NDArray[np.uint64]:
 
 def _normal_scores(shares: Floats) -> Floats:
     """Approximate the normal quantiles by those of Tukey's lambda distribution."""
-    return 4.91 * (shares**0.14 - (1 - shares) ** 0.14)
+    return np.asarray(4.91 * (shares**0.14 - (1 - shares) ** 0.14))
 
 
 def _logistic(odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-odds))
+    return np.asarray(1 / (1 + np.exp(-odds)))

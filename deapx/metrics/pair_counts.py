@@ -13,7 +13,7 @@ Counts are in half pairs: 2 where the score of "many" is the higher, and 1 for a
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ WINDOW = 8  # scores in one vector comparison
 SAMPLE = 2 * WINDOW
 DIRECT = 40  # with a class this small, comparing every pair is quicker than buckets
 BUCKETS_PER_SCORE = 3  # at most; the power-of-two width leaves at least half as many
+MOST_SAMPLES = 10**9  # keeps indices within 32 bits and counts within 63
 OCTAVE = 1 << 52  # floats from one power of two to the next
 
 
@@ -85,10 +86,15 @@ def _guess_shape(few: Floats, sample: Floats) -> tuple[float, float, int]:
         centre = max(centre, score if rank <= SAMPLE + 3 else -np.inf)
         upper = max(upper, score if rank <= SAMPLE + 9 else -np.inf)
     lower = max(lower, least)
-    scale = min(centre - lower, upper - centre)
-    if not scale > 0:
-        scale = (most - least) / 8 if most > least else 0.125
-    scale = min(scale, 1e300)
+    # Products and ratios spread over many magnitudes, and so crowd around zero.
+    near, far = min(abs(lower), abs(upper)), max(abs(lower), abs(upper))
+    if lower < centre < upper and 8 * near < far:
+        centre = 0.0
+    nearest = np.inf
+    for i in range(SAMPLE):
+        distance = abs(sample[i] - centre)
+        nearest = min(nearest, distance if distance > 0 else np.inf)
+    scale = min(nearest, 1e300) if most > least else 0.125
     reach = max(_key(most, centre, scale), -_key(least, centre, scale))
     return centre, scale, min(reach, 2040 * OCTAVE) + 5 * OCTAVE
 
@@ -101,14 +107,14 @@ def _assign_buckets(
         score = scores[i]
         key = min(max(_key(score, centre, scale), low), high)
         # The centre has a bucket to itself, since a dominant value is likely to be there.
-        buckets[i] = (np.uint64(key - low) >> np.uint64(shift)) + np.uint64(
+        buckets[i] = ((np.uint64(key) - np.uint64(low)) >> np.uint64(shift)) + np.uint64(
             (score > centre) + (score >= centre)
         )
 
 
 @kernel
 def auc_rows(scores: Floats, n_first: int, first_is_positive: bool) -> Floats:
-    """Return the exact AUC of each row of ``scores``. The arguments are not checked.
+    """Return the exact AUC of each row of ``scores``.
 
     Parameters
     ----------
@@ -125,6 +131,8 @@ def auc_rows(scores: Floats, n_first: int, first_is_positive: bool) -> Floats:
         A row with a NaN or an infinite value gets 0.
     """
     n_rows, n = scores.shape
+    if not 0 < n_first < n <= MOST_SAMPLES:
+        raise ValueError("n_first must leave columns for both classes, of at most 10**9 in all.")
     result = np.empty(n_rows)
     # Scratch space belongs to the call, so threads share nothing.
     most_buckets = BUCKETS_PER_SCORE * n_first + 4
@@ -167,7 +175,7 @@ def auc_rows(scores: Floats, n_first: int, first_is_positive: bool) -> Floats:
                 key = _key(few[i], centre, scale)
                 low, high = min(low, key), max(high, key)
             low, high = max(low, -reach) - 1, min(high, reach) + 1
-            span, shift = np.uint64(high - low), 0
+            span, shift = np.uint64(high) - np.uint64(low), 0
             for step in (32, 16, 8, 4, 2, 1):
                 if span >> np.uint64(shift + step - 1) >= np.uint64(BUCKETS_PER_SCORE * n_few):
                     shift += step
@@ -179,7 +187,7 @@ def auc_rows(scores: Floats, n_first: int, first_is_positive: bool) -> Floats:
                 weights[b] = WINDOW
             for i in range(n_few):
                 starts[buckets[i]] += 1
-            end = n_crowded = 0
+            end, n_crowded = np.int64(0), 0
             for b in range(n_buckets):
                 size = np.int64(starts[b])
                 end += size
@@ -213,20 +221,20 @@ def auc_rows(scores: Floats, n_first: int, first_is_positive: bool) -> Floats:
             starts[n_buckets] = n_few
 
             _assign_buckets(many, buckets, centre, scale, low, high, shift)
-            below = within = n_deferred = 0
+            below, within, n_deferred = np.int64(0), 0, 0
             for j in range(n_many):
                 bucket = buckets[j]
                 start, weight = np.int64(starts[bucket]), np.int64(weights[bucket])
                 below += start
                 within += weight * _count_window(dealt, start, many[j])
                 deferred[np.uint64(n_deferred)] = j
-                n_deferred += weight == 0
-            total += 2 * below + within // WINDOW
+                n_deferred += int(weight == 0)
+            total += 2 * int(below) + within // WINDOW
 
             # A new task takes over part of its parent's place in the pool.
             for j in range(n_deferred):
                 cursors[buckets[deferred[j]]] += 1
-            end = 0
+            end = np.int64(0)
             for c in range(n_mixed):
                 bucket = crowded[c]
                 start, stop = np.int64(starts[bucket]), np.int64(starts[bucket + 1])

@@ -27,7 +27,8 @@ def fit_threshold(y_true: ArrayLike, y_score: ArrayLike, *, criterion: str = "ac
     -------
     float
         A finite number midway between two neighbouring scores. If one class for every row is
-        best, it is the highest score, or the float just below the lowest.
+        best, it is the highest score, or the float just below the lowest. So a score of
+        ``-sys.float_info.max`` is always called negative.
     """
     return best_threshold(tally(y_true, y_score), criterion)
 

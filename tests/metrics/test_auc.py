@@ -74,6 +74,12 @@ def test_bad_input_is_named(metric, y, scores, message):
         metric(y, scores)
 
 
+@pytest.mark.parametrize("n_first", [-1, 0, 4, 5])
+def test_the_kernel_refuses_an_empty_class(n_first):
+    with pytest.raises(ValueError, match="n_first"):
+        auc_rows(np.zeros((1, 4)), n_first, True)
+
+
 def test_interval_equals_delong_by_pairs(draw):
     y, scores = draw(90)
     wins = (scores[y, None] > scores[~y]) + 0.5 * (scores[y, None] == scores[~y])

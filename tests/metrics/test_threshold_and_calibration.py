@@ -38,6 +38,10 @@ def test_the_threshold_lies_midway(scores, expected):
     assert fit_threshold([0, 1], scores) == expected
 
 
+def test_the_threshold_stays_finite_at_the_lowest_float():
+    assert fit_threshold([0, 1, 1], [-HUGE] * 3) == -HUGE
+
+
 def test_an_unknown_criterion_is_refused():
     with pytest.raises(ValueError, match="criterion must be one of"):
         fit_threshold([0, 1], [0, 1], criterion="f1")
@@ -62,8 +66,11 @@ def test_probabilities_agree_with_the_threshold_and_keep_the_ranking(draw, crite
 
 @pytest.mark.parametrize("share", [0.03, 0.5, 0.9])
 def test_held_out_log_loss_is_no_worse_than_the_prior(draw, share):
-    fitted = fit_calibration(*draw(2000, share))
-    y, scores = draw(4000, share)
+    y, scores = draw(2000, share)
+    # The lowest float can never be called positive, which has a test of its own.
+    fitted = fit_calibration(y, scores.clip(min=-1e308))
+    y, scores = draw(40_000, share)
+    scores = scores.clip(min=-1e308)
     allowance = 0.95 if auc(y, scores) > 0.7 else 1.02
     prior = log_loss(y, np.full(len(y), share))
     assert log_loss(y, fitted.probabilities(scores)) < allowance * prior
