@@ -243,7 +243,7 @@ def auc_rows(scores: Floats, n_first: int, first_is_positive: bool) -> Floats:
                     pool[np.uint64(few_at + i)] = dealt[np.uint64(i)]
                 tasks[top], tasks[top + 1] = few_at + start, few_at + stop
                 tasks[top + 2], tasks[top + 3] = many_at + end, many_at + end + size
-                top += 4 * (size > 0)
+                top += 4 if size else 0
                 cursors[bucket] = end
                 end += size
             for j in range(n_deferred):
