@@ -52,7 +52,7 @@ def _literal(value: Any) -> bytes:
         return _pack(FLOAT, 0, value)
     if isinstance(value, bool | np.bool_):
         return _pack(BOOLEAN, 0, float(value))
-    if isinstance(value, int | np.integer) and abs(value) <= 2**53:
+    if isinstance(value, int | np.integer) and abs(int(value)) <= 2**53:
         return _pack(INTEGER, 0, value)
     # The same object is the same value for as long as the tree that holds it lives.
     return struct.pack("=iiQ", OTHER_LITERAL, 0, id(value))

@@ -1,6 +1,7 @@
 """Trees applied to the rows of a table."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -110,23 +111,20 @@ class TreeEvaluator:
         self, trees: Sequence[gp.PrimitiveTree], out: NDArray[np.float64]
     ) -> NDArray[np.float64]:
         """Write each tree's values to its row of the C-ordered array ``out``, and return it."""
-        codes = list(map(code_of, trees))
-        words = encoding.as_array(b"".join(codes))
-        if machine.run(words, self._meanings, self._data, *self._strides, out):
+        words = encoding.as_array(b"".join(map(code_of, trees)))
+        if machine.run(words, self._meanings, self._data, self._strides, out):
             return out
         meanings = self._resolve(words[::4])
-        if machine.run(words, meanings, self._data, *self._strides, out):
+        if machine.run(words, meanings, self._data, self._strides, out):
             return out
 
         # The path is chosen tree by tree, so that a tree's values never depend on its batch.
         starts = np.cumsum([0, *map(len, trees[:-1])])
         own = np.logical_or.reduceat(meanings[words[::4], 0] == machine.PYTHON, starts)
-        values = self._through_numpy(
-            [trees[row] for row in np.flatnonzero(own)], self._column, self.n_rows
-        )
+        values = self._through_numpy(list(compress(trees, own)), self._column, self.n_rows)
         out[own] = values if self.order is None else values[:, self.order]
         if not own.all():
-            rest = [trees[row] for row in np.flatnonzero(~own)]
+            rest = list(compress(trees, ~own))
             out[~own] = self.fill(rest, np.empty((len(rest), self.n_rows)))
         return out
 

@@ -169,12 +169,12 @@ def _scalar(opcode: int, x: float, y: float) -> float:
 
 @kernel
 def run(
-    words: Words, meanings: Floats, data: Floats, row_stride: int, column_stride: int, out: Floats
+    words: Words, meanings: Floats, data: Floats, strides: tuple[int, int], out: Floats
 ) -> bool:
     """Write each tree's result to its row of ``out``; or return False if a symbol cannot run.
 
     ``meanings`` has a row for each symbol: its opcode, and its column or its number.
-    Row r, column c of the table is ``data[r * row_stride + c * column_stride]``.
+    Row r, column c of the table is ``data[r * strides[0] + c * strides[1]]``.
     """
     plan, origins, _, last_use, roots = share_subtrees(words)
     n_steps, n_trees, n_rows = plan.shape[0], roots.size, out.shape[1]
@@ -223,6 +223,7 @@ def run(
     scratch = np.empty(n_slots * block + 8)
     slots = scratch[(-(np.int64(scratch.ctypes.data) // 8)) % 8 :]
     results = out.reshape(-1)
+    row_stride, column_stride = strides
     for start in range(0, n_rows, block):
         n = min(block, n_rows - start)
         padded = -(-n // _LANES) * _LANES

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deapx.trees import functions as protected
-from deapx.trees import machine
+from deapx.trees import functions as protected, machine
 
 
 class Known(NamedTuple):
