@@ -1,0 +1,105 @@
+"""Replacement schemes: each names the slot of the population that a child takes.
+
+A scheme is a function ``replace(child, parent, slots)``. It gets the evaluated child, the slot
+of the child's own parent and the generation's `Slots`, and returns a non-elite slot, or None to
+drop the child. It is steady state, unless its attribute ``whole_generation`` is true.
+"""
+
+import random
+from collections.abc import Callable, Iterable
+from math import floor
+from typing import Any
+
+
+class Slots:
+    """The places in a population, as a replacement scheme sees them for one generation.
+
+    Attributes
+    ----------
+    population
+        The live list of individuals. Read it; the loop does the writing.
+    elite
+        The slots that may not be overwritten.
+    non_elite
+        The other slots, in order.
+    waiting
+        The non-elite slots again, in a list that is the scheme's own to use up.
+    """
+
+    __slots__ = ("elite", "non_elite", "population", "waiting")
+
+    def __init__(self, population: list[Any], elite: Iterable[int] = ()) -> None:
+        self.population = population
+        self.elite = taken = frozenset(elite)
+        self.waiting = [slot for slot in range(len(population)) if slot not in taken]
+        self.non_elite = tuple(self.waiting)
+
+
+Replace = Callable[[Any, int, Slots], int | None]
+
+
+def replace_generational(child: Any, parent: int, slots: Slots) -> int:
+    """Breed a whole generation from the old one, then put it in place of every non-elite.
+
+    Parameters
+    ----------
+    child, parent, slots
+        The evaluated child, its own parent's slot, and the generation's `Slots`.
+    """
+    return slots.waiting.pop()
+
+
+replace_generational.whole_generation = True  # type: ignore[attr-defined]
+
+
+def replace_parents(child: Any, parent: int, slots: Slots) -> int:
+    """Steady state: a child takes the place of its own parent, however bad it is.
+
+    An elite's child takes a random non-elite slot. This scheme has no selection pressure of its
+    own, because a tournament's winner is destroyed and never copied: GP trees stay small, and
+    larger tournaments do not help. `replace_sweep` and `replace_crowding` do have pressure.
+
+    Parameters
+    ----------
+    child, parent, slots
+        The evaluated child, its own parent's slot, and the generation's `Slots`.
+    """
+    if parent in slots.elite:
+        return slots.non_elite[floor(random.random() * len(slots.non_elite))]
+    return parent
+
+
+def replace_sweep(child: Any, parent: int, slots: Slots) -> int:
+    """Steady state: a child takes a random non-elite slot not yet replaced in this generation.
+
+    Parameters
+    ----------
+    child, parent, slots
+        The evaluated child, its own parent's slot, and the generation's `Slots`.
+    """
+    waiting = slots.waiting
+    index = floor(random.random() * len(waiting))
+    waiting[index], waiting[-1] = waiting[-1], waiting[index]
+    return waiting.pop()
+
+
+def replace_crowding(child: Any, parent: int, slots: Slots) -> int | None:
+    """Steady state: a child takes the place of its own parent, unless it is worse.
+
+    An elite's child is set against a random non-elite instead.
+
+    Parameters
+    ----------
+    child, parent, slots
+        The evaluated child, its own parent's slot, and the generation's `Slots`.
+    """
+    slot = replace_parents(child, parent, slots)
+    return None if child.fitness < slots.population[slot].fitness else slot
+
+
+REPLACEMENTS: dict[str, Replace] = {
+    "generational": replace_generational,
+    "parents": replace_parents,
+    "sweep": replace_sweep,
+    "crowding": replace_crowding,
+}
