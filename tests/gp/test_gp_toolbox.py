@@ -1,0 +1,114 @@
+import operator
+import pickle
+import random
+import runpy
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from deap import algorithms, gp, tools
+from sklearn.metrics import roc_auc_score
+
+import deapx
+from deapx.gp import fitness
+
+RECIPES = Path(__file__).parents[2] / "recipes"
+PSET = deapx.primitive_set(3)
+X = np.random.default_rng(0).normal(size=(150, 3)).round(1)
+Y = X[:, 0] * X[:, 1] > X[:, 2] + 0.5
+
+
+def run(toolbox, loop=deapx.evolve, ngen=6):
+    random.seed(1)
+    return loop(toolbox.population(n=40), toolbox, cxpb=0.8, mutpb=0.2, ngen=ngen, verbose=False)[0]
+
+
+def assert_fitness_is_auc(population, pset=PSET, y=Y):
+    for tree in population[:20]:
+        scores = np.broadcast_to(gp.compile(tree, pset)(*X.T), len(X))
+        assert tree.fitness.values[0] == pytest.approx(roc_auc_score(y, scores), abs=1e-12)
+
+
+@pytest.mark.parametrize("replacement", ["generational", "parents", "sweep", "crowding"])
+def test_a_run_improves_keeps_its_limits_and_obeys_the_seed(replacement):
+    toolbox = deapx.gp_toolbox(PSET, X, Y, 3, replacement=replacement, max_depth=5, max_size=25)
+    population = run(toolbox, ngen=15)
+    assert_fitness_is_auc(population)
+    assert all(tree.height <= 5 and len(tree) <= 25 for tree in population)
+    assert max(t.fitness for t in population) > max(t.fitness for t in run(toolbox, ngen=0))
+    assert list(map(str, run(pickle.loads(pickle.dumps(toolbox)), ngen=15))) == list(
+        map(str, population)
+    )
+
+
+@pytest.mark.parametrize("y", [Y, ~Y, np.where(Y, "yes", "no")], ids=["rare", "common", "text"])
+def test_the_greater_label_is_positive(y):
+    assert_fitness_is_auc(run(deapx.gp_toolbox(PSET, X, y), ngen=1), y=y)
+
+
+def test_stock_loops_operators_and_threads_work_with_the_same_parts():
+    toolbox = deapx.gp_toolbox(PSET, X, Y)
+    toolbox.register("mate", gp.cxOnePoint)
+    toolbox.register("select", tools.selTournament, tournsize=3)
+    toolbox.decorate("mate", gp.staticLimit(operator.attrgetter("height"), 8))
+    assert_fitness_is_auc(run(toolbox, algorithms.eaSimple))
+    plus = algorithms.eaMuPlusLambda(run(toolbox), toolbox, 20, 30, 0.6, 0.3, 3, verbose=False)
+    assert_fitness_is_auc(plus[0])
+    serial = run(toolbox)
+    with ThreadPoolExecutor(4) as pool:
+        toolbox.register("map", pool.map)
+        assert [t.fitness.values for t in run(toolbox)] == [t.fitness.values for t in serial]
+
+
+def test_registering_expr_changes_the_first_population():
+    toolbox = deapx.gp_toolbox(PSET, X, Y)
+    toolbox.register("expr", gp.genFull, PSET, 1, 1)
+    assert set(map(len, toolbox.population(n=10))) == {3}
+
+
+def test_constant_trees_score_a_half_and_overflow_scores_worst():
+    evaluate = deapx.AUCFitness(PSET, X, Y)
+    texts = ["1.5", "mul(mul(x0, 1e200), 1e200)", "div(x0, sub(x1, x1))"]
+    trees = [deapx.Tree.from_string(text, PSET) for text in texts]
+    assert evaluate.batch(trees) == [evaluate(t) for t in trees] == [(0.5,), (0.0,), (0.5,)]
+
+
+def test_a_batch_too_large_for_memory_is_scored_in_groups(monkeypatch):
+    monkeypatch.setattr(fitness, "_GROUP_VALUES", 7 * len(X))
+    assert_fitness_is_auc(run(deapx.gp_toolbox(PSET, X, Y), ngen=1))
+
+
+def test_an_own_primitive_sees_rows_in_the_users_order_and_not_sorted_by_class():
+    pset = deapx.primitive_set(3)
+    pset.addPrimitive(np.cumsum, 1)
+    tree = deapx.Tree.from_string("cumsum(mul(x0, x0))", pset)
+    tree.fitness.values = deapx.AUCFitness(pset, X, Y)(tree)
+    assert_fitness_is_auc([tree], pset)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"y": np.ones(150)}, "class"),
+        ({"y": Y[1:]}, "150 rows but y has 149"),
+        ({"X": np.where(X > 2, np.inf, X)}, "infinite values in column 'x"),
+        ({"elitism": 10}, "elitism must be a number from 0 to 1"),
+        ({"tournament_size": 0}, "tournament_size"),
+        ({"replacement": "swep"}, "Did you mean 'sweep'"),
+        ({"init_depth": (2, 6), "max_depth": 4}, "Lower init_depth or raise max_depth"),
+    ],
+)
+def test_bad_input_is_refused_by_name(change, message):
+    with pytest.raises(ValueError, match=message):
+        deapx.gp_toolbox(**{"pset": PSET, "X": X, "y": Y, **change})
+
+
+def test_the_faster_script_finds_what_the_stock_script_finds():
+    recipe = runpy.run_path(RECIPES / "faster_deap_script.py")
+    stock, faster = recipe["main"](population_size=20, generations=2)
+    assert faster == pytest.approx(stock, abs=1e-12)
+
+
+def test_the_steady_state_recipe_learns():
+    assert runpy.run_path(RECIPES / "steady_state.py")["main"](60, generations=8) > 0.8
