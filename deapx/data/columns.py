@@ -1,0 +1,86 @@
+"""How one column of a table becomes a feature."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from deapx.data.scaling import UNSCALED, fit_scaling
+
+
+@dataclass(frozen=True)
+class NumberColumn:
+    """A column of numbers, some of which may be missing.
+
+    Attributes
+    ----------
+    name : str
+        The column's name, which is also its feature's.
+    fill : float
+        What stands in for a missing value: the training median, or 0 if all were missing.
+    center, spread : float
+        The feature is ``(value - center) / spread``.
+    """
+
+    name: str
+    fill: float
+    center: float = 0.0
+    spread: float = 1.0
+
+    @classmethod
+    def fit(cls, name: str, cells: Any, *, scale: str | None = None) -> Self:
+        """Learn the column from its training cells, given as an array or a Series."""
+        values = _read_numbers(name, cells)
+        known = np.sort(values[~np.isnan(values)])
+        if not len(known):
+            return cls(name, 0.0)
+        # Halving first, unlike np.median, cannot overflow.
+        median = known[(len(known) - 1) // 2] / 2 + known[len(known) // 2] / 2
+        return cls(name, float(median), *fit_scaling(known, scale))
+
+    @property
+    def is_scaled(self) -> bool:
+        """Whether the feature differs from the column's own numbers."""
+        return (self.center, self.spread) != UNSCALED
+
+    def transform(self, cells: Any) -> NDArray[np.float64]:
+        """Return the feature, which is finite in every row."""
+        values = _read_numbers(self.name, cells)
+        values = np.where(np.isnan(values), self.fill, values)
+        if not self.is_scaled:
+            return values
+        with np.errstate(over="ignore"):
+            scaled = (values - self.center) / self.spread
+        return scaled.clip(-sys.float_info.max, sys.float_info.max)
+
+
+def _read_numbers(name: str, cells: Any) -> NDArray[np.float64]:
+    """Return the cells as floats, with NaN for the missing ones."""
+    if cells.dtype.kind in "cmM":
+        raise ValueError(
+            f"Column {name!r} of X holds {cells.dtype} values. Turn them into real numbers, "
+            "or drop the column."
+        )
+    values: NDArray[np.float64]
+    try:
+        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
+            values = np.ascontiguousarray(cells, dtype=np.float64)
+        else:
+            objects = np.asarray(cells, dtype=object)
+            values = np.where(pd.isna(objects), np.nan, objects).astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        # scikit-learn's convention is a TypeError for a cell that is neither number nor text.
+        raise (TypeError if isinstance(error, TypeError) else ValueError)(
+            f"Column {name!r} of X must hold numbers ({error}). Encode it as numbers, "
+            "write missing values as NaN, or drop the column."
+        ) from None
+    infinite = np.isinf(values)
+    if infinite.any():
+        raise ValueError(
+            f"Column {name!r} of X has an infinite value in row {infinite.argmax()} (counting "
+            "from 0). Replace it with a number, or with NaN to have it filled in."
+        )
+    return values

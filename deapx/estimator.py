@@ -1,0 +1,144 @@
+"""What every deapx classifier shares: its input, its labels, its seed and its predictions."""
+
+import secrets
+from abc import ABC, abstractmethod
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from deapx.checks import check_count
+from deapx.data import TableEncoder, check_table
+
+RandomState = int | np.random.RandomState | np.random.Generator | None
+
+# Past this many classes, a target whose values mostly stand alone is taken for a mistake.
+_FEW_CLASSES = 20
+
+
+class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A scikit-learn classifier whose subclasses see only finite numbers and class numbers.
+
+    A subclass has a ``random_state`` argument, and writes ``_fit`` and ``predict_proba``. The
+    latter gets its matrix from ``_features``. A ``scale`` attribute goes to the encoder.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in rising order.
+    encoder_ : deapx.data.TableEncoder
+        The step from tables to numbers, fitted on the training rows.
+    n_features_in_, feature_names_in_
+        As elsewhere in scikit-learn.
+    """
+
+    random_state: RandomState
+    scale: str | None = None
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the model. If that fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+            Numbers. A missing one is filled with its column's training median.
+        y : array-like of shape (rows,)
+            Labels of two or more classes: strings, whole numbers or booleans.
+        """
+        before = vars(self).copy()
+        try:
+            table = check_table(X)
+            validate_data(self, X, y, skip_check_array=True)
+            self.classes_, codes = encode_labels(y)
+            if len(codes) != len(table):
+                raise ValueError(
+                    f"X has {len(table):,} rows but y has {len(codes):,} labels: "
+                    "pass one for each row."
+                )
+            names = getattr(self, "feature_names_in_", None)
+            self.encoder_ = TableEncoder.fit(table, names=names, scale=self.scale)
+            self._fit(self.encoder_.transform(table), codes, draw_seed(self.random_state))
+        except BaseException:
+            # An old model behind a new encoder would predict nonsense without complaint.
+            self.__dict__ = before
+            raise
+        return self
+
+    @abstractmethod
+    def _fit(self, features: NDArray[np.float64], codes: NDArray[np.intp], seed: int) -> None:
+        """Learn positions in ``classes_`` from ``features``, which must not be written to."""
+
+    @abstractmethod
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return the probability of each of ``classes_``, as a (rows, classes) array."""
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the most probable label for each row of ``X``."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def _features(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Check new rows against the training table, and return their matrix."""
+        check_is_fitted(self)
+        table = check_table(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return self.encoder_.transform(table)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def encode_labels(y: ArrayLike) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Return the classes in rising order, and each row's position among them."""
+    labels = column_or_1d(y, warn=True)
+    # NumPy turns a NaN in a list of strings into the text "nan".
+    missing = pd.isna(np.asarray(y, dtype=object) if isinstance(y, list | tuple) else labels)
+    if missing.any():
+        raise ValueError(
+            f"y has missing labels (NaN or None), the first in row {missing.argmax()} (counting "
+            "from 0). Drop those rows or label them."
+        )
+    try:
+        classes = np.sort(pd.unique(labels)).astype(labels.dtype)
+    except TypeError:
+        raise ValueError(
+            "y has labels that cannot be ordered. Use only numbers or only strings."
+        ) from None
+    values = classes.tolist()
+    fraction = next((x for x in values if isinstance(x, Real) and x % 1 != 0), None)
+    if fraction is not None:
+        raise ValueError(
+            f"Unknown label type: y is continuous, with values such as {fraction!r}, but a "
+            "classifier needs classes. Cut it into classes, as in y > limit."
+        )
+    if len(classes) < 2:
+        found = f"only one class, {values[0]!r}" if values else "no labels"
+        raise ValueError(f"y has {found}. Give rows of at least two classes.")
+    if len(classes) > max(_FEW_CLASSES, len(labels) / 2):
+        raise ValueError(
+            f"y has {len(classes):,} different values in {len(labels):,} rows, so it is "
+            "continuous or an identifier. Pass class labels, or cut it into classes."
+        )
+    if classes.dtype == object and not isinstance(values[0], str):
+        return np.array(values), classes.searchsorted(labels)  # metrics refuse boxed numbers
+    return classes, classes.searchsorted(labels)
+
+
+def draw_seed(random_state: RandomState) -> int:
+    """Return an integer itself, a draw from a NumPy generator, or a fresh seed for None."""
+    if random_state is None:
+        return secrets.randbits(64)
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(8), "little")
+    if isinstance(random_state, Integral):
+        return check_count("random_state", random_state, 0)
+    raise ValueError(
+        "random_state must be a whole number, a NumPy RandomState or Generator, or None, "
+        f"not {random_state!r}."
+    )
