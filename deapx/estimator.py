@@ -21,7 +21,7 @@ _FEW_CLASSES = 20
 
 
 class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A scikit-learn classifier whose subclasses see only finite numbers and class numbers.
+    """A scikit-learn classifier that checks and encodes the input for its subclasses.
 
     A subclass has a ``random_state`` argument, and writes ``_fit`` and ``predict_proba``. The
     latter gets its matrix from ``_features``. A ``scale`` attribute goes to the encoder.
@@ -61,7 +61,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
                 )
             names = getattr(self, "feature_names_in_", None)
             self.encoder_ = TableEncoder.fit(table, names=names, scale=self.scale)
-            self._fit(self.encoder_.transform(table), codes, draw_seed(self.random_state))
+            self._fit(table, codes, draw_seed(self.random_state))
         except BaseException:
             # An old model behind a new encoder would predict nonsense without complaint.
             self.__dict__ = before
@@ -69,8 +69,12 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         return self
 
     @abstractmethod
-    def _fit(self, features: NDArray[np.float64], codes: NDArray[np.intp], seed: int) -> None:
-        """Learn positions in ``classes_`` from ``features``, which must not be written to."""
+    def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
+        """Learn positions in ``classes_`` from the checked training table.
+
+        ``encoder_.transform(table)`` is its matrix, which must not be written to. The subclass
+        makes that call, so that it can let go of a large matrix early.
+        """
 
     @abstractmethod
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:

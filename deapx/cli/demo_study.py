@@ -21,10 +21,10 @@ GRID: dict[str, tuple[Any, ...]] = {
 }
 MEASURES = {
     "test_auc": "Test AUC",
-    "overfit": "Training minus test accuracy (points)",
+    "overfit": "Overfit (accuracy points)",
     "size": "Nodes in the best formula",
 }
-SEEDS = 8
+SEEDS = 12
 BUDGET: dict[str, Any] = {"population_size": 300, "generations": 60}
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7")  # Okabe and Ito's colour-blind-safe set
 
@@ -61,7 +61,8 @@ def _run(X: Any, y: Any, budget: dict[str, Any], factors: dict[str, Any], seed: 
 def draw(runs: pd.DataFrame) -> Figure:
     """Plot each measure against tournament size, with a row of panels for each elitism rate."""
     figure = Figure(figsize=(12, 7), layout="constrained")
-    panels = figure.subplots(len(GRID["elitism"]), len(MEASURES), sharex=True, sharey="col")
+    shape = len(GRID["elitism"]), len(MEASURES)
+    panels = figure.subplots(*shape, sharex=True, sharey="col", gridspec_kw={"wspace": 0.06})
     places = np.arange(len(GRID["tournament_size"]))
     for (row, elitism), (column, measure) in product(
         enumerate(GRID["elitism"]), enumerate(MEASURES)

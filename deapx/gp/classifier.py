@@ -156,7 +156,7 @@ class GPClassifier(BaseClassifier):
         features = self._features(X)
         return evaluate_trees(self.trees_, self.pset_, features)
 
-    def _fit(self, features: Floats, codes: NDArray[np.intp], seed: int) -> None:
+    def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
         self._check_arguments()
         labels = self.classes_.tolist()
         positives = [1] if len(labels) == 2 else range(len(labels))
@@ -167,11 +167,12 @@ class GPClassifier(BaseClassifier):
             for code in positives:
                 # A fresh set, so that configure can add the same primitive for every run.
                 self.pset_ = primitive_set(self.encoder_.feature_names, functions=self.functions)
-                runs.append(list(self._evolve(features, codes == code, labels[code])))
+                runs.append(list(self._evolve(table, codes == code, labels[code])))
         self.staged_trees_ = [list(stage) for stage in zip(*runs, strict=True)]
         self.trees_ = self.staged_trees_[-1]
         self.n_nodes_ = sum(map(len, self.trees_))
 
+        features = self.encoder_.transform(table)
         # The best tree overflows only if all did, or if another fitness lets it.
         scores = np.nan_to_num(evaluate_trees(self.trees_, self.pset_, features), copy=False)
         self.calibrations_ = [
@@ -185,12 +186,12 @@ class GPClassifier(BaseClassifier):
         self.formula_ = "\n".join(texts)
 
     def _evolve(
-        self, features: Floats, positive: NDArray[np.bool_], label: object
+        self, table: Any, positive: NDArray[np.bool_], label: object
     ) -> Iterator[gp.PrimitiveTree]:
         """Do one run, log it, and yield the best tree so far at each generation."""
         toolbox = gp_toolbox(
             self.pset_,
-            features,
+            self.encoder_.transform(table),
             positive,
             tournament_size=self.tournament_size,
             elitism=self.elitism,
@@ -199,7 +200,9 @@ class GPClassifier(BaseClassifier):
             max_size=self.max_size,
             init_depth=self.init_depth,
         )
-        if self.configure is not None:
+        if self.configure is None:
+            del toolbox.X  # the fitness has its own copy, and no stock operator reads this one
+        else:
             self.configure(toolbox)
         generations = iter_evolve(
             toolbox.population(n=self.population_size),
