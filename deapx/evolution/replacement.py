@@ -56,8 +56,9 @@ def replace_parents(child: Any, parent: int, slots: Slots) -> int:
     """Steady state: a child takes the place of its own parent, however bad it is.
 
     An elite's child takes a random non-elite slot. This scheme has no selection pressure of its
-    own, because a tournament's winner is destroyed and never copied: GP trees stay small, and
-    larger tournaments do not help. `replace_sweep` and `replace_crowding` do have pressure.
+    own, because a tournament's winner is destroyed and never copied. Without elites, GP trees
+    stay small and larger tournaments do not help; with them, the elites supply the pressure.
+    `replace_sweep` and `replace_crowding` have their own.
 
     Parameters
     ----------

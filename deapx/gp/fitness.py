@@ -11,8 +11,8 @@ from deapx.metrics import auc_rows, positive_rows
 from deapx.trees.evaluation import TreeEvaluator, as_table
 from deapx.trees.primitives import column_names
 
-# A batch is scored in groups whose values fit this many doubles (128 MB).
-_GROUP_VALUES = 2**24
+# A batch is scored in groups whose values fit this many doubles (64 MB).
+_GROUP_VALUES = 2**23
 
 
 class AUCFitness:

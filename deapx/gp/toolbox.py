@@ -110,7 +110,7 @@ def _initial_depths(init_depth: Any, max_depth: int) -> tuple[int, int]:
     most = check_count("init_depth[1]", init_depth[1], least)
     if most > max_depth:
         raise ValueError(
-            f"init_depth={tuple(init_depth)} reaches above max_depth={max_depth}. "
+            f"The first trees would reach depth {most}, above max_depth={max_depth}. "
             "Lower init_depth or raise max_depth."
         )
     return least, most

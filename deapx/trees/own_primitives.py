@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from deapx.trees import machine
 from deapx.trees.encoding import as_array
-from deapx.trees.opcodes import recognise
+from deapx.trees.opcodes import Known, recognise
 from deapx.trees.tree import code_of
 
 Function = Callable[..., Any]
+_NUMBERS = (np.ndarray, np.generic, float, int)
 # The values at which protected functions usually take another branch.
 _PROBES = np.array([0.0, 1.0, -1.0, 0.5, -2.75, 3.0, 1e-12, -1e-300, 1e3, -1e3, 1e200])
 
@@ -79,26 +80,36 @@ class NumPyEvaluator:
             function = self._look_up(node.name)
             known = recognise(function, node.arity)
             if known is not None:
-                counts = known.opcode < machine.IF_POSITIVE
-                form = functools.partial(_call_known, known.on_arrays, counts)
+                form = functools.partial(_call_known, known)
             else:
-                call = _call_on_columns if _suits_columns(function, node.args) else _call_by_row
-                form = functools.partial(call, function)
+                form = functools.partial(_choose_call(function, node.args), function)
             self._forms[node.name, node.arity] = form
         return form
 
 
-def _call_known(function: Function, counts: bool, n_rows: int, *args: Any) -> Any:
-    if counts:
-        # In arithmetic True + True is 2, but NumPy would make it True.
-        return function(*[a * 1 if getattr(a, "dtype", None) == np.bool_ else a for a in args])
-    return function(*args)
+def _call_known(known: Known, n_rows: int, *args: Any) -> Any:
+    operands = list(args)
+    for position, operand in enumerate(args):
+        kind = np.result_type(operand).kind if isinstance(operand, _NUMBERS) else None
+        if kind == "b" and known.opcode < machine.IF_POSITIVE:
+            operands[position] = operand * 1  # True + True is 2, but NumPy would make it True
+        elif kind == "f" and known.opcode >= machine.BIT_AND:
+            operands[position] = np.asarray(operand).astype(np.int64)
+    return known.on_arrays(*operands)
+
+
+def _plain(operand: Any) -> Any:
+    """A single number as Python's own, which raises where the user's function expects it to."""
+    single = isinstance(operand, np.ndarray | np.generic) and operand.ndim == 0
+    return operand.item() if single else operand
 
 
 def _call_on_columns(function: Function, n_rows: int, *args: Any) -> Any:
     # Copies, since results are shared between trees and the function may write to its operands.
     try:
-        return function(*[a.copy() if isinstance(a, np.ndarray) else a for a in args])
+        return function(
+            *[a.copy() if isinstance(a, np.ndarray) and a.ndim else _plain(a) for a in args]
+        )
     except ArithmeticError:  # plain Python numbers raise where arrays give inf or NaN
         return np.nan
 
@@ -106,7 +117,9 @@ def _call_on_columns(function: Function, n_rows: int, *args: Any) -> Any:
 def _call_by_row(function: Function, n_rows: int, *args: Any) -> Any:
     """Call ``function`` on Python numbers. A row outside its domain gives NaN."""
     columns = [
-        a.tolist() if np.shape(a) == (n_rows,) and isinstance(a, np.ndarray) else [a] * n_rows
+        a.tolist()
+        if np.shape(a) == (n_rows,) and isinstance(a, np.ndarray)
+        else [_plain(a)] * n_rows
         for a in args
     ]
     results: list[Any] = []
@@ -120,8 +133,20 @@ def _call_by_row(function: Function, n_rows: int, *args: Any) -> Any:
     return np.array(results) if numeric else np.fromiter(results, object, n_rows)
 
 
-def _suits_columns(function: Function, types: Sequence[Any]) -> bool:
-    """Whether to call ``function`` on whole columns, judged by trying it.
+def _call_on_columns_then_rows(function: Function, n_rows: int, *args: Any) -> Any:
+    """Ask again, singly, about rows that gave inf or NaN: the function may catch those."""
+    result = _call_on_columns(function, n_rows, *args)
+    if isinstance(result, np.ndarray) and result.dtype.kind == "f" and result.shape == (n_rows,):
+        again = np.flatnonzero(~np.isfinite(result))
+        if again.size:
+            operands = [a[again] if np.shape(a) == (n_rows,) else a for a in args]
+            singly = _call_by_row(function, again.size, *operands)
+            result[again] = np.where(np.isfinite(singly), singly, result[again])
+    return result
+
+
+def _choose_call(function: Function, types: Sequence[Any]) -> Function:
+    """Choose between whole columns and single rows, by trying ``function`` on both.
 
     One written for single numbers may fail on arrays or, worse, quietly differ: NumPy never
     raises the ZeroDivisionError that the usual protected division waits for.
@@ -146,18 +171,19 @@ def _suits_columns(function: Function, types: Sequence[Any]) -> bool:
         rows = zip(*[column.tolist() for column in columns], strict=True)
         singly = [attempt(*row) for row in rows]
         if all(result is None or result.ndim > 0 for result in singly):
-            return not all(result is None for result in singly) or together is not None
+            works = together is not None or any(result is not None for result in singly)
+            return _call_on_columns if works else _call_by_row
         if together is None or together.shape not in ((), (256,)):
-            return False
+            return _call_by_row
         together = np.broadcast_to(together, 256)
         expected = np.array([np.nan if r is None or r.ndim else r for r in singly])
         defined = np.isfinite(expected)
         if np.allclose(together[defined], expected[defined], rtol=1e-9, atol=0):
-            return True
+            plain = all(result is not None and result.ndim == 0 for result in singly)
+            return _call_on_columns_then_rows if plain else _call_on_columns
         # A function of the whole column, such as x - mean(x), differs for a good reason.
         half = attempt(*[column[128:] for column in columns])
-        return (
-            half is not None
-            and half.shape == (128,)
-            and not np.array_equal(half, together[128:], equal_nan=True)
-        )
+        if half is not None and half.shape == (128,):
+            by_row = np.array_equal(half, together[128:], equal_nan=True)
+            return _call_by_row if by_row else _call_on_columns
+        return _call_by_row

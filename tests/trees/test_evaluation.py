@@ -98,6 +98,13 @@ def swallowing_log(a):
         return 0.0
 
 
+def catching_pole(a):
+    try:
+        return 1 / (a - 2)
+    except ZeroDivisionError:
+        return 1
+
+
 def choose(a, b, c, d):
     return c if a < b else d
 
@@ -107,14 +114,15 @@ def array_div(a, b):
 
 
 @pytest.mark.parametrize(
-    ("function", "arity"), [(catching_div, 2), (swallowing_log, 1), (choose, 4), (array_div, 2)]
+    ("function", "arity"),
+    [(catching_div, 2), (catching_pole, 1), (swallowing_log, 1), (choose, 4), (array_div, 2)],
 )
 def test_own_primitives_give_what_they_give_row_by_row(function, arity):
-    pset = deapx.primitive_set(3, functions=["add", "sub", "mul"])
+    pset = deapx.primitive_set(3, functions=["add", "sub", "mul", "neg"])
     pset.addPrimitive(function, arity)
     pset.addTerminal(math.pi, "pi")
     pset.addTerminal(2)
-    trees, X = grow(pset, 60, depth=3), table(40).round()
+    trees, X = grow(pset, 300, depth=3), table(40).round()
     np.testing.assert_array_equal(
         deapx.evaluate_trees(trees, pset, X), by_rows(trees, pset, X.tolist())
     )
@@ -151,6 +159,18 @@ def test_typed_sets(own):
     X[:, 2] = X[:, 2] > 0
     rows = [(a, b, bool(c)) for a, b, c in X.tolist()]
     np.testing.assert_array_equal(deapx.evaluate_trees(trees, pset, X), by_rows(trees, pset, rows))
+
+
+def test_an_untyped_multiplexer_set():
+    pset = gp.PrimitiveSet("mux", 3)
+    for function, arity in [(operator.and_, 2), (operator.xor, 2), (operator.not_, 1)]:
+        pset.addPrimitive(function, arity)
+    pset.addPrimitive(lambda c, a, b: a if c else b, 3, name="pick")
+    pset.addTerminal(1)
+    trees, X = grow(pset, 100, depth=3), (table(20) > 0).astype(int)
+    np.testing.assert_array_equal(
+        deapx.evaluate_trees(trees, pset, X), by_rows(trees, pset, X.tolist())
+    )
 
 
 def test_values_that_are_not_numbers_pass_between_own_primitives():
