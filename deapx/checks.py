@@ -1,7 +1,8 @@
 """Argument checks whose errors name the argument, the value and the remedy."""
 
 import difflib
-from collections.abc import Collection, Iterable
+import math
+from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -22,10 +23,25 @@ def check_rate(name: str, value: Any) -> float:
     return float(value)
 
 
+def check_positive(name: str, value: Any) -> float:
+    """Return ``value`` as a float, if it is finite and above 0."""
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a number above 0, not {value!r}.")
+    return float(value)
+
+
+def check_column(name: str, value: Any, columns: Sequence[str]) -> int:
+    """Return the position of the column that ``value`` gives by name or by position."""
+    if isinstance(value, Integral):
+        return check_count(name, value, 0, len(columns) - 1)
+    check_choice(name, value, columns)
+    return columns.index(value)
+
+
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """Refuse a ``value`` that is not among ``choices``."""
     if value not in list(choices):
-        listed = ", ".join(map(repr, choices))
+        listed = ", ".join(map(repr, list(choices)[:20])) + (", ..." if len(choices) > 20 else "")
         raise ValueError(f"{name} must be one of {listed}, not {value!r}.{suggest(value, choices)}")
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from deapx.checks import check_count
+from deapx.checks import check_count, check_rate
 from deapx.data import TableEncoder, check_table
 
 RandomState = int | np.random.RandomState | np.random.Generator | None
@@ -24,7 +24,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A scikit-learn classifier that checks and encodes the input for its subclasses.
 
     A subclass has a ``random_state`` argument, and writes ``_fit`` and ``predict_proba``. The
-    latter gets its matrix from ``_features``. A ``scale`` attribute goes to the encoder.
+    latter gets its matrix from ``_features``.
 
     Attributes
     ----------
@@ -37,7 +37,6 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
     """
 
     random_state: RandomState
-    scale: str | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the model. If that fails or is interrupted, the estimator stays as it was.
@@ -60,13 +59,17 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
                     "pass one for each row."
                 )
             names = getattr(self, "feature_names_in_", None)
-            self.encoder_ = TableEncoder.fit(table, names=names, scale=self.scale)
+            self.encoder_ = TableEncoder.fit(table, names=names, scale=self._encoder_scale())
             self._fit(table, codes, draw_seed(self.random_state))
         except BaseException:
             # An old model behind a new encoder would predict nonsense without complaint.
             self.__dict__ = before
             raise
         return self
+
+    def _encoder_scale(self) -> str | None:
+        """How the encoder is to center and scale columns."""
+        return None
 
     @abstractmethod
     def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
@@ -132,6 +135,26 @@ def encode_labels(y: ArrayLike) -> tuple[NDArray[Any], NDArray[np.intp]]:
     if classes.dtype == object and not isinstance(values[0], str):
         return np.array(values), classes.searchsorted(labels)  # metrics refuse boxed numbers
     return classes, classes.searchsorted(labels)
+
+
+def validation_split(
+    codes: NDArray[np.intp], fraction: float, rng: np.random.Generator
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return the rows to train on and those to validate on, stratified.
+
+    Unlike scikit-learn's splitters it accepts a class of one row, which it keeps for training.
+    """
+    fraction = check_rate("validation_fraction", fraction)
+    held_out = np.zeros(len(codes), dtype=bool)
+    for code in range(codes.max() + 1):
+        rows = rng.permutation(np.flatnonzero(codes == code))
+        held_out[rows[: min(round(fraction * len(rows)), len(rows) - 1)]] = True
+    if not held_out.any():
+        raise ValueError(
+            f"validation_fraction={fraction} of {len(codes)} rows leaves none to validate on. "
+            "Raise it, or do without validation."
+        )
+    return np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 
 def draw_seed(random_state: RandomState) -> int:

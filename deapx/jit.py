@@ -17,12 +17,24 @@ def kernel(function: F) -> F:
     numba judges its cache by the function's own file alone, so a kernel must share a file
     with every helper and constant that it uses.
     """
-    try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # no writable cache folder
-        return cast(F, numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
+
+
+def summing_kernel(function: F) -> F:
+    """A `kernel` that may add terms in any order, so that its sums vectorise.
+
+    Results repeat exactly on one machine, but may differ in their last bits on another.
+    """
+    return _compiled(function, fastmath={"reassoc"})
 
 
 def inline(function: F) -> F:
     """Mark a small helper that is compiled into the kernels that call it."""
     return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def _compiled(function: F, **options: Any) -> F:
+    try:
+        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
+    except RuntimeError:  # no writable cache folder
+        return cast(F, numba.njit(**_OPTIONS, **options)(function))

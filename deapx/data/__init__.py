@@ -1,7 +1,6 @@
-"""Turning a table into the numbers that a model is fitted on."""
+"""Tables: reading them, turning them into numbers, and data sets to try."""
 
-from deapx.data.columns import NumberColumn
-from deapx.data.encoder import TableEncoder, check_table
-from deapx.data.scaling import SCALES, fit_scaling
+import lazy_loader
 
-__all__ = ["SCALES", "NumberColumn", "TableEncoder", "check_table", "fit_scaling"]
+# The public names are listed in __init__.pyi, and each is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

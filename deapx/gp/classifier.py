@@ -152,6 +152,9 @@ class GPClassifier(BaseClassifier):
             return np.hstack((1 - shares, shares))
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
+    def _encoder_scale(self) -> str | None:
+        return self.scale
+
     def _tree_values(self, X: ArrayLike) -> Floats:
         features = self._features(X)
         return evaluate_trees(self.trees_, self.pset_, features)

@@ -1,0 +1,5 @@
+from .columns import NumberColumn as NumberColumn
+from .encoder import TableEncoder as TableEncoder, check_table as check_table
+from .scaling import SCALES as SCALES, fit_scaling as fit_scaling
+from .two_dimensional import make_2d_problem as make_2d_problem
+from .unit_scaling import UnitScaling as UnitScaling

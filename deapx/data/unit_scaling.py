@@ -1,0 +1,95 @@
+"""Mapping each feature to [0, 1] and back, by what the training rows held."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from deapx.checks import check_choice
+
+Floats = NDArray[np.float64]
+UNIT_SCALES = ("quantile", "minmax", None)
+_KNOTS = 129
+
+
+@dataclass(frozen=True, eq=False)
+class UnitScaling:
+    """A rising, piecewise-linear map for each column. With no columns it changes nothing.
+
+    Attributes
+    ----------
+    knots
+        For each column, a (2, n) array: values in the user's units, and their places in [0, 1].
+    """
+
+    knots: tuple[Floats, ...] = ()
+
+    @classmethod
+    def fit(cls, X: Floats, scale: str | None = "quantile") -> Self:
+        """Learn the map: by ``"quantile"``, which survives outliers, or by ``"minmax"``.
+
+        With None, ``X`` must lie in [0, 1] already. A constant column maps to 0.
+        """
+        check_choice("scale", scale, UNIT_SCALES)
+        if scale is None:
+            check_unit_range(X, "Scale them first, or pass scale='quantile'.")
+            return cls()
+        count = min(_KNOTS if scale == "quantile" else 2, len(X))
+        ranks = np.linspace(0, len(X) - 1, count).round().astype(np.intp)
+        knots = []
+        for column in X.T:
+            quantiles = np.sort(column)[ranks]
+            first = np.flatnonzero(np.append(True, quantiles[1:] != quantiles[:-1]))
+            last = np.append(first[1:], count) - 1
+            places = (ranks[first] + ranks[last]) / (2 * max(len(X) - 1, 1))
+            places[-1], places[0] = 1, 0
+            knots.append(np.array([quantiles[first], places]))
+        return cls(tuple(knots))
+
+    def transform(self, X: Floats) -> Floats:
+        """Return ``X`` in [0, 1]. Values beyond the training range are clipped."""
+        return self._map(X, 0)
+
+    def inverse_transform(self, X: Floats) -> Floats:
+        """Return points of [0, 1] in the user's units."""
+        return self._map(X, 1)
+
+    def to_unit(self, column: int, values: ArrayLike) -> Floats:
+        """`transform` for values of one column."""
+        return self._map_column(column, values, 0)
+
+    def from_unit(self, column: int, values: ArrayLike) -> Floats:
+        """`inverse_transform` for values of one column."""
+        return self._map_column(column, values, 1)
+
+    def _map(self, X: Floats, source: int) -> Floats:
+        if not self.knots:
+            return X
+        result = np.empty(X.shape)
+        # In blocks, so that reading and writing by column stays within the cache.
+        for start in range(0, len(X), 8192):
+            rows = slice(start, start + 8192)
+            for column in range(X.shape[1]):
+                result[rows, column] = self._map_column(column, X[rows, column], source)
+        return result
+
+    def _map_column(self, column: int, values: ArrayLike, source: int) -> Floats:
+        values = np.asarray(values, dtype=np.float64)
+        if not self.knots:
+            return values
+        given, wanted = self.knots[column][source], self.knots[column][1 - source]
+        # Halves, because the gap between two finite values can overflow.
+        mapped: Floats = np.interp(values / 2, given / 2, wanted / 2) * 2
+        return mapped.clip(wanted[0], wanted[-1])
+
+
+def check_unit_range(X: Floats, remedy: str) -> None:
+    """Refuse features outside [0, 1]. A little over is rounding or noise, and passes."""
+    inside = ((X >= -0.1) & (X <= 1.1)).all(axis=0)
+    if not inside.all():
+        column = int(inside.argmin())
+        raise ValueError(
+            f"The features of X must lie in [0, 1], but column {column} (counting from 0) runs "
+            f"from {X[:, column].min():.4g} to {X[:, column].max():.4g}. {remedy}"
+        )

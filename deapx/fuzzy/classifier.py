@@ -1,0 +1,161 @@
+"""The fuzzy learner as a scikit-learn classifier."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from deapx.checks import check_choice, check_count
+from deapx.data import UnitScaling
+from deapx.estimator import BaseClassifier, RandomState
+from deapx.fuzzy.layouts import initial_rules, pooled_grids
+from deapx.fuzzy.regions import Region, expand_grid, full_grid, region_block, region_in_unit_box
+from deapx.fuzzy.training import Schedule, pooled_schedule, train
+from deapx.fuzzy.wording import LEGEND, rule_sentences
+
+_SUPPORT_ROWS = 256
+
+
+class FuzzyClassifier(BaseClassifier):
+    """Simplified fuzzy inference with trapezoids, trained row by row by descent.
+
+    This is the learner of Irie & Hayashi (ICAART 2023). Their full grid has 5 ** features
+    rules, so the default is our own extension, which pools small grids.
+
+    Parameters
+    ----------
+    grid
+        ``"pooled"``: a 5-term grid for each feature and as many 3 x 3 grids on pairs, 14 rules
+        a feature. A number of terms, or one for each feature: a full grid, of at most 20,000
+        rules. ``"25"``, ``"78T"`` or ``"78R"``: the paper's models, with ``scale=None``.
+    regions
+        Extra grids, in the user's names and units. Each is like
+        ``{"bounds": {"age": (30, 50), "bmi": (25, 40)}, "terms": 3, "right_angled": True}``.
+        A right-angled region keeps its extent while it learns.
+    schedule
+        Changes to the epochs and rates, by the names of `Schedule`, as in ``{"rounds": 0}``.
+        A full grid starts from the paper's schedule.
+    scale
+        How features are mapped to [0, 1]: ``"quantile"``, ``"minmax"``, or None if they lie there.
+    random_state
+        Fixes the pairs and the order of the rows.
+
+    Attributes
+    ----------
+    rule_base_, initial_rule_base_ : RuleBase
+        The rules after and before learning, on scaled features.
+    scaling_ : UnitScaling
+        The map between the user's units and [0, 1].
+    blocks_ : list of Block
+        The regions, on scaled features.
+    support_ : ndarray of shape (rules,)
+        Each rule's mean share of the output, on a sample of the training rows.
+    n_rules_ : int
+        The number of rules.
+    """
+
+    def __init__(
+        self,
+        grid: str | int | Sequence[int] = "pooled",
+        *,
+        regions: Sequence[Region] = (),
+        schedule: Mapping[str, Any] | None = None,
+        scale: str | None = "quantile",
+        random_state: RandomState = None,
+    ) -> None:
+        self.grid = grid
+        self.regions = regions
+        self.schedule = schedule
+        self.scale = scale
+        self.random_state = random_state
+
+    def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
+        features = self.encoder_.transform(table)
+        rng, names = np.random.default_rng(seed), self.encoder_.feature_names
+        grid, regions = expand_grid(self.grid, self.regions, len(names))
+        self.scaling_ = UnitScaling.fit(features, self.scale)
+        self.blocks_ = [region_block(region_in_unit_box(r, names, self.scaling_)) for r in regions]
+        if grid == "pooled":
+            grids = pooled_grids(len(names), rng)
+            initial = initial_rules(len(self.classes_), self.blocks_, grids)
+            schedule = pooled_schedule(len(grids), len(codes))
+        else:
+            blocks = [full_grid(grid, len(names)), *self.blocks_]
+            initial, schedule = initial_rules(len(self.classes_), blocks), Schedule()
+        if not isinstance(self.schedule, Mapping | None):
+            raise ValueError(f"schedule must be like {{'rounds': 5}}, not {self.schedule!r}.")
+        for key in self.schedule or {}:
+            check_choice("Each key of schedule", key, [field.name for field in fields(Schedule)])
+
+        X = self.scaling_.transform(features)
+        self.initial_rule_base_ = initial
+        self.rule_base_ = train(initial, X, codes, replace(schedule, **self.schedule or {}), rng)
+        sample = X[rng.permutation(len(X))[:_SUPPORT_ROWS]]
+        self.support_ = _shares(self.rule_base_.strengths(sample)).mean(axis=0)
+
+    @property
+    def n_rules_(self) -> int:
+        """The number of rules."""
+        return self.rule_base_.n_rules
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return the probability of each of ``classes_``, as a (rows, classes) array."""
+        scaled = self._scaled(X)
+        return self.rule_base_.probabilities(scaled)
+
+    def rules_text(self, top: int | None = None) -> str:
+        """Return the rules as if-then text, those that move the output most first.
+
+        Parameters
+        ----------
+        top
+            How many rules to give; by default all.
+        """
+        check_is_fitted(self)
+        consequents = self.rule_base_.consequents
+        unusual = np.abs(consequents - (consequents @ self.support_)[:, None]).max(axis=0)
+        order = np.argsort(-unusual * self.support_, kind="stable")
+        lines = self._sentences(order if top is None else order[: check_count("top", top)])
+        if len(lines) < len(order):
+            lines.append(f"... and {len(order) - len(lines):,} more rules")
+        return "\n".join([*lines, "", LEGEND])
+
+    def explain(self, X: ArrayLike, row: int = 0) -> pd.DataFrame:
+        """Return the rules that fire on one row of ``X``, the most influential first.
+
+        The columns are ``rule`` (its text), ``strength`` (how fully it holds), ``share`` (of
+        all strengths), and ``contribution`` (share x value). Contributions sum to the output:
+        that for the second of two classes, or for the predicted one of more.
+        """
+        scaled = self._scaled(X)
+        case = scaled[[check_count("row", row, 0, len(scaled) - 1)]]
+        rules, strengths = self.rule_base_, self.rule_base_.strengths(case)
+        fired, shares = np.flatnonzero(strengths[0]), _shares(strengths)[0]
+        output = min(int(rules.probabilities(case).argmax()), len(rules.consequents) - 1)
+        table = pd.DataFrame(
+            {
+                "rule": self._sentences(fired),
+                "strength": strengths[0, fired],
+                "share": shares[fired],
+                "contribution": shares[fired] * rules.consequents[output, fired],
+            },
+            index=fired,
+        )
+        return table.sort_values("contribution", key=abs, ascending=False, kind="stable")
+
+    def _scaled(self, X: ArrayLike) -> NDArray[np.float64]:
+        features = self._features(X)
+        return self.scaling_.transform(features)
+
+    def _sentences(self, numbers: Iterable[int]) -> list[str]:
+        names, classes = self.encoder_.feature_names, self.classes_.tolist()
+        return rule_sentences(self.rule_base_, numbers, names, self.scaling_, classes)
+
+
+def _shares(strengths: NDArray[np.float64]) -> NDArray[np.float64]:
+    totals = strengths.sum(axis=1, keepdims=True)
+    return strengths / np.where(totals > 0, totals, 1.0)

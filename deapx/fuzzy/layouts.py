@@ -1,0 +1,122 @@
+"""Initial rules: full grids, extra regions, and pooled small grids."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deapx.fuzzy.rule_base import RuleBase, n_outputs
+
+MAX_GRID_RULES = 20_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """A grid of rules over a box: one rule for each combination of terms.
+
+    Attributes
+    ----------
+    axes
+        For each column of the box: its low end, its high end and its number of terms.
+    right_angled
+        Whether the outer terms have vertical sides at the box's edges, and all stay inside it.
+    """
+
+    axes: Mapping[int, tuple[float, float, int]]
+    right_angled: bool = False
+
+    @property
+    def n_rules(self) -> int:
+        """The number of rules."""
+        return math.prod(count for _, _, count in self.axes.values())
+
+
+def partition(
+    low: float, high: float, count: int, right_angled: bool = False
+) -> NDArray[np.float64]:
+    """Return ``count`` even terms whose grades sum to 1 from ``low`` to ``high``.
+
+    Each row holds b, c, alpha and beta, and the two bounds of the term.
+    """
+    spacing = (high - low) / (count - 1)
+    centres = np.linspace(low, high, count)
+    terms = np.empty((count, 6))
+    terms[:, 0], terms[:, 1] = centres - spacing / 8, centres + spacing / 8
+    terms[:, 2:4] = 3 * spacing / 4
+    terms[:, 4:] = (low, high) if right_angled else (-np.inf, np.inf)
+    if right_angled:
+        terms[0, [0, 2]] = low, 0
+        terms[-1, [1, 3]] = high, 0
+    return terms
+
+
+def initial_rules(
+    n_classes: int, blocks: Sequence[Block] = (), pooled: Sequence[Sequence[int]] = ()
+) -> RuleBase:
+    """Return untrained rules, on features that lie in [0, 1].
+
+    Parameters
+    ----------
+    n_classes
+        The number of classes.
+    blocks
+        Grids in which each rule owns its terms, as in the paper.
+    pooled
+        The columns of each small grid whose rules share their terms: 5 terms for one column,
+        3 on each axis for more. With any of these, outputs are log-odds.
+    """
+    if (count := sum(block.n_rules for block in blocks)) > MAX_GRID_RULES:
+        size = f"{count:,}" if count < 10**12 else f"about 10^{round(math.log10(count))}"
+        raise ValueError(
+            f"grid and regions ask for {size} rules, and the limit is {MAX_GRID_RULES:,}. "
+            "Use grid='pooled', which grows with the features and not with their product."
+        )
+    terms: list[NDArray[np.float64]] = []
+    features: list[int] = []
+    groups: list[NDArray[np.int64]] = []
+
+    def add(columns: Sequence[int], shapes: NDArray[np.float64]) -> NDArray[np.int64]:
+        features.extend(columns)
+        terms.append(np.broadcast_to(shapes, (len(columns), 6)))
+        return np.arange(len(features) - len(columns), len(features))
+
+    # Like rules lie side by side, and so do their terms, which lets the kernels vectorise.
+    for width in sorted(set(map(len, pooled))):
+        grids = [grid for grid in pooled if len(grid) == width]
+        shapes = partition(0, 1, 5 if width == 1 else 3)
+        axes = [[add(columns, shape) for shape in shapes] for columns in zip(*grids, strict=True)]
+        groups += [np.column_stack(cell) for cell in itertools.product(*axes)]
+    for block in blocks:
+        cells = np.indices([count for _, _, count in block.axes.values()])
+        owned = [
+            add([column] * block.n_rules, partition(*axis, block.right_angled)[cell.ravel()])
+            for (column, axis), cell in zip(block.axes.items(), cells, strict=True)
+        ]
+        groups.append(np.column_stack(owned))
+
+    antecedents = np.full((sum(map(len, groups)), max(g.shape[1] for g in groups)), -1)
+    for end, group in zip(itertools.accumulate(map(len, groups)), groups, strict=True):
+        antecedents[end - len(group) : end, : group.shape[1]] = group
+    table = np.concatenate(terms).T
+    start = 0.0 if pooled else 1 / n_classes
+    return RuleBase(
+        features=np.array(features),
+        shapes=table[:4],
+        bounds=table[4:],
+        antecedents=antecedents,
+        consequents=np.full((n_outputs(n_classes), len(antecedents)), start),
+        fallback=np.full(n_classes, 1 / n_classes),
+        logistic=bool(pooled),
+    )
+
+
+def pooled_grids(n_features: int, rng: np.random.Generator) -> list[tuple[int, ...]]:
+    """Return a grid for each feature, and as many again for pairs that use features evenly."""
+    pairs: list[tuple[int, ...]] = []
+    while n_features > 1 and len(pairs) < n_features:
+        order = rng.permutation(n_features).tolist()
+        pairs += zip(order[::2], order[1::2], strict=False)
+    return [(column,) for column in range(n_features)] + pairs[:n_features]
