@@ -1,3 +1,14 @@
+from . import (
+    data as data,
+    evolution as evolution,
+    fuzzy as fuzzy,
+    gp as gp,
+    metrics as metrics,
+    pdi as pdi,
+    plots as plots,
+    trees as trees,
+)
+from .data import make_2d_problem as make_2d_problem
 from .evolution import (
     AdaptiveTournament as AdaptiveTournament,
     Generation as Generation,
@@ -11,12 +22,23 @@ from .evolution import (
     sel_elite as sel_elite,
     sel_tournament as sel_tournament,
 )
+from .fuzzy import FuzzyClassifier as FuzzyClassifier
 from .gp import AUCFitness as AUCFitness, GPClassifier as GPClassifier, gp_toolbox as gp_toolbox
 from .metrics import (
     auc as auc,
     auc_interval as auc_interval,
     fit_calibration as fit_calibration,
     fit_threshold as fit_threshold,
+)
+from .pdi import (
+    PDIBaggingClassifier as PDIBaggingClassifier,
+    assign_class as assign_class,
+    class_criteria as class_criteria,
+    generate_points as generate_points,
+    pdi_bagging as pdi_bagging,
+    pdi_toolbox as pdi_toolbox,
+    select_sources as select_sources,
+    vote as vote,
 )
 from .trees import (
     Tree as Tree,

@@ -1,0 +1,203 @@
+"""The pdi-Bagging loop, which does every step through a toolbox."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from deapx.checks import check_count, check_rate
+from deapx.data.unit_scaling import check_unit_range
+
+Floats = NDArray[np.float64]
+#: The default for the paper's v. It keeps a fit linear in the rows.
+MAX_POINTS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """The virtual points that one member trained on.
+
+    Attributes
+    ----------
+    points
+        A (points, features) array.
+    rows
+        The row number of each point's source.
+    criteria
+        E1, E2 and E3 for each point and class, as (points, 3, classes).
+    classes
+        The class k* that each point was given.
+    """
+
+    points: Floats
+    rows: NDArray[np.intp]
+    criteria: Floats
+    classes: NDArray[Any]
+
+
+@dataclass(eq=False)
+class PDIEnsemble:
+    """Fitted members and their vote.
+
+    Attributes
+    ----------
+    classes
+        The sorted labels.
+    vote
+        Turns the members' scores into probabilities.
+    members
+        The fitted learners.
+    layers
+        Each member's `Layer`. The first is empty.
+    validation_accuracy
+        The vote's accuracy after each member, if there were validation rows.
+    """
+
+    classes: NDArray[Any]
+    vote: Callable[[Floats], Floats]
+    members: list[Any] = field(default_factory=list)
+    layers: list[Layer] = field(default_factory=list)
+    validation_accuracy: list[float] = field(default_factory=list)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return a (rows, classes) array of probabilities."""
+        X = np.asarray(X, dtype=np.float64)
+        return self.vote(np.array([self.scores(member, X) for member in self.members]))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the most probable class of each row."""
+        labels: NDArray[Any] = self.classes[np.argmax(self.predict_proba(X), axis=1)]
+        return labels
+
+    def scores(self, member: Any, X: Floats) -> Floats:
+        """Return one member's probabilities, or its vote if it has none."""
+        if not hasattr(member, "predict_proba"):
+            return np.asarray(np.asarray(member.predict(X))[:, None] == self.classes, np.float64)
+        scores = np.zeros((len(X), len(self.classes)))
+        known = np.searchsorted(self.classes, getattr(member, "classes_", self.classes))
+        scores[:, known] = member.predict_proba(X)
+        return scores
+
+
+def pdi_bagging(
+    X: ArrayLike,
+    y: ArrayLike,
+    toolbox: Any,
+    n_estimators: int = 5,
+    random_state: int | np.random.Generator | None = None,
+    *,
+    points_per_source: int = 1,
+    max_points: int | None = MAX_POINTS,
+    theta: float | None = None,
+    validation: tuple[ArrayLike, ArrayLike] | None = None,
+) -> PDIEnsemble:
+    """Fit an ensemble by pdi-Bagging (Irie & Hayashi, ICAART 2023).
+
+    The first member trains on the real rows. Each later one trains afresh on those and on new
+    virtual points, whose sources are chosen by the previous member's predictions.
+
+    Parameters
+    ----------
+    X, y
+        Training rows with features in [0, 1], and their classes.
+    toolbox
+        From `pdi_toolbox`, or with the same aliases. ``real_rows`` and ``criteria`` are optional.
+    n_estimators
+        The paper's K: the number of members, the first included.
+    random_state
+        A seed or a NumPy generator.
+    points_per_source
+        Virtual points drawn for each source.
+    max_points
+        The paper's v: the most virtual points that a member gets, drawn without replacement.
+    theta, validation
+        Stop once the vote reaches accuracy ``theta`` on ``validation``, a pair ``(X, y)`` that
+        was cut from the training rows. Never pass test rows.
+    """
+    X, y = _check_rows(X, y)
+    check_count("n_estimators", n_estimators)
+    check_count("points_per_source", points_per_source)
+    if max_points is not None:
+        check_count("max_points", max_points, 0)
+    if theta is not None:
+        check_rate("theta", theta)
+        if validation is None:
+            raise ValueError("theta needs validation=(X, y), cut from the training rows.")
+    for alias in ("learner", "select_sources", "generate", "assign_class", "vote"):
+        if not hasattr(toolbox, alias):
+            raise ValueError(f"toolbox has no {alias!r}. Register it, or start from pdi_toolbox.")
+
+    # Two streams, so that members get the same seeds under every method and both controls.
+    for_members, for_data = np.random.default_rng(random_state).spawn(2)
+    ensemble = PDIEnsemble(np.unique(y), toolbox.vote)
+    validation_scores = []
+    for number in range(n_estimators):
+        rows = np.empty(0, np.intp)
+        if number:
+            sources = toolbox.select_sources(X, y, ensemble.members[-1].predict(X), number)
+            rows = _pool(sources, len(X), points_per_source, max_points, for_data)
+        layer = _make_layer(rows, X, y, ensemble.classes, toolbox, for_data)
+        real = toolbox.real_rows(y, for_data) if hasattr(toolbox, "real_rows") else slice(None)
+        training = np.concatenate([X[real], layer.points]), np.concatenate([y[real], layer.classes])
+        ensemble.members.append(toolbox.learner(*training, for_members))
+        ensemble.layers.append(layer)
+        if validation is not None:
+            held_out = np.asarray(validation[0], dtype=np.float64)
+            validation_scores.append(ensemble.scores(ensemble.members[-1], held_out))
+            voted = ensemble.classes[np.argmax(toolbox.vote(np.array(validation_scores)), axis=1)]
+            ensemble.validation_accuracy.append(float(np.mean(voted == np.asarray(validation[1]))))
+            if theta is not None and ensemble.validation_accuracy[-1] >= theta:
+                break
+    return ensemble
+
+
+def _check_rows(X: ArrayLike, y: ArrayLike) -> tuple[Floats, NDArray[Any]]:
+    X, y = np.asarray(X, dtype=np.float64), np.asarray(y)
+    if X.ndim != 2 or y.shape != (len(X),):
+        raise ValueError(f"X must be a table and y one class a row, not {X.shape} and {y.shape}.")
+    if len(np.unique(y)) < 2:
+        raise ValueError("y has only one class. Pass rows of at least two.")
+    check_unit_range(X, "Scale them first, or use PDIBaggingClassifier, which does.")
+    return X, y
+
+
+def _pool(
+    sources: ArrayLike, n_rows: int, repeats: int, most: int | None, rng: np.random.Generator
+) -> NDArray[np.intp]:
+    """The source of each point to draw. The choice of v comes first, so a large pool is cheap."""
+    rows = np.asarray(sources)
+    if rows.size and not (
+        rows.ndim == 1 and rows.dtype.kind in "iu" and 0 <= rows.min() <= rows.max() < n_rows
+    ):
+        raise ValueError("toolbox.select_sources must return row numbers; try np.flatnonzero.")
+    size = rows.size * repeats
+    kept = np.arange(size) if most is None or size <= most else rng.choice(size, most, False)
+    return rows.astype(np.intp)[np.sort(kept) // repeats]
+
+
+def _make_layer(
+    rows: NDArray[np.intp],
+    X: Floats,
+    y: NDArray[Any],
+    classes: NDArray[Any],
+    toolbox: Any,
+    rng: np.random.Generator,
+) -> Layer:
+    criteria = np.full((len(rows), 3, len(classes)), np.nan)
+    if not len(rows):
+        return Layer(X[rows], rows, criteria, y[rows])
+    points = np.asarray(toolbox.generate(X[rows], rng), dtype=np.float64)
+    if points.shape != (len(rows), X.shape[1]) or not np.isfinite(points).all():
+        raise ValueError("toolbox.generate must return one finite point for each source.")
+    extra = {}
+    if hasattr(toolbox, "criteria"):
+        criteria = toolbox.criteria(points, rows, X, y)
+        if "criteria" in inspect.signature(toolbox.assign_class).parameters:
+            extra["criteria"] = criteria
+    assigned = np.asarray(toolbox.assign_class(points, rows, X, y, **extra))
+    if assigned.shape != rows.shape or not np.isin(assigned, classes).all():
+        raise ValueError("toolbox.assign_class must return one of y's classes for each point.")
+    return Layer(points, rows, criteria, assigned.astype(y.dtype))
