@@ -45,9 +45,11 @@ def _condition(name: str, corners: Any, column: int, scaling: UnitScaling) -> st
     extra = math.log10(size / width) if 0 < width < size else 0
     digits = min(max(3 + int(extra), len(f"{size:.0f}") if size < 1e7 else 0), 17)
     foot, start, end, other_foot = (f"{value + 0.0:.{digits}g}" for value in values)
-    # A scaled column is clipped to [0, 1], so a plateau that reaches an end goes on for ever.
+    # A scaled column is clipped to [0, 1], so a term that reaches an end goes on for ever.
     clipped = bool(scaling.knots)
     open_below, open_above = clipped and corners[1] <= 0, clipped and corners[2] >= 1
+    foot = "-inf" if clipped and corners[0] < 0 else foot
+    other_foot = "inf" if clipped and corners[3] > 1 else other_foot
     if open_below and open_above:
         return f"{name} is anything"
     if open_below:

@@ -42,11 +42,11 @@ def plot_memberships(
     unit = np.linspace(0, 1, 4 * _RESOLUTION)
     x = learner.scaling_.from_unit(column, unit)
     for number, corners in enumerate(before.corners()[terms[first]]):
-        style = {"color": series_style(number)["color"], "linewidth": 1.0}
-        ax.plot(x, np.interp(unit, corners, [0, 1, 1, 0]), "--", alpha=0.6, **style)
+        style = {"color": series_style(number)["color"], "linewidth": 1.2}
+        ax.plot(x, np.interp(unit, corners, [0, 1, 1, 0]), "k--", linewidth=0.8, zorder=3)
         for learnt in after.corners()[terms[kinds == number]]:
             ax.plot(x, np.interp(unit, learnt, [0, 1, 1, 0]), **style)
-    ax.plot([], [], "--", color=GREY, label="before learning")
+    ax.plot([], [], "k--", linewidth=0.8, label="before learning")
     ax.plot([], [], color=GREY, label="after")
     ax.set(xlabel=literal(learner.encoder_.feature_names[column]), ylabel="Membership")
     _legend_above(ax)
