@@ -1,6 +1,13 @@
+from .curves import plot_curves as plot_curves, plot_growth as plot_growth, plot_roc as plot_roc
+from .effects import plot_effects as plot_effects, plot_heatmap as plot_heatmap
 from .fuzzy import (
     plot_decision_map as plot_decision_map,
     plot_memberships as plot_memberships,
     plot_virtual_points as plot_virtual_points,
 )
+from .ranks import plot_critical_difference as plot_critical_difference
 from .style import save_figure as save_figure
+from .tradeoffs import (
+    plot_bias_variance as plot_bias_variance,
+    plot_size_overfit as plot_size_overfit,
+)

@@ -1,0 +1,156 @@
+"""Figures of a score by factor, and by configuration and data set."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+
+from deapx.plots.labels import (
+    FONT_SIZE,
+    label_rows,
+    legend_beside,
+    name_of,
+    names_width,
+    note_no_data,
+    require_columns,
+    size_with_legend,
+    size_with_rows,
+    wrap_names,
+)
+from deapx.plots.style import GREY, get_axes, literal, series_style
+
+_LETTERS_ACROSS = 56  # what fits under an axis of the usual width
+_MOST_WRITTEN_CELLS = 600
+
+
+def plot_effects(
+    intervals: pd.DataFrame,
+    x: str,
+    *,
+    hue: str | None = None,
+    ylabel: str = "Test AUC",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the mean and its interval at each level of a factor.
+
+    Numeric levels are sorted, evenly spaced and joined by lines. Levels whose names would not fit
+    side by side become rows, and the score then runs across.
+
+    Parameters
+    ----------
+    intervals : DataFrame
+        Columns ``mean``, ``low``, ``high`` and the factors, as from ``mean_intervals``.
+    x : str
+        The factor's column.
+    hue : str, optional
+        A second factor's column, with a series for each level.
+    ylabel : str
+        The name of the score.
+    ax : Axes, optional
+        Where to draw; by default, a new figure. It is returned.
+    """
+    factors = [x] if hue is None else [x, hue]
+    require_columns("intervals", intervals, [*factors, "mean", "low", "high"])
+    if intervals.duplicated(factors).any():
+        raise ValueError(
+            f"intervals has several rows for one level of {factors}. "
+            "Group by these alone, or name the other factor as hue."
+        )
+    places, levels = _levels(intervals[x])
+    series, hues = _levels(pd.Series(0, intervals.index) if hue is None else intervals[hue])
+    names, hue_names = wrap_names(levels), wrap_names(hues)
+    as_rows = len(levels) * max((len(name) + 1 for name in names), default=0) > _LETTERS_ACROSS
+    size = size_with_rows(names) if as_rows else (4.8, 3.4)
+    if as_rows:
+        size = (size[0], max(size[1], 1 + 0.07 * min(len(hues), 6) * len(levels)))
+    ax = get_axes(ax, size if hue is None else size_with_legend(hue_names, size))
+    score, factor = literal(ylabel), wrap_names([x])[0]
+    ax.set(xlabel=score if as_rows else factor, ylabel=factor if as_rows else score)
+    if intervals["mean"].isna().all():
+        return note_no_data(ax)
+
+    values = intervals[["mean", "low", "high"]].to_numpy(dtype=float)
+    numeric = np.array([_is_number(level) for level in levels])
+    step = min(0.12, 0.7 / len(hues))
+    for number, name in enumerate(hue_names):
+        own = np.flatnonzero(series == number)
+        own = own[np.argsort(places[own])]
+        at = places[own] + step * (number - (len(hues) - 1) / 2)
+        mean, low, high = values[own].T
+        style = series_style(number)
+        joined = numeric[places[own]]
+        order = -1 if as_rows else 1
+        ax.plot(*(at, mean)[::order], ls="", ms=5, label=None if hue is None else name, **style)
+        ax.plot(*(at[joined], mean[joined])[::order], color=style["color"], lw=0.8, alpha=0.6)
+        (ax.hlines if as_rows else ax.vlines)(at, low, high, color=style["color"], linewidth=1.2)
+    if as_rows:
+        label_rows(ax, names)
+    else:
+        ax.set_xticks(range(len(names)), names)
+        ax.set_xlim(-0.5, len(names) - 0.5)
+    ax.grid(axis="x" if as_rows else "y", color="0.9", linewidth=0.6)
+    ax.set_axisbelow(True)
+    legend_beside(ax, hue)
+    return ax
+
+
+def plot_heatmap(table: pd.DataFrame, *, label: str = "Test AUC", ax: Axes | None = None) -> Axes:
+    """Draw a table of scores as coloured cells, with the numbers written in up to 600 of them.
+
+    Parameters
+    ----------
+    table : DataFrame
+        A row for each configuration and a column for each data set. Missing cells get a dash.
+    label : str
+        The name of the score, shown on the colour bar.
+    ax : Axes, optional
+        Where to draw; by default, a new figure. It is returned.
+    """
+    values = np.ma.masked_invalid(table.to_numpy(dtype=float, na_value=np.nan))
+    rows, columns = wrap_names(table.index), wrap_names(table.columns, 24)
+    cell = max(0.55, min(names_width(columns) + 0.1, 4 / max(len(columns), 1)))
+    slanted = names_width(columns) + 0.05 > cell
+    width, height = size_with_rows(rows, 1.2 + cell * len(columns))
+    ax = get_axes(ax, (width, height - 0.4 + slanted * 0.7 * names_width(columns)))
+    if not values.count():
+        return note_no_data(ax)
+
+    colours = colormaps["viridis"]
+    edges = [np.arange(count + 1) - 0.5 for count in values.shape[::-1]]
+    mesh = ax.pcolormesh(*edges, values, cmap=colours, edgecolors="white", linewidth=0.5)
+    bar = ax.figure.colorbar(mesh, ax=ax, aspect=float(np.clip(1.5 * len(rows), 10, 40)), pad=0.02)
+    bar.set_label(wrap_names([label], max(20, 3 * len(rows)))[0], fontsize=FONT_SIZE)
+    bar.ax.tick_params(labelsize=FONT_SIZE)
+    if values.size <= _MOST_WRITTEN_CELLS:
+        decimals = 3 - int(np.searchsorted([10, 100, 1000], np.abs(values).max(), "right"))
+        centred: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": FONT_SIZE}
+        for (row, column), value in np.ndenumerate(values.filled(np.nan)):
+            if np.isnan(value):
+                ax.text(column, row, "\N{EN DASH}", color=GREY, **centred)
+            else:
+                ink = "white" if mesh.norm(value) < 0.45 else "black"
+                ax.text(column, row, f"{value:.{decimals}f}", color=ink, **centred)
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(columns)), columns, fontsize=FONT_SIZE, **(slant if slanted else {}))
+    label_rows(ax, rows)
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    return ax
+
+
+def _is_number(level: Any) -> bool:
+    return isinstance(level, Real) and not isinstance(level, bool) and not pd.isna(level)
+
+
+def _levels(factor: pd.Series) -> tuple[Any, list[str | Any]]:
+    """Return each row's level number, and the levels: numbers ascending, the rest, then n/a."""
+    firsts = {name_of(level): level for level in factor}
+    names = sorted(
+        firsts,
+        key=lambda name: (0, firsts[name]) if _is_number(firsts[name]) else (1, name == "n/a"),
+    )
+    places = {name: place for place, name in enumerate(names)}
+    return np.array([places[name_of(level)] for level in factor]), [firsts[name] for name in names]

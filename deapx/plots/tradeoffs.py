@@ -1,0 +1,92 @@
+"""Figures of what a model's error is made of: size against overfit, and bias against variance."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import StrMethodFormatter
+
+from deapx.plots.labels import (
+    label_rows,
+    legend_beside,
+    note_no_data,
+    require_columns,
+    size_with_legend,
+    size_with_rows,
+    wrap_names,
+)
+from deapx.plots.style import COLOURS, GREY, get_axes, series_style
+
+
+def plot_size_overfit(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw a point for each configuration at its mean size and its overfit.
+
+    The size axis is logarithmic if the sizes differ more than 30-fold.
+
+    Parameters
+    ----------
+    summary : DataFrame
+        Columns ``size`` and ``overfit``, indexed by label, as from ``summarize``. Rows that lack
+        either are left out. Columns ``overfit_low`` and ``overfit_high`` add intervals.
+    ax : Axes, optional
+        Where to draw; by default, a new figure. It is returned.
+    """
+    require_columns("summary", summary, ["size", "overfit"])
+    columns = ["size", "overfit", "overfit_low", "overfit_high"]
+    values = summary.reindex(columns=columns).to_numpy(dtype=float, na_value=np.nan)
+    drawn = np.flatnonzero(np.isfinite(values[:, :2]).all(axis=1))
+    names = wrap_names(summary.index[drawn])
+    ax = get_axes(ax, size_with_legend(names))
+    ax.set(xlabel="Mean size", ylabel="Overfit (training \N{MINUS SIGN} test accuracy)")
+    if not names:
+        return note_no_data(ax)
+
+    for number, name in zip(drawn, names, strict=True):
+        size, overfit, low, high = values[number]
+        style = series_style(number)
+        ax.plot(size, overfit, linestyle="", markersize=6, label=name, **style)
+        ax.vlines(size, low, high, color=style["color"], linewidth=0.9, alpha=0.6, zorder=1)
+    ax.axhline(0, color=GREY, linewidth=0.6, zorder=0)
+    if 0 < 30 * values[drawn, 0].min() < values[drawn, 0].max():
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    legend_beside(ax)
+    return ax
+
+
+def plot_bias_variance(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Draw each configuration's 0/1 loss, and its parts as bars.
+
+    Bias and the variance that adds errors are stacked to the right of zero. The variance that
+    removes errors, on rows where the usual prediction is wrong, runs to the left.
+
+    Parameters
+    ----------
+    table : DataFrame
+        Columns ``loss``, ``bias``, ``unbiased_variance`` and ``biased_variance``, indexed by label.
+    ax : Axes, optional
+        Where to draw; by default, a new figure. It is returned.
+    """
+    columns = ["loss", "bias", "unbiased_variance", "biased_variance"]
+    require_columns("table", table, columns)
+    loss, bias, unbiased, biased = table[columns].to_numpy(dtype=float, na_value=np.nan).T
+    names = wrap_names(table.index)
+    parts = ["bias", "unbiased variance\n(adds errors)", "biased variance\n(removes errors)"]
+    ax = get_axes(ax, size_with_legend(parts, size_with_rows(names, 3.8)))
+    ax.set_xlabel("Share of test predictions")
+    if np.isnan(loss).all():
+        return note_no_data(ax)
+
+    rows = np.arange(len(names))
+    bar: dict[str, Any] = {"height": 0.65, "edgecolor": "white", "linewidth": 0.5}
+    ax.barh(rows, bias, color=COLOURS[0], label=parts[0], **bar)
+    ax.barh(rows, unbiased, left=bias, color=COLOURS[4], label=parts[1], **bar)
+    ax.barh(rows, -biased, color=COLOURS[5], hatch="////", label=parts[2], **bar)
+    ax.plot(loss, rows, "D", color="black", mec="white", mew=0.6, markersize=5.5, label="0/1 loss")
+    ax.axvline(0, color=GREY, linewidth=0.6)
+    ax.use_sticky_edges = False
+    label_rows(ax, names)
+    ax.spines["left"].set_visible(False)
+    legend_beside(ax)
+    return ax
