@@ -1,0 +1,150 @@
+"""Tables as CSV, Markdown and LaTeX, in which names stay text."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Callable
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from deapx.checks import check_choice, check_count
+
+_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+# An underscore between letters or digits is not emphasis, so column names stay readable.
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        # At the start of a row, these would be read as options of the line break before it.
+        "[": "{[}",
+        "*": "{*}",
+    }
+)
+
+
+def export_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write a table in UTF-8, as `to_csv`, `to_markdown` or `to_latex` gives it.
+
+    Parameters
+    ----------
+    table : DataFrame
+        Its index is written too, unless it is unnamed row numbers.
+    path : path-like
+        The suffix picks the format: ``.csv``, ``.md`` or ``.tex``.
+    """
+    writers: dict[str, Callable[[pd.DataFrame], str]]
+    writers = {".csv": to_csv, ".md": to_markdown, ".tex": to_latex}
+    suffix = Path(path).suffix.lower()
+    check_choice("The suffix of path", suffix, writers)
+    Path(path).write_bytes(writers[suffix](table).encode())
+
+
+def to_csv(table: pd.DataFrame) -> str:
+    """Return a table as CSV, with numbers in full.
+
+    Text that a spreadsheet would run as a formula gets an apostrophe before it.
+    """
+    header, columns = _columns(table)
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_csv_cell, header))
+    writer.writerows(zip(*(map(_csv_cell, _cells(column)) for column in columns), strict=True))
+    return text.getvalue()
+
+
+def to_markdown(table: pd.DataFrame, *, digits: int = 4) -> str:
+    """Return a table in GitHub's Markdown, with ``digits`` decimal places."""
+    header, rows, numeric = _typeset(table, digits, lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
+    rule = ["---:" if right else ":---" for right in numeric]
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows])
+
+
+def to_latex(table: pd.DataFrame, *, digits: int = 4) -> str:
+    """Return a LaTeX ``tabular`` for the booktabs package, with ``digits`` decimal places."""
+    header, rows, numeric = _typeset(table, digits, _latex_text, _latex_number)
+    head, *body = (" & ".join(row) + r" \\" for row in [header, *rows])
+    begin = r"\begin{tabular}{" + "".join("r" if right else "l" for right in numeric) + "}"
+    lines = [begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+    return "\n".join(lines) + "\n"
+
+
+def _columns(table: pd.DataFrame) -> tuple[list[str], list[pd.Series]]:
+    """Return the headings and the columns, starting with the index if it says anything."""
+    if table.index.names != [None] or not pd.api.types.is_integer_dtype(table.index):
+        names = ["" if name is None else name for name in table.index.names]
+        table = table.reset_index(names=names, allow_duplicates=True)
+    header = [
+        " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name)
+        for name in table.columns
+    ]
+    return header, [column for _, column in table.items()]
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    return list(column.astype(object).where(column.notna(), ""))
+
+
+def _is_number(cell: Any) -> bool:
+    return isinstance(cell, Real) and not isinstance(cell, bool)
+
+
+def _csv_cell(cell: Any) -> Any:
+    if isinstance(cell, float | int):
+        return cell
+    text = str(cell)
+    risky = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return "'" + text if risky and not _NUMBER.fullmatch(text) else text
+
+
+def _typeset(
+    table: pd.DataFrame,
+    digits: int,
+    escape: Callable[[str], str],
+    set_number: Callable[[str], str] = str,
+) -> tuple[list[str], list[list[str]], list[bool]]:
+    """Return the headings, the rows, and whether each column holds numbers."""
+    digits = check_count("digits", digits, 1, 17)
+    header, columns = _columns(table)
+
+    def set_text(cell: Any) -> str:
+        return escape(re.sub(r"[\s\x00-\x1f\x7f]+", " ", str(cell)))
+
+    texts, numeric = [], []
+    for column in columns:
+        cells = _cells(column)
+        numbers = [cell for cell in cells if _is_number(cell)]
+        # A whole-numbered factor is stored as floats when some models lack it.
+        whole = all(float(number).is_integer() for number in numbers)
+        places = 0 if whole else digits
+        texts.append(
+            [set_number(_number(c, places)) if _is_number(c) else set_text(c) for c in cells]
+        )
+        numeric.append(len(numbers) == column.count() > 0)
+    return list(map(set_text, header)), list(map(list, zip(*texts, strict=True))), numeric
+
+
+def _number(value: Any, places: int) -> str:
+    if isinstance(value, Integral):
+        return str(value)
+    # A small p-value or learning rate must not read as zero.
+    return f"{value:.1e}" if 0 < abs(value) < 10.0**-places else f"{value:.{places}f}"
+
+
+def _latex_text(text: str) -> str:
+    return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
+
+
+def _latex_number(number: str) -> str:
+    maths = re.sub(r"e-0*(\d+)", r" \\times 10^{-\1}", number).replace("inf", r"\infty")
+    return number if number.replace(".", "").isdigit() else f"${maths}$"

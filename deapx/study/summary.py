@@ -1,0 +1,206 @@
+"""Means of a study's runs, with intervals that allow for rows shared between splits."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from deapx.checks import check_choice
+from deapx.metrics import BiasVariance, bias_variance
+
+FRACTIONS = ("train_auc", "test_auc", "train_accuracy", "test_accuracy")
+
+
+def summarize(
+    runs: pd.DataFrame,
+    by: str | Sequence[str] = ("dataset", "config"),
+    *,
+    independent: bool | Collection[str] = False,
+) -> pd.DataFrame:
+    """Tabulate AUC, accuracy, size and overfit, as Fitzgerald and Ryan do.
+
+    Parameters
+    ----------
+    runs : DataFrame
+        A row per fit, shaped like ``Results.runs``.
+    by : str or sequence of str
+        The columns to group by. Fits that lack a factor form a group of their own.
+    independent : bool or collection of str
+        As in `mean_intervals`.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by ``by``. ``n`` counts fits; ``best_*`` and ``*_sd`` are the maximum and the
+        standard deviation over them. Means and their 95% limits (``*_low``, ``*_high``) are those
+        of `mean_intervals`. ``overfit`` is training minus test accuracy, the paper's "variance
+        error", and ``bias_error`` is 1 - ``test_auc``.
+    """
+    group, levels = number_groups(runs, by)
+    table = {"n": group.value_counts()}
+    for metric in ("test_auc", "train_accuracy", "test_accuracy", "size", "overfit"):
+        means = _pool(split_means(runs, group, metric, independent), metric)
+        fits = metric_values(runs, metric).groupby(group)
+        table[metric] = means["mean"]
+        if metric in ("test_auc", "overfit"):
+            table[f"{metric}_low"], table[f"{metric}_high"] = means["low"], means["high"]
+        elif metric != "size":
+            table[f"{metric}_sd"] = fits.std()
+        if metric in FRACTIONS:
+            table[f"best_{metric}"] = fits.max()
+    table["bias_error"] = 1 - table["test_auc"]
+    return pd.DataFrame(table, index=range(len(levels))).set_axis(levels)
+
+
+def mean_intervals(
+    runs: pd.DataFrame,
+    by: str | Sequence[str],
+    metric: str = "test_auc",
+    *,
+    independent: bool | Collection[str] = False,
+) -> pd.DataFrame:
+    """Return each group's mean of ``metric`` with a 95% interval.
+
+    Fits on the same split are averaged first, so pooling configurations does not pass for more
+    evidence. Data sets are fixed strata of equal weight: the interval is for the mean on these
+    data sets, and leaves out the spread between them.
+
+    Parameters
+    ----------
+    runs : DataFrame
+        A row per fit, shaped like ``Results.runs``.
+    by : str or sequence of str
+        The columns to group by. Fits that lack a factor form a group of their own.
+    metric : str
+        A numeric column, or ``"overfit"``. Values that are not finite are left out.
+    independent : bool or collection of str
+        The data sets whose runs share no rows, such as ``Results.generated``; True for all.
+        The others get Nadeau and Bengio's correction, from ``n_test / n_train``.
+
+    Returns
+    -------
+    DataFrame
+        The ``by`` columns, ``mean``, ``low``, ``high`` and ``n``, the number of fits with a value.
+        The limits are NaN if one of the group's data sets has only one split.
+    """
+    group, levels = number_groups(runs, by)
+    table = _pool(split_means(runs, group, metric, independent), metric)
+    table = table.reindex(range(len(levels))).fillna({"n": 0}).astype({"n": int})
+    return table.set_axis(levels).reset_index()
+
+
+def bias_variance_table(results: Any) -> pd.DataFrame:
+    """Decompose each configuration's error on the data sets that have bootstrap splits.
+
+    Parameters
+    ----------
+    results : Results
+        From `run_study` or `load_results`.
+
+    Returns
+    -------
+    DataFrame
+        The columns ``dataset``, ``config`` and the fields of `deapx.metrics.BiasVariance`.
+        A configuration needs two fits to get a row, since one shows no variance.
+    """
+    fits = results.runs.groupby(["dataset", "config"], observed=True).size()
+    rows = [
+        (dataset, config, *bias_variance(*results.predictions(dataset, config)))
+        for dataset, config in fits.index[fits > 1]
+        if results.splits.get(dataset) == "bootstrap"
+    ]
+    return pd.DataFrame(rows, columns=["dataset", "config", *BiasVariance._fields])
+
+
+def number_groups(runs: pd.DataFrame, by: str | Sequence[str]) -> tuple[pd.Series, pd.Index]:
+    """Return the number of each fit's group, and the sorted levels that the numbers stand for."""
+    names = [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    if not names:
+        raise ValueError("by must name at least one column of runs, such as 'config'.")
+    for name in names:
+        check_choice("by", name, runs.columns)
+    groups = runs[names].groupby(names, dropna=False, observed=True)
+    return pd.Series(groups.ngroup().to_numpy()), groups.size().index
+
+
+def metric_values(runs: pd.DataFrame, metric: str) -> pd.Series:
+    """Return ``metric`` for each fit by position, as floats that are finite or NaN."""
+    check_choice("metric", metric, [*runs.columns, "overfit"])
+    if metric not in runs.columns:
+        return metric_values(runs, "train_accuracy") - metric_values(runs, "test_accuracy")
+    try:
+        values = runs[metric].to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError):
+        raise ValueError(f"metric must be a numeric column, and {metric!r} is not.") from None
+    return pd.Series(np.where(np.isfinite(values), values, np.nan))
+
+
+def split_means(
+    runs: pd.DataFrame, group: pd.Series, metric: str, independent: bool | Collection[str]
+) -> pd.DataFrame:
+    """Average ``metric`` within each group and split.
+
+    The index is group, dataset, run and fold. The columns are ``value``, ``fits`` (how many were
+    averaged) and ``overlap`` (``n_test / n_train``, or 0 where runs share no rows).
+    """
+    _require(runs, ["dataset", "run"], "They say which fits share a split.")
+    fits = runs.reindex(columns=["dataset", "run", "fold"], fill_value=0).reset_index(drop=True)
+    fits = fits.assign(
+        group=group, value=metric_values(runs, metric), overlap=_overlap(runs, independent)
+    )
+    splits = fits.dropna(subset="value").groupby(["group", "dataset", "run", "fold"], observed=True)
+    return splits.agg(value=("value", "mean"), fits=("value", "size"), overlap=("overlap", "mean"))
+
+
+def variance_of_mean(variance: Any, n: Any, overlap: Any) -> Any:
+    """Return Nadeau and Bengio's variance of a mean over ``n`` splits; plain at no overlap."""
+    return variance * (1 / n + overlap)
+
+
+def margin(standard_error: Any, degrees_of_freedom: Any) -> Any:
+    """Return half the width of a 95% t interval."""
+    return standard_error * stats.t.ppf(0.975, degrees_of_freedom)
+
+
+def _require(runs: pd.DataFrame, columns: list[str], reason: str) -> None:
+    if not set(columns) <= set(runs.columns):
+        raise ValueError(f"runs needs the columns {' and '.join(columns)}. {reason}")
+
+
+def _overlap(runs: pd.DataFrame, independent: bool | Collection[str]) -> Any:
+    if isinstance(independent, bool | np.bool_):
+        shared = np.full(len(runs), not independent)
+    else:
+        names = [independent] if isinstance(independent, str) else list(independent)
+        shared = ~runs["dataset"].isin(names).to_numpy()
+    if not shared.any():
+        return 0.0
+    remedy = "They allow for shared rows; pass independent=True if the runs share none."
+    _require(runs, ["n_train", "n_test"], remedy)
+    return np.where(shared, metric_values(runs, "n_test") / metric_values(runs, "n_train"), 0.0)
+
+
+def _pool(splits: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Combine each group's data sets as strata, with Satterthwaite's degrees of freedom."""
+    cells = splits.groupby(["group", "dataset"], observed=True)
+    n = cells.size()
+    variance = variance_of_mean(cells["value"].var(), n, cells["overlap"].mean())
+    strata = pd.DataFrame(
+        {
+            "mean": cells["value"].mean(),
+            "variance": variance,
+            "noise": variance**2 / (n - 1),
+            "unknown": variance.isna(),
+            "fits": cells["fits"].sum(),
+        }
+    ).groupby("group")
+    sums, count = strata.sum(), strata.size()
+    mean = sums["mean"] / count
+    freedom = (sums["variance"] ** 2 / sums["noise"]).where(sums["noise"] > 0, 1.0)
+    half = margin(np.sqrt(sums["variance"]) / count, freedom).where(sums["unknown"] == 0)
+    low, high = mean - half, mean + half
+    if metric in FRACTIONS and splits["value"].between(0, 1).all():
+        low, high = low.clip(lower=0), high.clip(upper=1)
+    return pd.DataFrame({"mean": mean, "low": low, "high": high, "n": sums["fits"]})
