@@ -172,7 +172,7 @@ def _signed_rank_p(differences: Floats) -> Floats:
     """Return the two-sided p-value of Wilcoxon's test for each row, dropping zeros and NaN.
 
     Given ties, SciPy's default enumerates signs for each short row, which takes far too long for
-    a grid. Here such rows get its exact table for untied ranks, which errs on the safe side.
+    a grid. Here such rows get its exact table for untied ranks, whose spread is a little wider.
     """
     differences = np.where(differences == 0, np.nan, differences)
     n = np.count_nonzero(~np.isnan(differences), axis=1)
