@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from deapx.plots.labels import (
-    legend_beside,
+    add_legend,
     note_no_data,
     require_columns,
     size_with_legend,
@@ -88,11 +88,11 @@ def plot_roc(rates: Mapping[Any, ArrayLike], *, ax: Axes | None = None) -> Axes:
         table = pd.DataFrame(rows.T, np.linspace(0, 1, rows.shape[1])).dropna(axis=1, how="all")
         # A curve may rise at a false-positive rate of 0, but it starts from the origin.
         fits.append(pd.concat([table.iloc[:1] * 0, table]))
-    ax = _draw_means(ax, list(rates), fits, (4.0, 3.9))
+    ax = _draw_means(ax, list(rates), fits, (4.2, 4.0))
     if ax.lines:
         ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.6, zorder=0)
     ax.set(xlabel="False-positive rate", ylabel="True-positive rate")
-    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal", anchor="N")
+    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal")
     return ax
 
 
@@ -112,16 +112,19 @@ def _by_generation(curves: pd.DataFrame, column: str) -> pd.DataFrame:
 def _draw_means(
     ax: Axes | None, labels: list[Any], fits: list[pd.DataFrame], size: tuple[float, float]
 ) -> Axes:
-    names = wrap_names(labels)
     # A label keeps its colour whether or not those before it have data.
     drawn = [number for number, table in enumerate(fits) if table.notna().to_numpy().any()]
-    ax = get_axes(ax, size_with_legend([names[number] for number in drawn], size))
+    keys = [labels[number] for number in drawn]
+    ax = get_axes(ax, size_with_legend(keys, size))
+    if not drawn:
+        return note_no_data(ax)
+    lines = []
     for number in drawn:
         table, colour = fits[number], COLOURS[number % len(COLOURS)]
-        ax.plot(
+        lines += ax.plot(
             table.index.to_numpy(),
             table.mean(axis=1).to_numpy(),
-            label=names[number],
+            label=wrap_names([labels[number]])[0],
             color=colour,
             linestyle=_DASHES[number % len(_DASHES)],
             linewidth=1.4,
@@ -130,8 +133,8 @@ def _draw_means(
         if table.shape[1] > 1 and len(drawn) <= _MOST_BANDS:
             low, high = table.quantile(_BAND, axis=1).to_numpy()
             ax.fill_between(table.index, low, high, color=colour, alpha=0.15, linewidth=0)
-    legend_beside(ax)
-    return ax if drawn else note_no_data(ax)
+    add_legend(ax, lines, keys)
+    return ax
 
 
 def _whole_generations(ax: Axes) -> None:

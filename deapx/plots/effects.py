@@ -5,24 +5,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from deapx.plots.labels import (
     FONT_SIZE,
+    add_legend,
     label_rows,
-    legend_beside,
     name_of,
     names_width,
     note_no_data,
+    panel_size,
     require_columns,
     size_with_legend,
     size_with_rows,
     wrap_names,
 )
-from deapx.plots.style import GREY, get_axes, literal, series_style
+from deapx.plots.style import GREY, get_axes, series_style
 
-_LETTERS_ACROSS = 56  # what fits under an axis of the usual width
 _MOST_WRITTEN_CELLS = 600
 
 
@@ -62,12 +61,14 @@ def plot_effects(
     places, levels = _levels(intervals[x])
     series, hues = _levels(pd.Series(0, intervals.index) if hue is None else intervals[hue])
     names, hue_names = wrap_names(levels), wrap_names(hues)
-    as_rows = len(levels) * max((len(name) + 1 for name in names), default=0) > _LETTERS_ACROSS
-    size = size_with_rows(names) if as_rows else (4.8, 3.4)
+    across = 4.8 if ax is None else panel_size(ax)[0] - (0 if hue is None else 1.2)
+    as_rows = len(names) * (1.2 * names_width(names) + 0.08) > across - 0.7
+    size = (4.8, 3.4)
     if as_rows:
-        size = (size[0], max(size[1], 1 + 0.07 * min(len(hues), 6) * len(levels)))
-    ax = get_axes(ax, size if hue is None else size_with_legend(hue_names, size))
-    score, factor = literal(ylabel), wrap_names([x])[0]
+        width, height = size_with_rows(levels)
+        size = (width, max(height, 1 + 0.07 * min(len(hues), 6) * len(levels)))
+    ax = get_axes(ax, size if hue is None else size_with_legend(hues, size))
+    score, factor = wrap_names([ylabel, x])
     ax.set(xlabel=score if as_rows else factor, ylabel=factor if as_rows else score)
     if intervals["mean"].isna().all():
         return note_no_data(ax)
@@ -75,6 +76,7 @@ def plot_effects(
     values = intervals[["mean", "low", "high"]].to_numpy(dtype=float)
     numeric = np.array([_is_number(level) for level in levels])
     step = min(0.12, 0.7 / len(hues))
+    points = []
     for number, name in enumerate(hue_names):
         own = np.flatnonzero(series == number)
         own = own[np.argsort(places[own])]
@@ -83,22 +85,24 @@ def plot_effects(
         style = series_style(number)
         joined = numeric[places[own]]
         order = -1 if as_rows else 1
-        ax.plot(*(at, mean)[::order], ls="", ms=5, label=None if hue is None else name, **style)
+        label = None if hue is None else name
+        points += ax.plot(*(at, mean)[::order], linestyle="", markersize=5, label=label, **style)
         ax.plot(*(at[joined], mean[joined])[::order], color=style["color"], lw=0.8, alpha=0.6)
         (ax.hlines if as_rows else ax.vlines)(at, low, high, color=style["color"], linewidth=1.2)
     if as_rows:
-        label_rows(ax, names)
+        label_rows(ax, levels)
     else:
         ax.set_xticks(range(len(names)), names)
         ax.set_xlim(-0.5, len(names) - 0.5)
     ax.grid(axis="x" if as_rows else "y", color="0.9", linewidth=0.6)
     ax.set_axisbelow(True)
-    legend_beside(ax, hue)
+    if hue is not None:
+        add_legend(ax, points, hues, hue)
     return ax
 
 
 def plot_heatmap(table: pd.DataFrame, *, label: str = "Test AUC", ax: Axes | None = None) -> Axes:
-    """Draw a table of scores as coloured cells, with the numbers written in up to 600 of them.
+    """Draw a table of scores as coloured cells, with the numbers written in if they fit.
 
     Parameters
     ----------
@@ -110,32 +114,37 @@ def plot_heatmap(table: pd.DataFrame, *, label: str = "Test AUC", ax: Axes | Non
         Where to draw; by default, a new figure. It is returned.
     """
     values = np.ma.masked_invalid(table.to_numpy(dtype=float, na_value=np.nan))
-    rows, columns = wrap_names(table.index), wrap_names(table.columns, 24)
+    rows, columns = list(table.index), wrap_names(table.columns, 24)
     cell = max(0.55, min(names_width(columns) + 0.1, 4 / max(len(columns), 1)))
-    slanted = names_width(columns) + 0.05 > cell
     width, height = size_with_rows(rows, 1.2 + cell * len(columns))
-    ax = get_axes(ax, (width, height - 0.4 + slanted * 0.7 * names_width(columns)))
+    ax = get_axes(ax, (width, height - 0.2 + 0.7 * max(names_width(columns) - cell, 0)))
     if not values.count():
         return note_no_data(ax)
 
-    colours = colormaps["viridis"]
+    font_size = label_rows(ax, rows)
+    taken = names_width([tick.get_text() for tick in ax.get_yticklabels()]) * font_size / FONT_SIZE
+    cell = (panel_size(ax)[0] - taken - 1.0) / len(columns)
+    slanted = names_width(columns) > cell
+    if slanted:  # a second line would run into its neighbour
+        columns = wrap_names(table.columns, 44)
+    font_size = min(font_size, 72 * cell / 3.3)  # a number is about three ems wide
     edges = [np.arange(count + 1) - 0.5 for count in values.shape[::-1]]
-    mesh = ax.pcolormesh(*edges, values, cmap=colours, edgecolors="white", linewidth=0.5)
+    mesh = ax.pcolormesh(*edges, values, cmap="viridis", edgecolors="white", linewidth=0.5)
     bar = ax.figure.colorbar(mesh, ax=ax, aspect=float(np.clip(1.5 * len(rows), 10, 40)), pad=0.02)
     bar.set_label(wrap_names([label], max(20, 3 * len(rows)))[0], fontsize=FONT_SIZE)
     bar.ax.tick_params(labelsize=FONT_SIZE)
-    if values.size <= _MOST_WRITTEN_CELLS:
+    if values.size <= _MOST_WRITTEN_CELLS and font_size >= 4:
         decimals = 3 - int(np.searchsorted([10, 100, 1000], np.abs(values).max(), "right"))
-        centred: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": FONT_SIZE}
+        dark_below = np.interp(0.45, [0, 1], mesh.get_clim())
+        centred: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": font_size}
         for (row, column), value in np.ndenumerate(values.filled(np.nan)):
             if np.isnan(value):
                 ax.text(column, row, "\N{EN DASH}", color=GREY, **centred)
             else:
-                ink = "white" if mesh.norm(value) < 0.45 else "black"
+                ink = "white" if value < dark_below else "black"
                 ax.text(column, row, f"{value:.{decimals}f}", color=ink, **centred)
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(len(columns)), columns, fontsize=FONT_SIZE, **(slant if slanted else {}))
-    label_rows(ax, rows)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     return ax
@@ -145,7 +154,7 @@ def _is_number(level: Any) -> bool:
     return isinstance(level, Real) and not isinstance(level, bool) and not pd.isna(level)
 
 
-def _levels(factor: pd.Series) -> tuple[Any, list[str | Any]]:
+def _levels(factor: pd.Series) -> tuple[Any, list[Any]]:
     """Return each row's level number, and the levels: numbers ascending, the rest, then n/a."""
     firsts = {name_of(level): level for level in factor}
     names = sorted(

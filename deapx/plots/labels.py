@@ -5,15 +5,21 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.transforms import ScaledTranslation
 
 from deapx.checks import suggest
 from deapx.plots.style import GREY, literal
 
 #: Of names in rows and legends, in points.
 FONT_SIZE = 8.0
-_LINE_INCHES = 1.25 * FONT_SIZE / 72
+_LINE_INCHES = 1.2 * FONT_SIZE / 72
 _LETTER_INCHES = 0.56 * FONT_SIZE / 72
+_LONGEST_LINE = 72
+_WIDEST_BESIDE = 1.3  # inches; a legend with longer names goes under the axes
+_MOST_ENTRIES = 40  # lines have no more distinct styles
 
 
 def name_of(key: Any) -> str:
@@ -25,7 +31,7 @@ def name_of(key: Any) -> str:
     return str(key).removesuffix(".0") if isinstance(key, float) else str(key)
 
 
-def wrap_names(keys: Iterable[Any], width: int = 44) -> list[str]:
+def wrap_names(keys: Iterable[Any], width: int = _LONGEST_LINE) -> list[str]:
     """Return literal labels, in lines of at most ``width`` letters. Nothing is cut off."""
     return [literal(textwrap.fill(name_of(key), width, break_on_hyphens=False)) for key in keys]
 
@@ -36,44 +42,80 @@ def names_width(names: Sequence[str]) -> float:
     return _LETTER_INCHES * max(lengths, default=0)
 
 
-def row_height(names: Sequence[str]) -> float:
-    """Estimate the inches that a row needs to hold any of these labels."""
-    return 0.08 + _LINE_INCHES * max((name.count("\n") + 1 for name in names), default=1)
-
-
-def size_with_rows(names: Sequence[str], width: float = 4.2) -> tuple[float, float]:
-    """Return the size of a figure with a row for each name, beside axes of this width."""
-    return width + names_width(names), max(1.8, 1.0 + len(names) * row_height(names))
+def size_with_rows(keys: Iterable[Any], width: float = 3.8) -> tuple[float, float]:
+    """Return the size of a figure with a row for each key, beside axes of this width."""
+    names = wrap_names(keys)
+    height = 1.0 + len(names) * (_height(names) + 0.08)
+    return max(width + names_width(names), 2 * names_width(names)), max(1.8, height)
 
 
 def size_with_legend(
-    names: Sequence[str], size: tuple[float, float] = (4.8, 3.4)
+    keys: Sequence[Any], size: tuple[float, float] = (4.8, 3.4)
 ) -> tuple[float, float]:
-    """Return the size of a figure with these names in a legend, beside axes of this size."""
-    height = sum(row_height([name]) for name in names) * 0.9 + 0.7
-    return size[0] + 0.6 + names_width(names), max(size[1], height)
+    """Return the size of a figure with axes of this size and a legend of these keys."""
+    names = wrap_names(keys[:_MOST_ENTRIES])
+    width, height = names_width(names) + 0.6, len(names) * (_height(names) + 0.05)
+    if names_width(names) <= _WIDEST_BESIDE:
+        return size[0] + width, max(size[1], height + 0.8)
+    return max(size[0], width + 0.6), size[1] + height
 
 
-def label_rows(ax: Axes, names: Sequence[str]) -> None:
-    """Name rows 0, 1, ... from the top down."""
-    ax.set_yticks(range(len(names)), names, fontsize=FONT_SIZE)
-    ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
+def panel_size(ax: Axes) -> tuple[float, float]:
+    """Estimate the inches that the axes and their labels share, from matplotlib's margins."""
+    width, height = ax.bbox.size / ax.figure.dpi / 0.77
+    return width, height
+
+
+def label_rows(ax: Axes, keys: Sequence[Any], *, spare_rows: float = 0) -> float:
+    """Name rows 0, 1, ... from the top down, in the largest type that fits, and return its size."""
+    width, height = panel_size(ax)
+    pitch = (height - 0.7) / (len(keys) + spare_rows)
+    for size in (FONT_SIZE, 7.0, 6.0, 5.0, 4.0):
+        scale = size / FONT_SIZE
+        letters = int(0.5 * width / (_LETTER_INCHES * scale))
+        names = wrap_names(keys, min(max(letters, 12), _LONGEST_LINE))
+        if _height(names) * scale <= pitch:
+            break
+    ax.set_yticks(range(len(names)), names, fontsize=size)
+    ax.set_ylim(len(names) - 0.5, -0.5 - spare_rows)
     ax.tick_params(axis="y", length=0)
+    return size
 
 
-def legend_beside(ax: Axes, title: str | None = None) -> None:
-    """Put the legend to the right of the axes, where it hides no data."""
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(
-            loc="upper left",
-            bbox_to_anchor=(1.02, 1),
-            borderaxespad=0,
-            frameon=False,
-            fontsize=FONT_SIZE,
-            title=None if title is None else wrap_names([title])[0],
-            title_fontsize=FONT_SIZE,
-            alignment="left",
-        )
+def legend_capacity(ax: Axes, keys: Sequence[Any]) -> int:
+    """Return how many of these keys a legend can name and still leave room for the axes."""
+    names, beside = _legend_names(ax, keys)
+    room = panel_size(ax)[1] - (0.7 if beside else 2.4)
+    return min(max(int(room / (_height(names) + 0.05)), 5), _MOST_ENTRIES, len(keys))
+
+
+def add_legend(
+    ax: Axes, handles: Sequence[Artist], keys: Sequence[Any], title: str | None = None
+) -> None:
+    """Put a legend where it hides no data: beside the axes, or under them if names are long.
+
+    Entries for which there is no room are counted in a last line.
+    """
+    names, beside = _legend_names(ax, keys)
+    count = legend_capacity(ax, keys)
+    if count + 1 < len(keys):
+        handles = [*handles[:count], Line2D([], [], linestyle="")]
+        names = [*names[:count], f"and {len(keys) - count} more"]
+    shift = ScaledTranslation(*((0.1, 0) if beside else (0, -0.5)), ax.figure.dpi_scale_trans)
+    ax.legend(
+        handles,
+        names,
+        loc="upper left" if beside else "upper center",
+        bbox_to_anchor=(1, 1) if beside else (0.5, 0),
+        bbox_transform=ax.transAxes + shift,
+        borderaxespad=0,
+        labelspacing=0.35,
+        frameon=False,
+        fontsize=FONT_SIZE,
+        title=None if title is None else wrap_names([title], 24)[0],
+        title_fontsize=FONT_SIZE,
+        alignment="left",
+    )
 
 
 def note_no_data(ax: Axes) -> Axes:
@@ -91,3 +133,14 @@ def require_columns(name: str, table: pd.DataFrame, columns: Iterable[str]) -> N
                 f"{name} needs a column {column!r}, but has {list(table.columns)}."
                 f"{suggest(column, table.columns)}"
             )
+
+
+def _height(names: Sequence[str]) -> float:
+    return _LINE_INCHES * max((name.count("\n") + 1 for name in names), default=1)
+
+
+def _legend_names(ax: Axes, keys: Sequence[Any]) -> tuple[list[str], bool]:
+    """Return labels no wider than the panel, and whether they are narrow enough to go beside."""
+    letters = int((panel_size(ax)[0] - 1.1) / _LETTER_INCHES)
+    names = wrap_names(keys, min(max(letters, 24), _LONGEST_LINE))
+    return names, names_width(names) <= _WIDEST_BESIDE

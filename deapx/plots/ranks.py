@@ -16,9 +16,8 @@ from deapx.plots.labels import (
     label_rows,
     note_no_data,
     size_with_rows,
-    wrap_names,
 )
-from deapx.plots.style import COLOURS, GREY, get_axes
+from deapx.plots.style import COLOURS, get_axes
 
 
 def plot_critical_difference(
@@ -41,13 +40,13 @@ def plot_critical_difference(
         Where to draw; by default, a new figure. It is returned.
     """
     ranked = pd.Series(mean_ranks, dtype=float).dropna().sort_values(kind="stable")
-    names, ranks = wrap_names(ranked.index), ranked.to_numpy()
-    if not names:
+    keys, ranks = list(ranked.index), ranked.to_numpy()
+    if not keys:
         return note_no_data(get_axes(ax))
     gap = check_positive("critical_difference", critical_difference)
     groups = _groups(ranks, gap)
-    width, height = size_with_rows(names, 4.6)
-    ax = get_axes(ax, (width, height + 0.1 * len(groups)))
+    width, height = size_with_rows(keys, 4.4)
+    ax = get_axes(ax, (width, height + 0.2 + 0.1 * len(groups)))
 
     # Above row 0, in rows: the bars, then the ruler of the critical difference, under the axis.
     spacing = 0.4
@@ -56,17 +55,17 @@ def plot_critical_difference(
     span = max(worst - 1, gap)
     left, rows = 1 - 0.03 * span, np.arange(len(ranks))
     ax.hlines(rows, left, ranks, color="0.8", linewidth=0.6, zorder=1)
-    ax.vlines(ranks, ruler + 0.4, rows, color=GREY, linewidth=0.6, zorder=1)
+    ax.vlines(ranks, ruler + 0.4, rows, color="0.6", linewidth=0.6, zorder=1)
     ax.plot(ranks, rows, "o", color=COLOURS[0], markersize=5)
     for number, (first, last) in enumerate(groups):
         level = ruler + 0.8 + spacing * number
-        ax.plot(ranks[[first, last]], [level] * 2, "k", linewidth=3, solid_capstyle="round")
+        ax.plot(ranks[[first, last]], [level] * 2, "k", linewidth=2.5, solid_capstyle="round")
     ax.plot([1, 1 + gap], [ruler] * 2, "|-", color=COLOURS[1], linewidth=1.2)
     text: dict[str, Any] = {"textcoords": "offset points", "fontsize": FONT_SIZE}
     ax.annotate(f"critical difference {gap:.2f}", (1, ruler), (3, 4), va="bottom", **text)
 
-    label_rows(ax, names)
-    ax.set(xlim=(left, 1 + 1.03 * span), ylim=(len(ranks) - 0.5, ruler - 1.1))
+    text["fontsize"] = label_rows(ax, keys, spare_rows=0.6 - ruler + len(keys) / 40)
+    ax.set_xlim(left, 1 + 1.03 * span)
     # The ranks stand in a column at the right, where no line crosses them.
     for row, rank in enumerate(ranks):
         at = ax.get_yaxis_transform()

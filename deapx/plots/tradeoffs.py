@@ -8,8 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import StrMethodFormatter
 
 from deapx.plots.labels import (
+    FONT_SIZE,
+    add_legend,
     label_rows,
-    legend_beside,
+    legend_capacity,
     note_no_data,
     require_columns,
     size_with_legend,
@@ -22,7 +24,8 @@ from deapx.plots.style import COLOURS, GREY, get_axes, series_style
 def plot_size_overfit(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw a point for each configuration at its mean size and its overfit.
 
-    The size axis is logarithmic if the sizes differ more than 30-fold.
+    The size axis is logarithmic if the sizes differ more than 30-fold. If the legend cannot hold
+    every name, the first rows are named and the rest are grey dots.
 
     Parameters
     ----------
@@ -36,22 +39,27 @@ def plot_size_overfit(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     columns = ["size", "overfit", "overfit_low", "overfit_high"]
     values = summary.reindex(columns=columns).to_numpy(dtype=float, na_value=np.nan)
     drawn = np.flatnonzero(np.isfinite(values[:, :2]).all(axis=1))
-    names = wrap_names(summary.index[drawn])
-    ax = get_axes(ax, size_with_legend(names))
-    ax.set(xlabel="Mean size", ylabel="Overfit (training \N{MINUS SIGN} test accuracy)")
-    if not names:
+    keys = list(summary.index[drawn])
+    ax = get_axes(ax, size_with_legend(keys))
+    ax.set(xlabel="Mean size", ylabel="Overfit\n(training \N{MINUS SIGN} test accuracy)")
+    if not keys:
         return note_no_data(ax)
 
-    for number, name in zip(drawn, names, strict=True):
+    count = legend_capacity(ax, keys)
+    keys, points = keys[:count], []
+    for number, name in zip(drawn[:count], wrap_names(keys), strict=True):
         size, overfit, low, high = values[number]
-        style = series_style(number)
-        ax.plot(size, overfit, linestyle="", markersize=6, label=name, **style)
+        style = series_style(int(number))
+        points += ax.plot(size, overfit, linestyle="", markersize=6, label=name, **style)
         ax.vlines(size, low, high, color=style["color"], linewidth=0.9, alpha=0.6, zorder=1)
+    if len(rest := values[drawn[count:], :2]):
+        points += ax.plot(*rest.T, ".", color="0.7", markersize=5, zorder=0.5)
+        keys.append(f"{len(rest)} more")
     ax.axhline(0, color=GREY, linewidth=0.6, zorder=0)
     if 0 < 30 * values[drawn, 0].min() < values[drawn, 0].max():
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    legend_beside(ax)
+    add_legend(ax, points, keys)
     return ax
 
 
@@ -71,22 +79,24 @@ def plot_bias_variance(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     columns = ["loss", "bias", "unbiased_variance", "biased_variance"]
     require_columns("table", table, columns)
     loss, bias, unbiased, biased = table[columns].to_numpy(dtype=float, na_value=np.nan).T
-    names = wrap_names(table.index)
-    parts = ["bias", "unbiased variance\n(adds errors)", "biased variance\n(removes errors)"]
-    ax = get_axes(ax, size_with_legend(parts, size_with_rows(names, 3.8)))
+    keys = list(table.index)
+    width, height = size_with_rows(keys)
+    ax = get_axes(ax, (width, height + 0.4))
     ax.set_xlabel("Share of test predictions")
     if np.isnan(loss).all():
         return note_no_data(ax)
 
-    rows = np.arange(len(names))
+    rows = np.arange(len(keys))
     bar: dict[str, Any] = {"height": 0.65, "edgecolor": "white", "linewidth": 0.5}
-    ax.barh(rows, bias, color=COLOURS[0], label=parts[0], **bar)
-    ax.barh(rows, unbiased, left=bias, color=COLOURS[4], label=parts[1], **bar)
-    ax.barh(rows, -biased, color=COLOURS[5], hatch="////", label=parts[2], **bar)
+    ax.barh(rows, bias, color=COLOURS[0], label="bias", **bar)
+    ax.barh(rows, unbiased, left=bias, color=COLOURS[4], label="unbiased variance", **bar)
+    ax.barh(rows, -biased, color=COLOURS[5], hatch="////", label="biased variance", **bar)
     ax.plot(loss, rows, "D", color="black", mec="white", mew=0.6, markersize=5.5, label="0/1 loss")
     ax.axvline(0, color=GREY, linewidth=0.6)
     ax.use_sticky_edges = False
-    label_rows(ax, names)
+    label_rows(ax, keys)
     ax.spines["left"].set_visible(False)
-    legend_beside(ax)
+    ax.legend(
+        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, fontsize=FONT_SIZE
+    )
     return ax
