@@ -62,8 +62,8 @@ def size_with_legend(
 
 def panel_size(ax: Axes) -> tuple[float, float]:
     """Estimate the inches that the axes and their labels share, from matplotlib's margins."""
-    width, height = ax.bbox.size / ax.figure.dpi / 0.77
-    return width, height
+    pixels = 0.77 * ax.figure.dpi
+    return ax.bbox.width / pixels, ax.bbox.height / pixels
 
 
 def label_rows(ax: Axes, keys: Sequence[Any], *, spare_rows: float = 0) -> float:
@@ -101,7 +101,8 @@ def add_legend(
     if count + 1 < len(keys):
         handles = [*handles[:count], Line2D([], [], linestyle="")]
         names = [*names[:count], f"and {len(keys) - count} more"]
-    shift = ScaledTranslation(*((0.1, 0) if beside else (0, -0.5)), ax.figure.dpi_scale_trans)
+    right, up = (0.1, 0.0) if beside else (0.0, -0.5)
+    shift = ScaledTranslation(right, up, ax.figure.dpi_scale_trans)
     ax.legend(
         handles,
         names,
