@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from deapx.plots.labels import (
     FONT_SIZE,
     add_legend,
+    label_columns,
     label_rows,
     name_of,
     names_width,
@@ -114,19 +115,17 @@ def plot_heatmap(table: pd.DataFrame, *, label: str = "Test AUC", ax: Axes | Non
         Where to draw; by default, a new figure. It is returned.
     """
     values = np.ma.masked_invalid(table.to_numpy(dtype=float, na_value=np.nan))
-    rows, columns = list(table.index), wrap_names(table.columns, 24)
-    cell = max(0.55, min(names_width(columns) + 0.1, 4 / max(len(columns), 1)))
+    rows, columns = list(table.index), list(table.columns)
+    longest = names_width(wrap_names(columns, 44))
+    cell = max(0.55, min(longest + 0.1, 4 / max(len(columns), 1)))
     width, height = size_with_rows(rows, 1.2 + cell * len(columns))
-    ax = get_axes(ax, (width, height - 0.2 + 0.7 * max(names_width(columns) - cell, 0)))
+    ax = get_axes(ax, (width, height - 0.2 + (0.7 * longest if longest > cell else 0)))
     if not values.count():
         return note_no_data(ax)
 
     font_size = label_rows(ax, rows)
     taken = names_width([tick.get_text() for tick in ax.get_yticklabels()]) * font_size / FONT_SIZE
     cell = (panel_size(ax)[0] - taken - 1.0) / len(columns)
-    slanted = names_width(columns) > cell
-    if slanted:  # a second line would run into its neighbour
-        columns = wrap_names(table.columns, 44)
     font_size = min(font_size, 72 * cell / 3.3)  # a number is about three ems wide
     edges = [np.arange(count + 1) - 0.5 for count in values.shape[::-1]]
     mesh = ax.pcolormesh(*edges, values, cmap="viridis", edgecolors="white", linewidth=0.5)
@@ -143,8 +142,7 @@ def plot_heatmap(table: pd.DataFrame, *, label: str = "Test AUC", ax: Axes | Non
             else:
                 ink = "white" if value < dark_below else "black"
                 ax.text(column, row, f"{value:.{decimals}f}", color=ink, **centred)
-    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(range(len(columns)), columns, fontsize=FONT_SIZE, **(slant if slanted else {}))
+    label_columns(ax, columns, cell)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     return ax

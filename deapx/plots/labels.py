@@ -82,6 +82,18 @@ def label_rows(ax: Axes, keys: Sequence[Any], *, spare_rows: float = 0) -> float
     return size
 
 
+def label_columns(ax: Axes, keys: Sequence[Any], pitch: float) -> None:
+    """Name columns 0, 1, ..., which are ``pitch`` inches apart: level if they fit, else slanted."""
+    letters = max(int(pitch / _LETTER_INCHES) - 1, 1)
+    words = [word for key in keys for word in name_of(key).split()]
+    names, style = wrap_names(keys, letters), {}
+    if min(max(map(len, words), default=0), 13) > letters or _height(names) > 4.5 * _LINE_INCHES:
+        # Slanted names may take half of the panel's height.
+        names = wrap_names(keys, max(int(0.7 * panel_size(ax)[1] / _LETTER_INCHES), 13))
+        style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(names)), names, minor=False, fontsize=FONT_SIZE, **style)
+
+
 def legend_capacity(ax: Axes, keys: Sequence[Any]) -> int:
     """Return how many of these keys a legend can name and still leave room for the axes."""
     names, beside = _legend_names(ax, keys)

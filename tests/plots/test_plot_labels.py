@@ -84,3 +84,15 @@ def test_a_new_figure_has_room_for_thirty_long_names(kind):
     ax = LEGENDS[kind](LONG, None)
     plt.close(ax.figure)
     assert [text.get_text() for text in ax.get_legend().get_texts()] == LONG
+
+
+@pytest.mark.parametrize("count", [3, 10])
+def test_long_column_names_leave_room_for_the_cells(count):
+    names = [f"measurements from the second clinic {number}.csv" for number in range(count)]
+    figure = Figure(figsize=(9, 2.4), layout="constrained")
+    ax = plots.plot_heatmap(pd.DataFrame(0.5, LONG[:2], names), ax=figure.subplots())
+    figure.draw_without_rendering()
+    assert ax.get_position().height > 0.3
+    assert [label.get_text().split() for label in ax.get_xticklabels()] == [
+        n.split() for n in names
+    ]
