@@ -6,6 +6,7 @@ from . import (
     metrics as metrics,
     pdi as pdi,
     plots as plots,
+    study as study,
     trees as trees,
 )
 from .data import make_2d_problem as make_2d_problem
@@ -23,7 +24,12 @@ from .evolution import (
     sel_tournament as sel_tournament,
 )
 from .fuzzy import FuzzyClassifier as FuzzyClassifier
-from .gp import AUCFitness as AUCFitness, GPClassifier as GPClassifier, gp_toolbox as gp_toolbox
+from .gp import (
+    AUCFitness as AUCFitness,
+    GPClassifier as GPClassifier,
+    ToolboxClassifier as ToolboxClassifier,
+    gp_toolbox as gp_toolbox,
+)
 from .metrics import (
     auc as auc,
     auc_interval as auc_interval,
@@ -39,6 +45,12 @@ from .pdi import (
     pdi_toolbox as pdi_toolbox,
     select_sources as select_sources,
     vote as vote,
+)
+from .study import (
+    Study as Study,
+    load_results as load_results,
+    run_study as run_study,
+    write_report as write_report,
 )
 from .trees import (
     Tree as Tree,

@@ -2,8 +2,9 @@
 
 import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
     """
 
     random_state: RandomState
+    #: The texts that each parameter accepts, so that a study can refuse a typo before it runs.
+    text_choices: ClassVar[Mapping[str, Collection[Any]]] = {}
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the model. If that fails or is interrupted, the estimator stays as it was.
@@ -155,6 +158,11 @@ def validation_split(
             "Raise it, or do without validation."
         )
     return np.flatnonzero(~held_out), np.flatnonzero(held_out)
+
+
+def seed_parameters(estimator: Any) -> list[str]:
+    """Return the name of every ``random_state`` in an estimator, nested ones included."""
+    return sorted(key for key in estimator.get_params() if key.split("__")[-1] == "random_state")
 
 
 def draw_seed(random_state: RandomState) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from deapx.checks import check_choice, check_count
 from deapx.data import UnitScaling
+from deapx.data.unit_scaling import UNIT_SCALES
 from deapx.estimator import BaseClassifier, RandomState
 from deapx.fuzzy.layouts import initial_rules, pooled_grids
-from deapx.fuzzy.regions import Region, expand_grid, full_grid, region_block, region_in_unit_box
+from deapx.fuzzy.regions import (
+    PAPER_MODELS,
+    Region,
+    expand_grid,
+    full_grid,
+    region_block,
+    region_in_unit_box,
+)
 from deapx.fuzzy.training import Schedule, pooled_schedule, train
 from deapx.fuzzy.wording import LEGEND, rule_sentences
 
@@ -57,6 +65,8 @@ class FuzzyClassifier(BaseClassifier):
     n_rules_ : int
         The number of rules.
     """
+
+    text_choices: ClassVar = {"grid": ("pooled", *PAPER_MODELS), "scale": UNIT_SCALES}
 
     def __init__(
         self,

@@ -1,3 +1,4 @@
 from .classifier import GPClassifier as GPClassifier
 from .fitness import AUCFitness as AUCFitness
+from .own_toolbox import ToolboxClassifier as ToolboxClassifier
 from .toolbox import gp_toolbox as gp_toolbox

@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from deap import base
@@ -13,12 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from deapx.checks import check_count
 from deapx.data import UnitScaling
+from deapx.data.unit_scaling import UNIT_SCALES
 from deapx.estimator import BaseClassifier, RandomState, validation_split
 from deapx.fuzzy import FuzzyClassifier
 from deapx.fuzzy.regions import expand_grid, region_in_unit_box
 from deapx.pdi.assignment import EQUAL_WEIGHTS
 from deapx.pdi.bagging import MAX_POINTS, pdi_bagging
+from deapx.pdi.sources import METHODS
 from deapx.pdi.toolbox import check_learner, pdi_toolbox
+from deapx.pdi.voting import VOTINGS
 
 
 class PDIBaggingClassifier(BaseClassifier):
@@ -70,6 +73,8 @@ class PDIBaggingClassifier(BaseClassifier):
     scaling_ : UnitScaling
         The map between the user's units and [0, 1].
     """
+
+    text_choices: ClassVar = {"method": METHODS, "voting": VOTINGS, "scale": UNIT_SCALES}
 
     def __init__(
         self,

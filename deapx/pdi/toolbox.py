@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
 from deapx.checks import check_choice, check_positive
+from deapx.estimator import seed_parameters
 from deapx.fuzzy import FuzzyClassifier
 from deapx.pdi.assignment import EQUAL_WEIGHTS, assign_class, check_weights, class_criteria
 from deapx.pdi.sources import METHODS, select_sources
@@ -83,8 +84,8 @@ def check_learner(name: str, learner: Any) -> None:
 def fit_clone(X: Any, y: Any, rng: np.random.Generator, *, estimator: Any) -> Any:
     """Fit a clone of ``estimator``, with every ``random_state`` in it drawn from ``rng``."""
     member = clone(estimator)
-    seeded = sorted(key for key in member.get_params() if key.split("__")[-1] == "random_state")
-    return member.set_params(**{key: int(rng.integers(2**31)) for key in seeded}).fit(X, y)
+    seeds = {key: int(rng.integers(2**31)) for key in seed_parameters(member)}
+    return member.set_params(**seeds).fit(X, y)
 
 
 def all_rows(y: NDArray[Any], rng: np.random.Generator) -> NDArray[np.intp]:

@@ -1,0 +1,42 @@
+"""Run a study file, or resume it."""
+
+import argparse
+import sys
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options."""
+    parser.add_argument("file", type=Path, metavar="FILE.toml", help="the study")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="its folder")
+    parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: one a core)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Run the study and print what it holds. The status is 1 if a fit failed."""
+    from deapx.study import run_study
+
+    try:
+        results = run_study(
+            arguments.file, arguments.out, jobs=arguments.jobs, scheduler=arguments.scheduler
+        )
+    except KeyboardInterrupt:
+        message = "interrupted. Finished runs are saved: run the same command to resume."
+        print(f"deapx study: {message}", file=sys.stderr)
+        return 130
+    runs, failures = results.runs, results.failures
+    print(f"{len(runs):,} of {results.planned:,} fits are in {arguments.out}.")
+    for warning, count in runs["warning"].value_counts().head(3).items():
+        print(f"{count:,} warned: {warning}", file=sys.stderr)
+    causes = (
+        failures["config"] + ": " + failures["error"].str.split("\n").str[0]
+        if len(failures)
+        else None
+    )
+    if causes is not None:
+        for cause, count in causes.value_counts().head(5).items():
+            print(f"{count:,} failed: {cause}", file=sys.stderr)
+        print("Run the same command to try the failed fits again.", file=sys.stderr)
+    print(f"For tables and figures: deapx report {arguments.out}")
+    return 1 if len(failures) else 0

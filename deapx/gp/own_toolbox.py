@@ -1,0 +1,91 @@
+"""A user's own DEAP toolbox as a scikit-learn classifier, so that it can run in studies."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from deap import base
+from numpy.typing import NDArray
+
+from deapx.estimator import RandomState
+from deapx.gp.evolved import EvolvedClassifier, Floats
+
+
+class ToolboxClassifier(EvolvedClassifier):
+    """Runs `evolve` on the toolbox that ``factory`` returns, and keeps the best of the run.
+
+    Its fitted attributes are those of `GPClassifier`.
+
+    Parameters
+    ----------
+    factory
+        ``factory(X, y, **options)`` gets the training rows as finite floats and labels of 0
+        and 1. Its toolbox has ``population(n)`` and what `evolve` needs. For trees it also has
+        the attribute ``pset``, as a `gp_toolbox` does. For other individuals it registers
+        ``scores(individual, X)``, which is higher for label 1.
+    options
+        Keyword arguments for the factory. ``set_params`` takes them by their own names too.
+    population_size, generations, crossover_rate, mutation_rate, random_state
+        As for `GPClassifier`.
+    """
+
+    def __init__(
+        self,
+        factory: Callable[..., base.Toolbox],
+        options: dict[str, Any] | None = None,
+        *,
+        population_size: int = 300,
+        generations: int = 60,
+        crossover_rate: float = 0.8,
+        mutation_rate: float = 0.2,
+        random_state: RandomState = None,
+    ) -> None:
+        self.factory = factory
+        self.options = options
+        self.population_size = population_size
+        self.generations = generations
+        self.crossover_rate = crossover_rate
+        self.mutation_rate = mutation_rate
+        self.random_state = random_state
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters; with ``deep``, the factory's own too."""
+        own: dict[str, Any] = super().get_params(deep)
+        return {**self._factory_defaults(), **(self.options or {}), **own} if deep else own
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters of this estimator or of its factory."""
+        own = self.get_params(deep=False)
+        super().set_params(**{key: value for key, value in params.items() if key in own})
+        if others := {key: value for key, value in params.items() if key not in own}:
+            self.options = {**(self.options or {}), **others}
+        return self
+
+    def _factory_defaults(self) -> dict[str, Any]:
+        named = list(inspect.signature(self.factory).parameters.values())[2:]
+        variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+        return {p.name: p.default for p in named if p.kind not in variadic}
+
+    def _toolbox(self, table: Any, positive: NDArray[np.bool_]) -> base.Toolbox:
+        # A factory that names one of our parameters, such as generations, is told its value.
+        own = self.get_params(deep=False)
+        options = {key: own[key] for key in self._factory_defaults().keys() & own.keys()}
+        X = self.encoder_.transform(table)
+        toolbox = self.factory(X, positive.astype(np.int64), **options, **self.options or {})
+        self.scores_, self.pset_ = getattr(toolbox, "scores", None), getattr(toolbox, "pset", None)
+        if not hasattr(toolbox, "population") or (self.scores_ is None and self.pset_ is None):
+            raise ValueError(
+                "factory must return a toolbox with population(n), and with either its primitive "
+                "set as toolbox.pset or a registered scores(individual, X)."
+            )
+        return toolbox
+
+    def _values(self, trees: Sequence[Any], features: Floats) -> Floats:
+        if self.scores_ is None:
+            return super()._values(trees, features)
+        rows = [np.broadcast_to(self.scores_(one, features), len(features)) for one in trees]
+        return np.array(rows, dtype=np.float64)
+
+    def _text(self, tree: Any) -> str:
+        return str(tree) if self.pset_ is None else super()._text(tree)

@@ -1,0 +1,147 @@
+"""A study's models, built and expanded into one estimator for each cell of their grids."""
+
+import functools
+import inspect
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from deapx.checks import check_choice, suggest
+from deapx.estimator import seed_parameters
+from deapx.gp import ToolboxClassifier
+from deapx.study.design import Model
+from deapx.study.identity import fingerprint
+from deapx.study.names import resolve
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """One combination of a model's factors."""
+
+    label: str
+    model: str
+    #: Each factor's level, as a number, a boolean, None or text.
+    levels: dict[str, Any]
+    estimator: Any
+    #: The parameters that each run sets to its seed.
+    seeded: list[str]
+    encode: bool | None
+    key: str
+
+    @functools.cached_property
+    def settings(self) -> str:
+        """The estimator as text."""
+        return " ".join(repr(self.estimator).split())
+
+
+def expand(model: Model, taken: set[str]) -> list[Configuration]:
+    """Return a model's configurations, under a name that is not among ``taken``, and take it."""
+    base = build(model)
+    if not (hasattr(base, "__sklearn_tags__") and is_classifier(base)):
+        raise ValueError(f"{type(base).__name__} is not a scikit-learn classifier.")
+    name = model.name or _name(base)
+    if name in taken and model.name:
+        raise ValueError(f"name {name!r} is used twice. Give each model its own.")
+    name = next(
+        n for k in itertools.count(1) if (n := f"{name} #{k}".removesuffix(" #1")) not in taken
+    )
+    taken.add(name)
+
+    factors = {key: [_value(level) for level in levels] for key, levels in model.grid.items()}
+    shown = {key: _shown_levels(key, model.grid[key], factors[key]) for key in factors}
+    configurations = []
+    for cell in itertools.product(*(range(len(levels)) for levels in factors.values())):
+        chosen = dict(zip(factors, cell, strict=True))
+        estimator = _with_params(base, {key: factors[key][at] for key, at in chosen.items()})
+        seeded = [key for key in seed_parameters(estimator) if key not in factors]
+        estimator.set_params(**dict.fromkeys(seeded))
+        levels = {key: shown[key][at] for key, at in chosen.items()}
+        label = " ".join([name, *(f"{key}={level}" for key, level in levels.items())])
+        key = fingerprint(estimator, seeded, model.encode)
+        configurations.append(
+            Configuration(label, name, levels, estimator, seeded, model.encode, key)
+        )
+    return configurations
+
+
+def build(model: Model) -> Any:
+    """Return a model's estimator, with its fixed parameters."""
+    params = {key: _value(value) for key, value in model.params.items()}
+    if model.steps:
+        estimator = make_pipeline(*map(build, model.steps))
+    elif model.toolbox is not None:
+        estimator = ToolboxClassifier(resolve(model.toolbox))
+    else:
+        estimator = resolve(model.estimator)
+    if isinstance(estimator, type) and hasattr(estimator, "get_params"):
+        required = required_parameters(estimator)
+        if missing := [key for key in required if key not in params]:
+            raise ValueError(f"{estimator.__name__} needs {missing[0]!r} in params.")
+        estimator = estimator(**{key: params[key] for key in required})
+    if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+        raise ValueError(f"{estimator!r} is not a scikit-learn estimator.")
+    return _with_params(estimator, params)
+
+
+def _with_params(estimator: Any, params: dict[str, Any]) -> Any:
+    result = clone(estimator)
+    # Outer parameters first, since they decide which inner ones exist.
+    for key in sorted(params, key=lambda key: key.count("__")):
+        known = result.get_params()
+        if key not in known:
+            inner = [name for name in known if name.endswith(f"__{key}")]
+            hint = suggest(key, known) if not inner else f" Did you mean {inner[0]!r}?"
+            raise ValueError(f"{_name(result)} has no parameter {key!r}.{hint}")
+        owner, _, parameter = key.rpartition("__")
+        choices = getattr(known.get(owner, result), "text_choices", {})
+        if isinstance(params[key], str) and parameter in choices:
+            check_choice(key, params[key], choices[parameter])
+        value = params[key]
+        value = resolve(value) if parameter == "configure" else value
+        result.set_params(**{key: clone(value, safe=False)})
+    return result
+
+
+def _value(value: Any) -> Any:
+    """Read what TOML cannot spell: None, tuples and estimators."""
+    if isinstance(value, Model):
+        return build(value)
+    if isinstance(value, dict) and value.keys() & {"estimator", "steps"}:
+        return build(Model.model_validate(value))
+    if isinstance(value, list) and all(isinstance(item, str | int | float) for item in value):
+        return tuple(value)
+    return None if isinstance(value, str) and value == "None" else value
+
+
+def _shown_levels(key: str, written: list[Any], values: list[Any]) -> list[Any]:
+    shown = []
+    for entry, value in zip(written, values, strict=True):
+        value = value.item() if isinstance(value, np.generic) else value
+        if value is None or isinstance(value, str | int | float):
+            shown.append(value)
+        elif hasattr(value, "get_params") and isinstance(entry, dict) and "name" in entry:
+            shown.append(entry["name"])
+        else:
+            shown.append(getattr(value, "__name__", None) or " ".join(repr(value).split()))
+    if len(set(map(repr, shown))) < len(shown):
+        raise ValueError(f"grid.{key} has two levels that read the same, in {shown}.")
+    return shown
+
+
+def _name(estimator: Any) -> str:
+    if isinstance(estimator, Pipeline):
+        return _name(estimator[-1])
+    if isinstance(estimator, ToolboxClassifier):
+        return str(getattr(estimator.factory, "__name__", "toolbox"))
+    return type(estimator).__name__
+
+
+def required_parameters(function: Any) -> list[str]:
+    """Return the named parameters of a function or class that have no default."""
+    parameters = inspect.signature(function).parameters.values()
+    variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+    return [p.name for p in parameters if p.default is p.empty and p.kind not in variadic]

@@ -1,0 +1,143 @@
+"""A study's data sets, and the rows that each run trains and tests on."""
+
+import copy
+import inspect
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
+
+from deapx import data
+from deapx.checks import check_choice, check_column, suggest
+from deapx.estimator import encode_labels
+from deapx.study.design import Dataset, Split
+from deapx.study.identity import fingerprint
+from deapx.study.names import resolve
+
+Rows = NDArray[np.intp]
+_DATA, _SPLIT, _MODEL = range(3)
+
+
+def run_seed(seed: int, run: int, purpose: int = _MODEL) -> int:
+    """Return a seed that depends on the study's seed and the run's number, and nothing else."""
+    return int(np.random.SeedSequence([seed, run, purpose]).generate_state(1)[0] >> 1)
+
+
+@dataclass(frozen=True)
+class Source:
+    """All that a worker needs to make any run's rows."""
+
+    seed: int
+    kind: str
+    splitter: Any
+    #: The table and its labels; or None, if each run draws its own from the generator.
+    table: tuple[Any, NDArray[Any]] | None
+    generator: Any
+    params: dict[str, Any]
+    groups: NDArray[Any] | None
+
+    def rows(self, run: int) -> tuple[Any, NDArray[Any]]:
+        """Return a run's table and labels."""
+        if self.table is not None:
+            return self.table
+        return _checked(
+            *self.generator(**self.params, random_state=run_seed(self.seed, run, _DATA))
+        )
+
+    def count_folds(self, X: Any, y: NDArray[Any]) -> int:
+        """Return how many fits one run makes."""
+        return 1 if self.splitter is None else int(self.splitter.get_n_splits(X, y, self.groups))
+
+    def divide(self, X: Any, y: NDArray[Any], run: int, fold: int) -> tuple[Rows, Rows]:
+        """Return the numbers of the training rows and of the test rows."""
+        seed = run_seed(self.seed, 0 if self.kind == "fixed" else run, _SPLIT)
+        if self.kind == "bootstrap":
+            train = np.random.default_rng(seed).integers(len(y), size=len(y))
+            return train, np.flatnonzero(np.bincount(train, minlength=len(y)) == 0)
+        splitter = copy.deepcopy(self.splitter)
+        if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+            splitter.random_state = seed
+        train, test = next(itertools.islice(splitter.split(X, y, self.groups), fold, None))
+        return train, test
+
+    def key(self) -> str:
+        """Return the fingerprint of the data and of how it is divided."""
+        # "fixed" and "holdout" differ by kind alone.
+        return fingerprint(*vars(self).values())
+
+
+def make_splitter(split: Split) -> Any:
+    """Return the scikit-learn splitter for a split; None for the bootstrap."""
+    if split.kind == "bootstrap":
+        return None
+    if split.kind == "kfold":
+        return StratifiedKFold(split.folds, shuffle=True)
+    if split.kind != "custom":
+        return StratifiedShuffleSplit(1, test_size=split.test_size)
+    splitter = resolve(split.splitter)
+    if isinstance(splitter, type):
+        _check_keywords(splitter, split.params)
+        splitter = splitter(**split.params)
+    if not hasattr(splitter, "get_n_splits"):
+        raise ValueError(f"splitter must be a scikit-learn splitter, not {splitter!r}.")
+    return splitter
+
+
+def load_source(dataset: Dataset, split: Split, seed: int, folder: Path) -> tuple[str, Source]:
+    """Read a data set, and return its default label and its `Source`."""
+    generator, table, label = resolve(dataset.generator), None, "data"
+    if dataset.path is not None:
+        _check_keywords(data.read_table, dataset.options)
+        path, label = folder / dataset.path.expanduser(), dataset.path.stem
+        table = data.read_table(path, dataset.target, **dataset.options)
+    elif dataset.X is not None:
+        table = dataset.X, dataset.y
+    elif generator is not None:
+        _check_keywords(generator, {**dataset.params, "random_state": 0})
+        label = getattr(generator, "__name__", label)
+    elif dataset.name == "2d":
+        generator = data.make_2d_problem
+    else:
+        check_choice("name", dataset.name, [*data.DATASETS, "2d"])
+        table = data.load_dataset(str(dataset.name))
+
+    groups = dataset.groups
+    if groups is not None and split.kind != "custom":
+        raise ValueError("groups needs a splitter that uses them, such as GroupKFold.")
+    if isinstance(groups, str):
+        if table is None or not isinstance(table[0], pd.DataFrame):
+            raise ValueError("groups can name a column only of a file or a DataFrame.")
+        check_column("groups", groups, list(table[0].columns))
+        table, groups = (table[0].drop(columns=groups), table[1]), table[0][groups]
+    return dataset.name or label, Source(
+        seed=seed,
+        kind=split.kind,
+        splitter=make_splitter(split),
+        table=None if table is None else _checked(*table),
+        generator=generator,
+        params=dataset.params,
+        groups=None if groups is None else np.asarray(groups),
+    )
+
+
+def _checked(X: Any, y: Any) -> tuple[Any, NDArray[Any]]:
+    table, (classes, codes) = data.check_table(X), encode_labels(y)
+    if len(table) != len(codes):
+        raise ValueError(f"X has {len(table):,} rows but y has {len(codes):,} labels.")
+    # A copy joins columns of one type into one block, which is far quicker to index.
+    return table.copy() if isinstance(table, pd.DataFrame) else table, classes[codes]
+
+
+def _check_keywords(function: Any, keywords: dict[str, Any]) -> None:
+    if not callable(function):
+        raise ValueError(f"{function!r} is not a function.")
+    known = inspect.signature(function).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values()):
+        for key in keywords.keys() - known.keys():
+            name = getattr(function, "__name__", function)
+            raise ValueError(f"{name} has no parameter {key!r}.{suggest(key, known)}")
