@@ -9,7 +9,13 @@ from . import (
     study as study,
     trees as trees,
 )
-from .data import make_2d_problem as make_2d_problem
+from .data import (
+    DATASETS as DATASETS,
+    load_dataset as load_dataset,
+    make_2d_problem as make_2d_problem,
+    read_frame as read_frame,
+    read_table as read_table,
+)
 from .evolution import (
     AdaptiveTournament as AdaptiveTournament,
     Generation as Generation,
