@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from deapx import __version__
-from deapx.cli import demo
+from deapx.cli import demo, report, study
 
-_COMMANDS = {"demo": demo}
+_COMMANDS = {"demo": demo, "study": study, "report": report}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,11 +23,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
     arguments = parser.parse_args(argv)
     try:
-        _COMMANDS[arguments.command].run(arguments)
+        status: int = _COMMANDS[arguments.command].run(arguments)
     except (OSError, ValueError) as error:
         print(f"deapx {arguments.command}: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print(f"deapx {arguments.command}: interrupted", file=sys.stderr)
         return 130
-    return 0
+    return status

@@ -1,30 +1,49 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
-from joblib import parallel_config
 from matplotlib.image import imread
 
-from deapx.cli import demo_study, main
+import deapx
+from deapx.cli import demo, main
 
 
-def test_the_demo_prints_the_means_of_its_runs_and_saves_a_figure(tmp_path, monkeypatch, capsys):
+def test_the_demo_prints_its_means_saves_figures_and_a_report_and_resumes(
+    tmp_path, monkeypatch, capsys
+):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(demo_study, "SEEDS", 2)
-    monkeypatch.setattr(demo_study, "BUDGET", {"population_size": 20, "generations": 2})
-    with parallel_config(backend="threading"):
-        assert main(["demo"]) == 0
-    out, err = capsys.readouterr()
-    runs = pd.read_csv("deapx-demo/runs.csv")
-    printed = [row for line in out.splitlines() if (row := line.split())[:1] == ["sweep"]]
-    chosen = runs.query("replacement == 'sweep' and tournament_size == 2 and elitism == 0")
-    assert len(runs) == 48
-    assert len(printed) == 6
-    assert float(printed[0][3]) == pytest.approx(chosen["test_auc"].mean(), abs=1e-4)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    monkeypatch.setattr(demo, "RUNS", 2)
+    monkeypatch.setitem(demo.GP, "params", {"population_size": 20, "generations": 2})
+    monkeypatch.setitem(demo.PDI, "params", {"n_estimators": 2})
+    # The figures are tested on the first pass, and the report's own have their tests.
+    monkeypatch.setattr("deapx.study.report.figures.effect_figures", lambda *_: [])
+    assert main(["demo"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    runs = deapx.load_results("deapx-demo").runs
+    assert runs.groupby("model").size().to_dict() == {
+        "GP": 48,
+        "pdi-Bagging": 14,
+        "Logistic regression": 2,
+    }
+    for config, rows in runs.groupby("config"):
+        (line,) = (line for line in lines if line.startswith(f"{config} "))
+        test_auc, overfit, _ = line.split()[-3:]
+        gap = rows["train_accuracy"] - rows["test_accuracy"]
+        assert float(test_auc) == pytest.approx(rows["test_auc"].mean(), abs=1e-4)
+        assert float(overfit) == pytest.approx(100 * gap.mean(), abs=0.1)
     assert runs["test_auc"].mean() > 0.8
-    assert "48/48" in err
-    assert imread("deapx-demo/demo.png").std() > 0
+    assert imread("deapx-demo/gp.png").std() > 0
+    assert imread("deapx-demo/pdi-bagging.png").std() > 0
+    assert "64 of 64" in Path(lines[-1].removeprefix("Report: ")).read_text(encoding="utf-8")
+
+    monkeypatch.setattr(deapx.plots, "save_figure", lambda *_: None)
+    assert main(["demo"]) == 0
+    assert capsys.readouterr().out.splitlines() == lines
+    # A repeated fit would have another fit_seconds.
+    pd.testing.assert_frame_equal(deapx.load_results("deapx-demo").runs, runs)
 
 
 def test_a_bad_folder_is_one_line_before_any_run(tmp_path, capsys):

@@ -1,0 +1,109 @@
+"""Who leads among configurations, models or a factor's levels, and whether the lead is clear."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from math import comb
+
+import pandas as pd
+
+from deapx.study.comparison import compare
+from deapx.study.ranking import Ranking, rank_across_datasets
+from deapx.study.results import Results
+
+ALPHA = 0.05
+SPLIT = ["dataset", "run", "fold"]
+_MEASURES = ["test_auc", "train_accuracy", "test_accuracy", "size", "n_train", "n_test"]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The order on one data set.
+
+    ``means`` is the mean test AUC, best first. ``duels`` sets the leader against each rival
+    that shares a split with it, in the same order; ``p`` is NaN where no test can be made.
+    """
+
+    means: pd.Series
+    duels: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The standing on each data set, and the ranking over those that have every entrant."""
+
+    standings: dict[str, Standing]
+    ranking: Ranking | None
+
+
+def independent_datasets(results: Results) -> set[str]:
+    """Return the data sets whose fits share no rows: drawn afresh for each run, and not folded."""
+    return results.generated - set(results.runs.loc[results.runs["fold"] > 0, "dataset"])
+
+
+def hold_contest(runs: pd.DataFrame, by: str, independent: Collection[str]) -> Contest:
+    """Compare the values of column ``by``. The ``independent`` data sets' runs share no rows."""
+    runs = runs.dropna(subset="test_auc")
+    standings = {
+        dataset: _standing(rows, by, dataset in independent)
+        for dataset, rows in runs.groupby("dataset", sort=False, observed=True)
+    }
+    entrants = runs[by].nunique()
+    complete = [name for name, standing in standings.items() if len(standing.means) == entrants]
+    if entrants < 2 or len(complete) < 2:
+        return Contest(standings, None)
+    return Contest(standings, rank_across_datasets(runs[runs["dataset"].isin(complete)], by))
+
+
+def _standing(runs: pd.DataFrame, by: str, independent: bool) -> Standing:
+    means = runs.groupby(by, sort=False, observed=True)["test_auc"].mean()
+    means = means.sort_values(ascending=False, kind="stable")
+    if len(means) < 2:
+        return Standing(means, pd.DataFrame())
+    against = compare(runs, by, reference=means.index[0], independent=independent)
+    against = against[against["n"] > 0].set_index("first")
+    against = against.loc[means.index[means.index.isin(against.index)]]
+    # The leader was picked after seeing the results, so every pair counts as a test made.
+    adjusted = (against["p_value"] * comb(len(means), 2)).clip(upper=1.0)
+    duels = {
+        "n": against["n"],
+        "lead": 0.0 - against["difference"],
+        "low": 0.0 - against["high"],
+        "high": 0.0 - against["low"],
+        "a12": 1 - against["a12"],
+        "p": adjusted,
+        "clear": (adjusted < ALPHA) & (against["difference"] < 0),
+    }
+    return Standing(means, pd.DataFrame(duels))
+
+
+def by_model(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return each model's means over its configurations, a row for each split."""
+    return _average(_balanced(runs), "model")
+
+
+def by_factor(
+    runs: pd.DataFrame, factors: Collection[str]
+) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """Yield each model, each factor that it varies, and the means by split and ``level``."""
+    for model, rows in _balanced(runs).groupby("model", sort=False, observed=True):
+        for factor in factors:
+            levels = rows[factor]
+            if levels.nunique(dropna=False) > 1:
+                labelled = rows.assign(level=levels.map(_level_text))
+                yield model, factor, _average(labelled, "level")
+
+
+def _balanced(runs: pd.DataFrame) -> pd.DataFrame:
+    """Keep the splits that all of a model's configurations finished, lest a gap pose as effect."""
+    runs = runs.dropna(subset="test_auc")
+    finished = runs.groupby(["model", *SPLIT], observed=True)["config"].transform("size")
+    return runs[finished == runs.groupby("model", observed=True)["config"].transform("nunique")]
+
+
+def _average(runs: pd.DataFrame, by: str) -> pd.DataFrame:
+    return runs.groupby([*SPLIT, by], sort=False, observed=True)[_MEASURES].mean().reset_index()
+
+
+def _level_text(level: object) -> str:
+    # Whole numbers become floats in a column that other models leave empty.
+    return "None" if pd.isna(level) else f"{level:.15g}" if isinstance(level, float) else str(level)

@@ -1,0 +1,181 @@
+import re
+from base64 import b64decode
+from html import unescape
+from itertools import product
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.datasets import load_iris
+
+import deapx
+from deapx.study.report import figures
+from deapx.study.report.contests import by_factor, hold_contest
+
+
+def make_results(folder, aucs, *, runs=20, datasets=("d",), noise=0.005, **changes):
+    """Stand in for a study of one model, whose factor's levels have these true test AUCs."""
+    cells = product(datasets, aucs, range(runs))
+    table = pd.DataFrame(cells, columns=["dataset", "kind", "run"])
+    auc = table["kind"].map(aucs) + np.random.default_rng(0).normal(0, noise, len(table))
+    table = table.assign(config="M " + table["kind"], model="M", fold=0, size=np.nan)
+    table = table.assign(test_auc=auc, train_auc=auc, test_accuracy=auc, train_accuracy=0.95)
+    fields = {
+        "folder": folder,
+        "runs": table.assign(n_train=75, n_test=25, warning=None),
+        "factors": [],
+        "title": "A study",
+        "planned": len(table),
+        "failures": pd.DataFrame(columns=["dataset", "config", "run", "fold", "error"]),
+        "versions": [{"deapx": "1.2.3"}],
+        "splits": dict.fromkeys(datasets, "holdout"),
+        "generated": set(),
+        "curves": lambda *_: pd.DataFrame(),
+        "roc": lambda *_: np.empty((0, 101)),
+    }
+    return SimpleNamespace(**fields | changes)
+
+
+def page_of(results):
+    return deapx.write_report(results).read_text(encoding="utf-8")
+
+
+def findings_of(results):
+    section = re.search('<section id="findings">(.*?)</section>', page_of(results), re.S)[1]
+    return " ".join(unescape(re.sub("<.*?>", " ", section)).split())
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    monkeypatch.setattr(figures, "_draw", lambda *_, **__: figures.Picture("data:,", "", False))
+
+
+def test_a_winner_is_named_with_its_lead_and_a_corrected_interval(tmp_path):
+    results = make_results(tmp_path, {"a": 0.8, "b": 0.9})
+    wide = results.runs.pivot(index="run", columns="kind", values="test_auc")
+    lead = wide["b"] - wide["a"]
+    half = stats.t.ppf(0.975, 19) * lead.std() * np.sqrt(1 / 20 + 25 / 75)
+    text = findings_of(results)
+    assert "M b wins." in text
+    assert f"over M a is {lead.mean():.4f}" in text
+    assert f"{lead.mean() - half:.4f} to {lead.mean() + half:.4f}, 20 splits" in text
+    assert "missing" not in text
+
+
+@pytest.mark.usefixtures("undrawn")
+@pytest.mark.parametrize(
+    ("aucs", "options", "words"),
+    [
+        ({"a": 0.9, "b": 0.9}, {}, "No clear difference."),
+        ({"a": 1.0, "b": 1.0}, {"noise": 0}, "No clear difference. M a shares with 1 other"),
+        ({"a": 0.9, "b": 0.9, "c": 0.7}, {}, "clearly ahead of 1 of the other 2"),
+        ({"a": 0.9}, {}, "One configuration, so nothing to compare."),
+        ({"a": 0.9, "b": 0.7}, {"runs": 1}, "Too few runs to tell."),
+        ({"a": 0.9, "b": 0.7}, {"splits": {"d": "fixed"}}, "that split alone"),
+        ({"a": 0.7, "b": 0.9}, {"datasets": "stuvwxyz"}, "M b wins. Over 8 data sets"),
+        ({"a": 0.7, "b": 0.9}, {"datasets": "yz"}, "No clear difference. Over 2 data sets"),
+        ({"a": 0.7, "b": 0.9}, {"factors": ["kind"]}, "M: kind kind=b wins."),
+        ({"a": np.nan, "b": np.nan}, {"factors": ["kind"]}, "undefined in 40 runs"),
+        ({"a": 0.9}, {"runs": 0, "planned": 5}, "5 runs are still missing"),
+    ],
+)
+def test_the_findings_claim_no_more_than_the_runs_show(tmp_path, aucs, options, words):
+    text = findings_of(make_results(tmp_path, aucs, **options))
+    assert words in text
+    assert "nan" not in text
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_a_factor_that_changes_size_says_so(tmp_path):
+    results = make_results(tmp_path, {"a": 0.8, "b": 0.8}, factors=["kind"])
+    results.runs["size"] = results.runs["kind"].map({"a": 200, "b": 30})
+    assert "Mean size ranges from 30 at kind=b to 200 at kind=a." in findings_of(results)
+
+
+@pytest.mark.parametrize(("folds", "overlap"), [(1, 0), (5, 25 / 75)])
+def test_generated_data_needs_the_correction_only_when_folded(tmp_path, folds, overlap):
+    results = make_results(tmp_path, {"a": 0.8, "b": 0.9}, generated={"d"})
+    wide = results.runs.pivot(index="run", columns="kind", values="test_auc")
+    results.runs["run"], results.runs["fold"] = divmod(results.runs["run"], folds)
+    lead = wide["b"] - wide["a"]
+    half = stats.t.ppf(0.975, 19) * lead.std() * np.sqrt(1 / 20 + overlap)
+    assert f"interval {lead.mean() - half:.4f} to" in findings_of(results)
+
+
+def test_picking_the_leader_of_equal_configurations_raises_few_false_alarms(tmp_path):
+    # Independent runs take the plain t-test, so no slack from the correction hides an excess.
+    names = [f"d{number}" for number in range(100)]
+    runs = make_results(tmp_path, dict.fromkeys("abcdefgh", 0.8), datasets=names).runs
+    standings = hold_contest(runs, "config", names).standings.values()
+    assert sum(standing.duels["clear"].any() for standing in standings) <= 10
+
+
+def test_a_split_that_some_levels_lack_does_not_count_towards_an_effect(tmp_path):
+    runs = make_results(tmp_path, {"a": 0.8, "b": 0.8}, runs=3).runs.iloc[:-1]
+    ((_, _, levels),) = by_factor(runs, ["kind"])
+    assert sorted(levels["run"]) == [0, 0, 1, 1]
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_an_unfinished_study_counts_its_missing_and_failed_runs(tmp_path):
+    results = make_results(tmp_path, {"a": 0.8, "b": 0.9}, datasets="xy", factors=["kind"])
+    results.failures = results.runs.iloc[-2:].assign(error="ValueError: no luck\nTraceback")
+    results.runs.loc[:2, "warning"] = "It did not converge."
+    results.runs = results.runs.iloc[:-25]
+    text = findings_of(results)
+    assert "2 runs failed. 23 runs are still missing." in text
+    assert "3 runs warned, most often: It did not converge." in text
+    assert "On x M b wins." in text
+    assert "ValueError: no luck</th>" in page_of(results)
+
+
+def test_names_stay_text_and_the_page_needs_no_other_file(tmp_path):
+    name = r"<script>alert(1)</script> & $\x$"
+    results = make_results(tmp_path, {name: 0.9, "b": 0.8}, datasets=[name, "e"], title=name)
+    results.failures = results.runs.iloc[:1].assign(error=name)
+    page = page_of(results)
+    assert "<script" not in page
+    assert f"<h1>{name}</h1>" in unescape(page)
+    sources = re.findall('src="(.*?)"', page)
+    assert len(sources) == 2
+    for source in sources:
+        image = b64decode(source.removeprefix("data:image/svg+xml;base64,"))
+        assert "<script>" in "".join(ElementTree.fromstring(image).itertext())
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_the_page_stops_growing_but_the_exported_summary_is_whole(tmp_path):
+    counts = []
+    for configs, datasets in [(45, 11), (90, 14)]:
+        aucs = {f"k{number}": 0.8 for number in range(configs)}
+        names = [f"d{number}" for number in range(datasets)]
+        page = page_of(make_results(tmp_path, aucs, runs=1, datasets=names, factors=["kind"]))
+        counts.append((page.count("<img"), page.count("<tr>")))
+        assert len(pd.read_csv(tmp_path / "report-summary.csv")) == configs * datasets
+    assert counts[0] == counts[1]
+    assert "k89" in (tmp_path / "report-summary.md").read_text()
+    assert "k89" in (tmp_path / "report-summary.tex").read_text()
+
+
+def test_a_page_is_not_written_over_another_kind_of_file(tmp_path):
+    with pytest.raises(ValueError, match=r"path must end in \.html"):
+        deapx.write_report(make_results(tmp_path, {"a": 0.9}), tmp_path / "study.toml")
+
+
+def test_a_real_bootstrap_study_of_three_classes_gets_bias_variance(tmp_path):
+    models = [
+        {"estimator": "deapx.GPClassifier", "params": {"population_size": 20, "generations": 2}},
+        {"estimator": "sklearn.naive_bayes.GaussianNB"},
+    ]
+    study = deapx.study.Study(
+        datasets=[load_iris(return_X_y=True)], models=models, runs=3, split="bootstrap"
+    )
+    deapx.study.run_study(study, tmp_path, jobs=1, progress=False)
+    page = page_of(tmp_path)
+    assert "6 of 6 runs finished" in page
+    assert "split into bias and variance" in page
+    assert "ROC on test rows" not in page
+    assert deapx.__version__ in page
