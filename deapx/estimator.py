@@ -25,7 +25,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A scikit-learn classifier that checks and encodes the input for its subclasses.
 
     A subclass has a ``random_state`` argument, and writes ``_fit`` and ``predict_proba``. The
-    latter gets its matrix from ``_features``.
+    latter gets its matrix from `features`.
 
     Attributes
     ----------
@@ -91,8 +91,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
-    def _features(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Check new rows against the training table, and return their matrix."""
+    def features(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Check rows against the training table, and return the numbers that the model sees."""
         check_is_fitted(self)
         table = check_table(X)
         validate_data(self, X, reset=False, skip_check_array=True)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-RUNS = 12
+RUNS = 10
 GP: dict[str, Any] = {
     "name": "GP",
     "estimator": "deapx.GPClassifier",

@@ -49,6 +49,8 @@ class UnitScaling:
 
     def transform(self, X: Floats) -> Floats:
         """Return ``X`` in [0, 1]. Values beyond the training range are clipped."""
+        if not self.knots:
+            check_unit_range(X, "The model was fitted on such features, unscaled.", slack=1)
         return self._map(X, 0)
 
     def inverse_transform(self, X: Floats) -> Floats:
@@ -84,9 +86,10 @@ class UnitScaling:
         return mapped.clip(wanted[0], wanted[-1])
 
 
-def check_unit_range(X: Floats, remedy: str) -> None:
-    """Refuse features outside [0, 1]. A little over is rounding or noise, and passes."""
-    inside = ((X >= -0.1) & (X <= 1.1)).all(axis=0)
+def check_unit_range(X: Floats, remedy: str, slack: float = 0.1) -> None:
+    """Refuse features outside [0, 1]. Up to ``slack`` over is noise or a new extreme, and passes."""
+    X = np.atleast_2d(X)
+    inside = ((-slack <= X) & (1 + slack >= X)).all(axis=0)
     if not inside.all():
         column = int(inside.argmin())
         raise ValueError(

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from deapx.checks import check_choice, check_count
 from deapx.data import UnitScaling
 from deapx.data.unit_scaling import UNIT_SCALES
-from deapx.estimator import BaseClassifier, RandomState
+from deapx.estimator import BaseClassifier, RandomState, validation_split
 from deapx.fuzzy.layouts import initial_rules, pooled_grids
 from deapx.fuzzy.regions import (
     PAPER_MODELS,
@@ -22,10 +22,10 @@ from deapx.fuzzy.regions import (
     region_block,
     region_in_unit_box,
 )
-from deapx.fuzzy.training import Schedule, pooled_schedule, train
+from deapx.fuzzy.training import Schedule, pooled_schedule, recalibrate, train
 from deapx.fuzzy.wording import LEGEND, rule_sentences
 
-_SUPPORT_ROWS = 256
+_CALIBRATION_ROWS, _SUPPORT_ROWS = 20_000, 256
 
 
 class FuzzyClassifier(BaseClassifier):
@@ -103,9 +103,17 @@ class FuzzyClassifier(BaseClassifier):
 
         X = self.scaling_.transform(features)
         self.initial_rule_base_ = initial
-        self.rule_base_ = train(initial, X, codes, replace(schedule, **self.schedule or {}), rng)
-        sample = X[rng.permutation(len(X))[:_SUPPORT_ROWS]]
-        self.support_ = _shares(self.rule_base_.strengths(sample)).mean(axis=0)
+        schedule = replace(schedule, **self.schedule or {})
+        self.rule_base_ = judge = train(initial, X, codes, schedule, rng)
+        sample = rng.permutation(len(X))[:_CALIBRATION_ROWS]
+        if initial.logistic:
+            rows = sample
+            # So many rules memorise their rows, so a twin is judged on rows that it never saw.
+            if initial.n_rules > 4 * len(X) and np.bincount(codes).min() >= 12:
+                seen, rows = validation_split(codes, 0.25, rng)
+                judge = train(initial, X[seen], codes[seen], schedule, rng)
+            recalibrate(self.rule_base_, judge.outputs(X[rows]), codes[rows])
+        self.support_ = _shares(self.rule_base_.strengths(X[sample[:_SUPPORT_ROWS]])).mean(axis=0)
 
     @property
     def n_rules_(self) -> int:
@@ -158,7 +166,7 @@ class FuzzyClassifier(BaseClassifier):
         return table.sort_values("contribution", key=abs, ascending=False, kind="stable")
 
     def _scaled(self, X: ArrayLike) -> NDArray[np.float64]:
-        features = self._features(X)
+        features = self.features(X)
         return self.scaling_.transform(features)
 
     def _sentences(self, numbers: Iterable[int]) -> list[str]:

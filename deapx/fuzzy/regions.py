@@ -36,7 +36,7 @@ def expand_grid(grid: Any, regions: Any, n_features: int) -> tuple[Any, list[Reg
                     f"grid={grid!r} is for 2 features, but X has {n_features}. Use grid='pooled'."
                 )
             return 5, [*PAPER_MODELS[grid], *regions]
-    return grid, list(regions)
+    return grid.tolist() if isinstance(grid, np.ndarray) else grid, list(regions)
 
 
 def full_grid(terms: Any, n_features: int) -> Block:
@@ -58,7 +58,7 @@ def region_in_unit_box(region: Any, names: Sequence[str], scaling: UnitScaling) 
         if pair.shape != (2,) or pair.dtype.kind not in "iuf" or not np.isfinite(pair).all():
             raise ValueError(f"A region's {feature!r} must be a pair (low, high), not {ends!r}.")
         low, high = scaling.to_unit(column, pair).tolist()
-        if not low < high:
+        if not max(low, 0) < min(high, 1):
             raise ValueError(
                 f"A region's {feature!r} runs from {pair[0]} to {pair[1]}, which covers none of "
                 "the training range. Give (low, high) in the column's own units."

@@ -87,9 +87,13 @@ class RuleBase:
         descent.infer(rows, *self.kernel_arguments(), strengths)
         return strengths
 
+    def outputs(self, X: ArrayLike) -> Floats:
+        """Return the raw (rows, outputs) result of inference, which is NaN where no rule fires."""
+        return descent.infer(self.checked(X), *self.kernel_arguments(), np.empty((0, 0)))
+
     def probabilities(self, X: ArrayLike) -> Floats:
         """Return a (rows, classes) array whose rows sum to 1."""
-        outputs = descent.infer(self.checked(X), *self.kernel_arguments(), np.empty((0, 0)))
+        outputs = self.outputs(X)
         silent = np.isnan(outputs[:, 0])
         scores = self.memberships(outputs)
         scores[silent] = self.fallback

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import minimize
 
 from deapx.checks import check_count, check_positive
 from deapx.fuzzy import descent
@@ -97,3 +98,30 @@ def train(
     if not (np.isfinite(rules.consequents).all() and np.isfinite(rules.shapes).all()):
         raise ValueError("Descent diverged. Lower the rates in schedule.")
     return rules
+
+
+def recalibrate(rules: RuleBase, outputs: NDArray[np.float64], y: NDArray[np.intp]) -> None:
+    """Stretch and shift log-odds consequents, in place, so that ``outputs`` would fit ``y`` best.
+
+    Descent leaves an offset that depends on the last rows that it saw. And since the output
+    is a mean over grids, on a wide table it stays too close to the prior to change a decision.
+    """
+    fired = ~np.isnan(outputs[:, 0])
+    centre, n_classes = outputs[fired].mean(axis=0), len(rules.fallback)
+    spread = float((outputs[fired] - centre).std()) if fired.any() else 0.0
+    if not spread > 1e-9:
+        return
+    scores = (outputs[fired] - centre) / spread
+    # Platt's smoothed targets keep the stretch finite on separable rows.
+    doubt = (1 / (np.bincount(y, minlength=n_classes) + 2))[y[fired], None]
+    targets = np.where(np.eye(n_classes, dtype=bool)[y[fired]], 1 - doubt, doubt / (n_classes - 1))
+
+    def loss(line: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        shares = rules.memberships(line[0] * scores + line[1:])
+        errors = (shares - targets)[:, -scores.shape[1] :]
+        gradient = np.append((errors * scores).sum(), errors.sum(axis=0))
+        return -(targets * np.log(shares + 1e-300)).sum() / len(scores), gradient / len(scores)
+
+    bounds = [(spread / 2, None)] + [(None, None)] * len(centre)
+    line = minimize(loss, np.append(spread, centre), jac=True, bounds=bounds, tol=1e-5).x
+    rules.consequents[:] = (rules.consequents - centre[:, None]) * line[0] / spread + line[1:, None]

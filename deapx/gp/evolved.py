@@ -58,7 +58,7 @@ class EvolvedClassifier(BaseClassifier):
 
         The shape is (generations + 1, rows), with a last axis for more than two classes.
         """
-        features = self._features(X)
+        features = self.features(X)
         trees = [tree for stage in self.staged_trees_ for tree in stage]
         values = self._values(trees, features)
         return _by_row(values.reshape(len(self.staged_trees_), len(self.trees_), -1))
@@ -80,7 +80,7 @@ class EvolvedClassifier(BaseClassifier):
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def _tree_values(self, X: ArrayLike) -> Floats:
-        features = self._features(X)
+        features = self.features(X)
         return self._values(self.trees_, features)
 
     def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:

@@ -44,6 +44,8 @@ def class_criteria(points: ArrayLike, rows: ArrayLike, X: ArrayLike, y: ArrayLik
             f"{codes.shape}."
         )
     everything, sources = np.concatenate([X, points]), X[rows]
+    if not np.isfinite(everything).all():
+        raise ValueError("points or X has missing (NaN) or infinite values. Fill or drop them.")
     moved = np.linalg.norm(points - sources, axis=1)
     share = np.minimum(_ratio(moved, farthest(sources, everything)[0]), 1)
     span = diameter(everything)

@@ -65,6 +65,7 @@ class PDIEnsemble:
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return a (rows, classes) array of probabilities."""
         X = np.asarray(X, dtype=np.float64)
+        check_unit_range(X, "Scale them as the training rows were scaled.", slack=1)
         return self.vote(np.array([self.scores(member, X) for member in self.members]))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -118,10 +119,14 @@ def pdi_bagging(
         was cut from the training rows. Never pass test rows.
     """
     X, y = _check_rows(X, y)
+    if len(np.unique(y)) < 2:
+        raise ValueError("y has only one class. Pass rows of at least two.")
     check_count("n_estimators", n_estimators)
     check_count("points_per_source", points_per_source)
     if max_points is not None:
         check_count("max_points", max_points, 0)
+    if validation is not None:
+        validation = _check_rows(*validation, name="validation's ")
     if theta is not None:
         check_rate("theta", theta)
         if validation is None:
@@ -154,12 +159,12 @@ def pdi_bagging(
     return ensemble
 
 
-def _check_rows(X: ArrayLike, y: ArrayLike) -> tuple[Floats, NDArray[Any]]:
+def _check_rows(X: ArrayLike, y: ArrayLike, name: str = "") -> tuple[Floats, NDArray[Any]]:
     X, y = np.asarray(X, dtype=np.float64), np.asarray(y)
     if X.ndim != 2 or y.shape != (len(X),):
-        raise ValueError(f"X must be a table and y one class a row, not {X.shape} and {y.shape}.")
-    if len(np.unique(y)) < 2:
-        raise ValueError("y has only one class. Pass rows of at least two.")
+        raise ValueError(
+            f"{name}X must be a table and y one class a row, not {X.shape} and {y.shape}."
+        )
     check_unit_range(X, "Scale them first, or use PDIBaggingClassifier, which does.")
     return X, y
 

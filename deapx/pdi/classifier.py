@@ -163,7 +163,7 @@ class PDIBaggingClassifier(BaseClassifier):
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return the probability of each of ``classes_``, as a (rows, classes) array."""
-        features = self._features(X)
+        features = self.features(X)
         return self.ensemble_.predict_proba(self.scaling_.transform(features))
 
     def member(self, number: int = 0) -> FuzzyClassifier:
@@ -177,6 +177,9 @@ class PDIBaggingClassifier(BaseClassifier):
                 "They are in ensemble_.members, and take scaled features."
             )
         member = copy.copy(member)
+        member.scale = self.scale
+        if self.estimator is not None:
+            member.set_params(grid=self.estimator.grid, regions=self.estimator.regions)
         for name in ("classes_", "encoder_", "scaling_", "n_features_in_", "feature_names_in_"):
             if hasattr(self, name):
                 setattr(member, name, getattr(self, name))

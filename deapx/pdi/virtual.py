@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri
 
 from deapx.checks import check_positive
+from deapx.data.unit_scaling import check_unit_range
 
 _REDRAWS = 100
 
@@ -39,6 +40,7 @@ def generate_points(
     """
     sigma = check_positive("sigma", sigma)
     centres = np.asarray(sources, dtype=np.float64)
+    check_unit_range(centres, "Scale the sources first.")
     flat = centres.ravel()
     points, outside = flat.copy(), np.arange(flat.size)
     for _ in range(1 + _REDRAWS):

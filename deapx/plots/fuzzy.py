@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from deapx.checks import check_column, check_count
 from deapx.fuzzy import FuzzyClassifier
 from deapx.pdi import PDIBaggingClassifier
-from deapx.plots.style import GREY, get_axes, literal, series_style
+from deapx.plots.style import COLOURS, GREY, get_axes, literal, series_style
 
 _RESOLUTION = 240
 
@@ -39,8 +39,9 @@ def plot_memberships(
     _, first, kinds = np.unique(before.shapes[0, terms], return_index=True, return_inverse=True)
 
     ax = get_axes(ax, (6.0, 3.0))
-    unit = np.linspace(0, 1, 4 * _RESOLUTION)
-    x = learner.scaling_.from_unit(column, unit)
+    x = learner.scaling_.from_unit(column, np.linspace(0, 1, 4 * _RESOLUTION))
+    x = x.clip(*_span(x, 0))
+    unit = learner.scaling_.to_unit(column, x)
     for number, corners in enumerate(before.corners()[terms[first]]):
         style = {"color": series_style(number)["color"], "linewidth": 1.2}
         ax.plot(x, np.interp(unit, corners, [0, 1, 1, 0]), "k--", linewidth=0.8, zorder=3)
@@ -68,9 +69,8 @@ def plot_decision_map(
     names = model.encoder_.feature_names
     if not model.n_features_in_ == len(names) == 2:
         raise ValueError(f"A decision map needs a model of 2 features, but this has {len(names)}.")
-    rows = model.encoder_.transform(X)
-    margin = 0.03 * np.ptp(rows, axis=0) + (np.ptp(rows, axis=0) == 0)
-    axes = np.linspace(rows.min(axis=0) - margin, rows.max(axis=0) + margin, _RESOLUTION).T
+    rows = model.features(X)
+    axes = np.array([np.linspace(*_span(column, 0.03), _RESOLUTION) for column in rows.T])
     plane: Any = np.column_stack([each.ravel() for each in np.meshgrid(*axes)])
     if hasattr(model, "feature_names_in_"):
         plane = pd.DataFrame(plane, columns=names)
@@ -78,7 +78,9 @@ def plot_decision_map(
 
     ax = get_axes(ax, (5.0, 5.0))
     count = len(model.classes_)
-    colours = ListedColormap([series_style(number)["color"] for number in range(count)])
+    if count > len(COLOURS):
+        raise ValueError(f"A decision map can tell {len(COLOURS)} classes apart, not {count}.")
+    colours = ListedColormap(COLOURS[:count])
     box = (axes[0, 0], axes[0, -1], axes[1, 0], axes[1, -1])
     shading: dict[str, Any] = {"cmap": colours, "vmin": -0.5, "vmax": count - 0.5, "alpha": 0.2}
     ax.imshow(predicted, extent=box, origin="lower", aspect="auto", **shading)
@@ -92,7 +94,7 @@ def plot_decision_map(
         label = None if number else "rule region"
         outline = Rectangle((left, low), right - left, high - low, fill=False, ls="--", label=label)
         ax.add_patch(outline)
-    ax.set(xlabel=literal(names[0]), ylabel=literal(names[1]))
+    ax.set(xlim=box[:2], ylim=box[2:], xlabel=literal(names[0]), ylabel=literal(names[1]))
     _legend_above(ax)
     return ax
 
@@ -117,7 +119,7 @@ def plot_virtual_points(
     if len(features) != 2:
         raise ValueError(f"features must name two columns, not {features!r}.")
     columns = [check_column("Each of features", feature, names) for feature in features]
-    rows, points = model.encoder_.transform(X)[:, columns], virtual.points[:, columns]
+    rows, points = model.features(X)[:, columns], virtual.points[:, columns]
     if len(rows) <= virtual.rows.max(initial=-1):
         raise ValueError("X must be the rows that the model was fitted on, but it has fewer.")
 
@@ -137,9 +139,19 @@ def _learner(model: FuzzyClassifier | PDIBaggingClassifier) -> FuzzyClassifier:
     return model.member() if isinstance(model, PDIBaggingClassifier) else model
 
 
+def _span(values: NDArray[Any], margin: float) -> tuple[float, float]:
+    """The range to show: all the values, but for outliers that would flatten the rest."""
+    low, high = np.quantile(values, [0.05, 0.95])
+    near = values[np.abs(values - low) <= 20 * (high - low)] if high > low else values
+    pad = margin * np.ptp(near) if np.ptp(near) else 0.5
+    return float(near.min() - pad), float(near.max() + pad)
+
+
 def _scatter_classes(
     ax: Axes, rows: NDArray[Any], y: ArrayLike, classes: NDArray[Any], kind: str, **style: Any
 ) -> None:
+    if np.shape(y) != (len(rows),):
+        raise ValueError(f"y must hold a label for each of the {len(rows)} rows of X.")
     for number, label in enumerate(classes):
         own = rows[np.asarray(y) == label]
         name = literal(f"{kind} {label}")

@@ -113,7 +113,7 @@ def _fit_and_measure(task: Task, source: Source, seed: int, outcome: Outcome) ->
     for part, rows in (("train", train), ("test", test)):
         measures[f"{part}_auc"] = float(_mean_auc(codes[rows], scores[None, rows])[0])
         measures[f"{part}_accuracy"] = float(np.mean(predicted[rows] == y[rows]))
-        measures[f"n_{part}"] = len(rows)
+        measures[f"n_{part}"] = len(np.unique(rows))  # a bootstrap repeats rows
     size = getattr(final, "n_nodes_", getattr(final, "n_rules_", None))
     formula = getattr(final, "formula_", None)
     measures.update(seed=seed, fit_seconds=seconds, size=size and int(size), formula=formula)

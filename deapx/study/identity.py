@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 _LIBRARIES = tuple(
-    str(Path(folder).resolve())
+    str(Path(str(folder)).resolve())
     for folder in (
         sysconfig.get_path("stdlib"),
         *site.getsitepackages(),

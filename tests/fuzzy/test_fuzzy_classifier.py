@@ -93,3 +93,18 @@ def test_an_explanation_adds_up_to_the_prediction():
 def test_bad_arguments_are_refused_by_name(arguments, message):
     with pytest.raises(ValueError, match=message):
         deapx.FuzzyClassifier(**arguments).fit(*make_classification(50, 30, random_state=0))
+
+
+def test_a_wide_table_still_gets_its_rare_class_predicted():
+    rng = np.random.default_rng(0)
+    y = rng.random(600) < 0.25
+    X = rng.normal(size=(600, 1000))
+    X[:, :50] += y[:, None]
+    predicted = deapx.FuzzyClassifier(random_state=0).fit(X[:300], y[:300]).predict(X[300:])
+    assert predicted[y[300:]].mean() > 0.6 > 0.05 > predicted[~y[300:]].mean()
+
+
+def test_an_unscaled_model_refuses_rows_in_other_units():
+    X, y = deapx.make_2d_problem(0)
+    with pytest.raises(ValueError, match=r"must lie in \[0, 1\]"):
+        deapx.FuzzyClassifier(scale=None).fit(X, y).predict(100 * X)
