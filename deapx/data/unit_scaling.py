@@ -87,7 +87,7 @@ class UnitScaling:
 
 
 def check_unit_range(X: Floats, remedy: str, slack: float = 0.1) -> None:
-    """Refuse features outside [0, 1]. Up to ``slack`` over is noise or a new extreme, and passes."""
+    """Refuse features outside [0, 1]. Up to ``slack`` over, as from noise, passes."""
     X = np.atleast_2d(X)
     inside = ((-slack <= X) & (1 + slack >= X)).all(axis=0)
     if not inside.all():

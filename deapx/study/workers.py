@@ -1,10 +1,15 @@
 """Getting fits done: in joblib's processes, or on a Dask cluster. Outcomes come as they finish."""
 
+import functools
 import itertools
 import os
+import random
+import runpy
 import signal
+import sys
 import threading
 import time
+import types
 import warnings
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
@@ -131,4 +136,21 @@ def _same(source: Source) -> Source:
 
 
 def _do_fit_of(wrapped: list[tuple[Any, ...]], source: Source) -> Outcome:
+    _keep_dask_off_the_global_generator()
     return do_fit(Task(*wrapped[0]), source)
+
+
+def _keep_dask_off_the_global_generator() -> None:
+    """Give a worker's own machinery a private copy of the ``random`` module.
+
+    Its event loop draws from ``random`` in another thread, for heartbeats and to pick peers.
+    DEAP's operators draw from the same generator, so a seeded fit would not repeat.
+    """
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("distributed.", "tornado.")) and vars(module).get("random") is random:
+            vars(module)["random"] = _private_random()
+
+
+@functools.cache
+def _private_random() -> types.SimpleNamespace:
+    return types.SimpleNamespace(**runpy.run_module("random"))
