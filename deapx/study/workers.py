@@ -23,6 +23,8 @@ from deapx.study.sources import Source
 Work = tuple[Task, Source]
 #: Seconds for which a cluster may have no worker before the study stops.
 WORKER_PATIENCE = 60.0
+_DASK_PACKAGES = ("dask.", "distributed.", "tornado.")
+_separated: set[str] = set()
 _DIED = "The worker process died during this fit: it crashed, ran out of memory or was killed."
 
 
@@ -143,12 +145,18 @@ def _do_fit_of(wrapped: list[tuple[Any, ...]], source: Source) -> Outcome:
 def _keep_dask_off_the_global_generator() -> None:
     """Give a worker's own machinery a private copy of the ``random`` module.
 
-    Its event loop draws from ``random`` in another thread, for heartbeats and to pick peers.
+    Its event loop draws from ``random`` in another thread, to pick peers and to sample data.
     DEAP's operators draw from the same generator, so a seeded fit would not repeat.
     """
-    for name, module in list(sys.modules.items()):
-        if name.startswith(("distributed.", "tornado.")) and vars(module).get("random") is random:
-            vars(module)["random"] = _private_random()
+    for name in [name for name in list(sys.modules) if name.startswith(_DASK_PACKAGES)]:
+        if name not in _separated:
+            _separated.add(name)
+            members = vars(sys.modules[name])
+            for key, value in list(members.items()):
+                if value is random:
+                    members[key] = _private_random()
+                elif key in random.__all__ and value is getattr(random, key):
+                    members[key] = getattr(_private_random(), key)
 
 
 @functools.cache
