@@ -47,7 +47,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         Parameters
         ----------
         X : DataFrame or array-like of shape (rows, columns)
-            Numbers. A missing one is filled with its column's training median.
+            Numbers, booleans and text categories, any of which may be missing.
         y : array-like of shape (rows,)
             Labels of two or more classes: strings, whole numbers or booleans.
         """

@@ -1,4 +1,5 @@
 from .catalogue import DATASETS as DATASETS
+from .categories import CategoryColumn as CategoryColumn, ColumnWarning as ColumnWarning
 from .columns import NumberColumn as NumberColumn
 from .datasets import load_dataset as load_dataset
 from .encoder import TableEncoder as TableEncoder, check_table as check_table

@@ -42,6 +42,11 @@ class NumberColumn:
         return cls(name, float(median), *fit_scaling(known, scale))
 
     @property
+    def feature_names(self) -> list[str]:
+        """The name of the one feature."""
+        return [self.name]
+
+    @property
     def is_scaled(self) -> bool:
         """Whether the feature differs from the column's own numbers."""
         return (self.center, self.spread) != UNSCALED
@@ -70,12 +75,13 @@ def _read_numbers(name: str, cells: Any) -> NDArray[np.float64]:
             values = np.ascontiguousarray(cells, dtype=np.float64)
         else:
             objects = np.asarray(cells, dtype=object)
-            values = np.where(pd.isna(objects), np.nan, objects).astype(np.float64)
+            blank = np.array([isinstance(cell, str) and not cell.strip() for cell in objects])
+            values = np.where(pd.isna(objects) | blank, np.nan, objects).astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         # scikit-learn's convention is a TypeError for a cell that is neither number nor text.
         raise (TypeError if isinstance(error, TypeError) else ValueError)(
-            f"Column {name!r} of X must hold numbers ({error}). Encode it as numbers, "
-            "write missing values as NaN, or drop the column."
+            f"Column {name!r} of X must hold numbers ({error}). Correct that cell, "
+            "make it missing (NaN), or drop the column."
         ) from None
     infinite = np.isinf(values)
     if infinite.any():

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 
 from deapx.checks import check_choice
+from deapx.data.categories import CategoryColumn, holds_categories
 from deapx.data.columns import NumberColumn
-from deapx.data.scaling import SCALES
+from deapx.data.scaling import SCALES, UNSCALED
 
 
 def check_table(X: Any) -> Any:
@@ -24,6 +25,8 @@ def check_table(X: Any) -> Any:
     )
     if is_table and X.size:
         return X
+    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+        X = np.array(X, dtype=object)  # or NumPy would turn the numbers and NaN into text
     return check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
 
 
@@ -35,11 +38,11 @@ class TableEncoder:
 
     Attributes
     ----------
-    columns : tuple of NumberColumn
+    columns : tuple of NumberColumn or CategoryColumn
         What was learnt about each column of the table, in order.
     """
 
-    columns: tuple[NumberColumn, ...]
+    columns: tuple[NumberColumn | CategoryColumn, ...]
 
     @classmethod
     def fit(cls, X: Any, *, names: Iterable[str] | None = None, scale: str | None = None) -> Self:
@@ -48,7 +51,8 @@ class TableEncoder:
         Parameters
         ----------
         X
-            A DataFrame or a 2-D array-like of numbers. NaN, None and ``pandas.NA`` are missing.
+            A DataFrame or a 2-D array-like of numbers, booleans and text.
+            NaN, None and ``pandas.NA`` are missing.
         names
             A name for each column; by default ``x0``, ``x1`` and so on.
         scale
@@ -60,22 +64,31 @@ class TableEncoder:
         names = [f"x{position}" for position in range(width)] if names is None else list(names)
         if len(names) != width:
             raise ValueError(f"X has {width} columns but names has {len(names)}: give one each.")
-        return cls(
+        encoder = cls(
             tuple(
-                NumberColumn.fit(str(name), cells, scale=scale)
+                CategoryColumn.fit(str(name), cells)
+                if holds_categories(cells)
+                else NumberColumn.fit(str(name), cells, scale=scale)
                 for name, cells in zip(names, _columns_of(table), strict=True)
             )
         )
+        if not encoder.feature_names:
+            raise ValueError("X has only identifiers or free text. Give it columns to learn from.")
+        return encoder
 
     @property
     def feature_names(self) -> list[str]:
         """The name of each column of the matrix."""
-        return [column.name for column in self.columns]
+        return [name for column in self.columns for name in column.feature_names]
 
     @property
     def scaling(self) -> list[tuple[float, float]]:
         """The ``(center, spread)`` of each column of the matrix."""
-        return [(column.center, column.spread) for column in self.columns]
+        return [
+            (column.center, column.spread) if isinstance(column, NumberColumn) else UNSCALED
+            for column in self.columns
+            for _ in column.feature_names
+        ]
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """Return the matrix for ``X``, whose columns are matched by position.
@@ -92,18 +105,23 @@ class TableEncoder:
         if (
             isinstance(table, np.ndarray)
             and table.dtype == np.float64
-            and not any(column.is_scaled for column in self.columns)
+            and all(isinstance(c, NumberColumn) and not c.is_scaled for c in self.columns)
             and np.isfinite(table).all()
         ):
             return table
-        matrix = np.empty(table.shape, order="F")
-        for feature, column, cells in zip(matrix.T, self.columns, _columns_of(table), strict=True):
-            feature[:] = column.transform(cells)
+        matrix, start = np.empty((len(table), len(self.feature_names)), order="F"), 0
+        for column, cells in zip(self.columns, _columns_of(table), strict=True):
+            features = column.transform(cells)
+            features = features[:, None] if features.ndim == 1 else features
+            matrix[:, start : start + features.shape[1]] = features
+            start += features.shape[1]
         return matrix
 
 
 def _columns_of(table: Any) -> Iterator[Any]:
-    if isinstance(table, pd.DataFrame):
-        yield from (cells for _, cells in table.items())
-    else:
+    if not isinstance(table, pd.DataFrame):
         yield from table.T
+    elif all(dtype == np.float64 for dtype in table.dtypes.tolist()):
+        yield from table.to_numpy().T  # far quicker than making a Series of each
+    else:
+        yield from (cells for _, cells in table.items())

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from deapx.checks import check_column, check_count
+from deapx.data import NumberColumn
 from deapx.fuzzy import FuzzyClassifier
 from deapx.pdi import PDIBaggingClassifier
 from deapx.plots.style import COLOURS, GREY, get_axes, literal, series_style
@@ -67,8 +68,8 @@ def plot_decision_map(
     """
     check_is_fitted(model)
     names = model.encoder_.feature_names
-    if not model.n_features_in_ == len(names) == 2:
-        raise ValueError(f"A decision map needs a model of 2 features, but this has {len(names)}.")
+    if [type(column) for column in model.encoder_.columns] != [NumberColumn] * 2:
+        raise ValueError(f"A decision map needs a model of 2 numeric columns, not {names}.")
     rows = model.features(X)
     axes = np.array([np.linspace(*_span(column, 0.03), _RESOLUTION) for column in rows.T])
     plane: Any = np.column_stack([each.ravel() for each in np.meshgrid(*axes)])

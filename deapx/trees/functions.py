@@ -26,6 +26,12 @@ def exp(a: Any) -> Any:
     return np.exp(np.minimum(a, 700.0))
 
 
+def softsign(a: Any) -> Any:
+    """``a / (1 + |a|)``: a squash into (-1, 1) that is far cheaper than tanh."""
+    with np.errstate(all="ignore"):
+        return a / (1.0 + np.abs(a))
+
+
 def if_positive(condition: Any, a: Any, b: Any) -> Any:
     """``a`` where ``condition`` is above 0, otherwise ``b``."""
     return np.where(condition > 0, a, b)[()]

@@ -9,8 +9,9 @@ from deapx.jit import inline, kernel
 UNRESOLVED, PYTHON, LITERAL, NAMED_NUMBER, COLUMN = range(5)
 ADD, SUB, MUL, SAFE_DIV, DIV, NEG, ABS, MINIMUM, MAXIMUM, FIRST_MIN, FIRST_MAX = range(5, 16)
 SQUARE, POWER, SQRT, SAFE_SQRT, LOG, SAFE_LOG, EXP, SAFE_EXP, SIN, COS, TAN, TANH = range(16, 28)
-IF_POSITIVE, WHERE, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL, NOT_EQUAL = range(28, 36)
-AND, OR, XOR, NOT, BIT_AND, BIT_OR, BIT_XOR = range(36, 43)
+SOFTSIGN = 28
+IF_POSITIVE, WHERE, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL, NOT_EQUAL = range(29, 37)
+AND, OR, XOR, NOT, BIT_AND, BIT_OR, BIT_XOR = range(37, 44)
 
 # The columns of a plan: the step's symbol and the three words that make it distinct.
 _SYMBOL, _A, _B, _C = range(4)
@@ -121,6 +122,9 @@ def _apply(
         for i in rows:
             x, y = slots[a + i], slots[b + i]
             slots[out + i] = y if (sign * y < sign * x) | (spreads_nan & (y != y)) else x
+    elif opcode == SOFTSIGN:
+        for i in rows:
+            slots[out + i] = slots[a + i] / (1.0 + abs(slots[a + i]))
     elif opcode == SQUARE:
         for i in rows:
             slots[out + i] = slots[a + i] * slots[a + i]

@@ -52,6 +52,7 @@ _TABLE: list[tuple[Any, ...]] = [
     (machine.COS, 1, np.cos, math.cos),
     (machine.TAN, 1, np.tan, math.tan),
     (machine.TANH, 1, np.tanh, math.tanh),
+    (machine.SOFTSIGN, 1, protected.softsign),
     (machine.IF_POSITIVE, 3, protected.if_positive),
     (machine.WHERE, 3, np.where),
     (machine.LESS, 2, np.less, operator.lt),

@@ -30,6 +30,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "sin": (np.sin, 1),
     "cos": (np.cos, 1),
     "tanh": (np.tanh, 1),
+    "softsign": (protected.softsign, 1),
     "if_positive": (protected.if_positive, 3),
 }
 ARITHMETIC = ("add", "sub", "mul", "div")
@@ -68,7 +69,7 @@ def primitive_set(
         `column_names` and formulas give the originals.
     functions
         Any of ``add, sub, mul, div, neg, abs, min, max, sqrt, log, exp, sin, cos, tanh,
-        if_positive``. Add your own afterwards with ``pset.addPrimitive``.
+        softsign, if_positive``. Add your own afterwards with ``pset.addPrimitive``.
     constants
         Whether leaves may be random constants, uniform on [-2, 2].
     """
