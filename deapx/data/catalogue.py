@@ -137,8 +137,7 @@ DOWNLOADS = {
     "hs": Download(
         summary="Haberman's Survival: 306 patients, 3 features; class 2 died within five years.",
         credit=(
-            "S. J. Haberman (1976), donated by Tjen-Sien Lim, UCI, doi:10.24432/C5XK51. CC BY "
-            "4.0."
+            "S. J. Haberman (1976), donated by Tjen-Sien Lim, UCI, doi:10.24432/C5XK51. CC BY 4.0."
         ),
         caveats="Rows are sorted by age, and 17 repeat another.",
         url=f"{_UCI}/haberman/haberman.data",

@@ -1,20 +1,220 @@
 """Read a user's file as a table."""
 
+import difflib
+import warnings
+from numbers import Integral
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
+import chardet
 import pandas as pd
 
+from deapx.data.arff import is_arff, read_arff
+from deapx.data.binary_tables import read_parquet, read_workbook
+from deapx.data.cells import fold
+from deapx.data.delimited import read_delimited
+from deapx.data.layout import Table
+from deapx.data.read_options import ReadOptions
 
-def read_frame(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
-    """Read every column of a CSV file."""
-    return pd.read_csv(path, na_values=["?"], **options)
+# Among all encodings, a table's few accented letters are too little to choose by.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def read_table(
     path: str | PathLike[str], target: str | int | None = None, **options: Any
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """Read a CSV file as features and a target, which is the last column unless named."""
-    frame = read_frame(path, **options)
-    name = target if isinstance(target, str) else frame.columns[-1 if target is None else target]
-    return frame.drop(columns=name), frame[name]
+    """Read a file as features and a target.
+
+    The format is told from the content: delimited text (CSV, TSV, columns between spaces), ARFF,
+    KEEL, a workbook (xlsx, xls, ods) or Parquet. Titles, blank rows and row names are left out.
+    The columns of a file with no header are named ``x0``, ``x1`` and so on. Options are needed
+    only when an error asks for one.
+
+    Parameters
+    ----------
+    path : str or path
+        A local file.
+    target : str or int, optional
+        The target's name, forgiving letter case and stray spaces, or its 0-based position among
+        the file's columns, row names included. By default the declared or else the last column.
+    **options
+        separator : str
+            One character, ``"tab"``, or ``"space"`` for any run of spaces and tabs.
+        decimal : {".", ","}
+            The decimal mark. The other mark may group thousands.
+        encoding : str
+            Needed unless the text is UTF-8, UTF-16 or Windows-1252.
+        header : bool
+            Whether the table's first row names the columns.
+        skip : int
+            How many lines lie above the table.
+        sheet : str or int
+            A workbook's sheet, by name or 0-based position.
+        missing : str or list of str
+            Further cells that mark a missing value, beside empty ones, ``?``, ``NA`` and the like.
+        text : str or list of str
+            Columns to keep as text, so that ``01`` is not read as 1.
+
+    Returns
+    -------
+    X : pandas.DataFrame
+        The features: numbers, booleans and text, with missing values left missing.
+    y : pandas.Series
+        The target.
+
+    Raises
+    ------
+    ValueError
+        If the file is malformed or can be read in two ways. The message names the line or
+        column, and the option that settles it.
+    OSError
+        If the file cannot be opened.
+
+    See Also
+    --------
+    read_frame : Every column, with no target.
+    """
+    settings = ReadOptions.parse(options)
+    try:
+        table = _read(path, settings, keep_blanks=False)
+        for name in settings.text:
+            _find_column(table.frame, name, "text")
+        name = _choose_target(table, target)
+        X = table.frame.drop(columns=[name, *table.unused, *_declared_targets(table)])
+        if X.columns.empty:
+            raise ValueError(
+                f"it has no column but the target, {name[:60]!r}. If it should have, set separator."
+            )
+    except ValueError as error:
+        raise ValueError(f"Cannot read {path}: {error}") from None
+    y = table.frame[name]
+    is_kept_as_text = fold(name) in map(fold, settings.text)
+    return X, y if is_kept_as_text else _whole_number_labels(y)
+
+
+def read_frame(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
+    """Read every column of a file, and every data row in order.
+
+    Unlike `read_table` this keeps row names, as a column, and rows of empty cells that lie
+    between other rows, so that results line up with the file.
+
+    Parameters
+    ----------
+    path : str or path
+        A local file, in any format that `read_table` takes.
+    **options
+        As for `read_table`, except that `text` may name columns that the file lacks.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The table, with its rows numbered from 0.
+    """
+    settings = ReadOptions.parse(options)
+    try:
+        return _read(path, settings, keep_blanks=True).frame
+    except ValueError as error:
+        raise ValueError(f"Cannot read {path}: {error}") from None
+
+
+def _read(path: str | PathLike[str], options: ReadOptions, *, keep_blanks: bool) -> Table:
+    data = Path(path).expanduser().read_bytes()
+    if data.startswith(b"PAR1\x15"):
+        return read_parquet(data, options)
+    if data.startswith(_WORKBOOK_SIGNATURES):
+        table = read_workbook(data, options, keep_blanks=keep_blanks)
+    else:
+        data = _to_utf8(data, options.encoding)
+        if is_arff(data):
+            return read_arff(data, options)
+        table = read_delimited(data, options, keep_blanks=keep_blanks)
+    if fold(str(last := table.frame.iloc[-1, 0])) in _TOTALS:
+        warnings.warn(
+            f"The last row of {path} starts with {last!r} and was read as data. "
+            "Delete it if it sums up the others.",
+            stacklevel=3,
+        )
+    return table
+
+
+def _to_utf8(data: bytes, given: str | None) -> bytes:
+    encoding = given or chardet.detect(data, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise ValueError(
+            "it is not text, a workbook or Parquet. Unpack it if it is compressed, or set encoding."
+        )
+    if data.isascii() and b"\0" not in data and given is None:
+        return data
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise ValueError(
+            f"line {line} is not {encoding} text. Set encoding, for example to 'cp1252'."
+        ) from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ValueError(f"line {line} holds a NUL character. Remove it, or set encoding.")
+    if given is None and not encoding.lower().startswith("utf"):
+        warnings.warn(
+            "The file is not Unicode, and was read as Windows-1252. "
+            "If its names or categories look wrong, set encoding.",
+            stacklevel=4,
+        )
+    return text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}").encode()
+
+
+def _declared_targets(table: Table) -> list[str]:
+    return [_find_column(table.frame, name, "@outputs") for name in table.targets]
+
+
+def _choose_target(table: Table, target: str | int | None) -> str:
+    names: list[str] = list(table.frame.columns)
+    if target is None:
+        declared = _declared_targets(table)
+        if len(declared) > 1:
+            raise ValueError(f"it declares several outputs, {declared}. Set target to one.")
+        name = (declared or [name for name in names if name not in table.unused] or names)[-1]
+    elif isinstance(target, str):
+        name = _find_column(table.frame, target, "target")
+    elif not isinstance(target, Integral) or isinstance(target, bool):
+        raise ValueError(f"target must be a column's name or 0-based position, not {target!r}.")
+    elif not -len(names) <= target < len(names):
+        raise ValueError(f"target is {target}, but its columns run from 0 to {len(names) - 1}.")
+    else:
+        name = names[target]
+        if name in table.unused:
+            raise ValueError(
+                f"column {target} ({name!r}) holds row names or is unused. Positions count every "
+                "column of the file: set target to another, or to a name."
+            )
+    if table.frame[name].isna().all():
+        raise ValueError(f"the target, {name!r}, is empty. Set target to another column.")
+    return name
+
+
+def _find_column(frame: pd.DataFrame, wanted: str, option: str) -> str:
+    names: list[str] = list(frame.columns)
+    found = [wanted] if wanted in names else [name for name in names if fold(name) == fold(wanted)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise ValueError(f"{option} {wanted!r} could be any of {found}. Spell it exactly.")
+    close = difflib.get_close_matches(wanted, names, n=1)
+    listing = ", ".join(map(repr, names[:30])) + (" and more" if len(names) > 30 else "")
+    raise ValueError(
+        f"{option} {wanted!r} is not a column. "
+        + (f"Did you mean {close[0]!r}? " if close else "")
+        + f"The columns are {listing}."
+    )
+
+
+def _whole_number_labels(y: pd.Series) -> pd.Series:
+    """Read ARFF's classes {0, 1} as the integers that they would be in a CSV file."""
+    if y.dtype.kind != "O" or y.isna().any():
+        return y
+    is_whole = y.drop_duplicates().astype(str).str.fullmatch(r"0|-?[1-9][0-9]{0,17}")
+    return y.astype("int64") if is_whole.all() else y

@@ -1,0 +1,206 @@
+"""Turn columns of text cells into numbers, booleans or text."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from deapx.data.read_options import ReadOptions
+
+MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "<null>")
+
+_MINUS = "\N{MINUS SIGN}"
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+_THOUSANDS = {".": f"[,'{_SPACES}]", ",": f"[.'{_SPACES}]"}
+# How a number is written, for each decimal mark.
+_NUMBER = {
+    mark: rf"^[-+{_MINUS}]?((([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)([{mark}][0-9]*)?"
+    rf"|[{mark}][0-9]+)([eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+    for mark, group in _THOUSANDS.items()
+}
+_ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
+_GLANCE = 100  # cells tried before a whole column is, since a failed cast is slow
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A table as text: an Arrow array for each column, and the line that each row came from."""
+
+    columns: list[Any]
+    lines: NDArray[np.int64]
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Sequence[str | None]], lines: Sequence[int]) -> Self:
+        """Gather rows of one length into columns."""
+        columns = [pa.array(column, pa.large_string()) for column in zip(*rows, strict=True)]
+        return cls(columns, np.array(lines, dtype=np.int64))
+
+    def without_blank_rows(self, *, keep_inner: bool) -> Self:
+        """Drop the rows whose cells are all empty, or only those above and below the data."""
+        blank = np.ones(len(self.lines), dtype=bool)
+        for column in self.columns:
+            blank &= is_empty(column)
+            if not blank.any():
+                return self
+        keep = ~blank
+        if keep_inner:
+            keep = np.maximum.accumulate(keep) & np.maximum.accumulate(keep[::-1])[::-1]
+        return type(self)([column.filter(keep) for column in self.columns], self.lines[keep])
+
+
+def fold(name: str) -> str:
+    """Return a column's name without regard to letter case or stray spaces."""
+    return " ".join(name.split()).casefold()
+
+
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is a number, with either decimal mark."""
+    return _ANY_NUMBER.match(cell) is not None
+
+
+def is_empty(column: Any) -> NDArray[np.bool_]:
+    """Mark the cells that hold nothing but spaces."""
+    return np.asarray(pc.equal(pc.utf8_trim_whitespace(column), ""))
+
+
+def as_text(column: Any, missing: Collection[str]) -> Any:
+    """Strip each cell, and put nulls for those that mark a missing value."""
+    column = pc.utf8_trim_whitespace(column)
+    return pc.if_else(pc.is_in(column, pa.array(missing, column.type)), None, column)
+
+
+def as_numbers(column: Any) -> Any:
+    """Return integers or floats if every cell is a plain number, and otherwise None."""
+    try:
+        column[:_GLANCE].cast(pa.float64())
+        numbers = column.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    try:
+        column[:_GLANCE].cast(pa.int64())
+        return column.cast(pa.int64()) if column.null_count == 0 else numbers
+    except pa.ArrowInvalid:
+        return numbers
+
+
+def to_series(column: Any) -> pd.Series:
+    """Convert an Arrow column, keeping booleans boolean where some are missing."""
+    nullable = {pa.bool_(): pd.BooleanDtype()} if column.null_count else {}
+    return column.to_pandas(types_mapper=nullable.get)
+
+
+def build_frame(
+    names: list[str], cells: Cells, options: ReadOptions, *, expect_points: bool
+) -> pd.DataFrame:
+    """Give each column its type.
+
+    A number such as 1,234 or 1.234 has two readings, and the other columns choose between them.
+    If they show no decimal mark, `expect_points` allows 1.234 to be read as it is in Python.
+    """
+    kept_as_text = {fold(name) for name in options.text}
+    missing = MISSING + options.missing
+    readings = {}
+    for name, column in zip(names, cells.columns, strict=True):
+        if fold(name) in kept_as_text:
+            readings[name] = {"": as_text(column, missing)}
+        else:
+            readings[name] = _read_column(name, column, cells.lines, options)
+    shown = {mark for found in readings.values() if len(found) == 1 for mark in found} - {""}
+
+    columns = {}
+    for (name, found), column in zip(readings.items(), cells.columns, strict=True):
+        if len(found) == 1:
+            (mark,) = found
+        else:
+            row = pc.index(pc.not_equal(found["."], found[","]), True).as_py()
+            cell = column[row].as_py().strip()
+            if "." in cell and expect_points and "," not in shown:
+                mark = "."
+            elif len(shown) == 1 and not ("." in cell and expect_points):
+                (mark,) = shown
+            else:
+                raise ValueError(
+                    f"{cell!r} in column {name!r}, line {cells.lines[row]}, could be "
+                    f"{found['.'][row]} or {found[','][row]}. Set decimal to '.' or ','."
+                )
+        columns[name] = to_series(found[mark])
+    return pd.DataFrame(columns, copy=False)
+
+
+def _read_column(
+    name: str, column: Any, lines: NDArray[np.int64], options: ReadOptions
+) -> dict[str, Any]:
+    """Return the column's readings, keyed by the decimal mark that each needs ("" for none)."""
+    is_plain = options.decimal != ","
+    numbers = as_numbers(column) if is_plain and not options.missing else None
+    if numbers is None:
+        column = as_text(column, MISSING + options.missing)
+        numbers = as_numbers(column) if is_plain else None
+    if numbers is not None:
+        if pa.types.is_integer(numbers.type) or not _holds(column, "."):
+            return {"": numbers}
+        if options.decimal or not _all_match(column, _NUMBER[","]):
+            return {".": numbers}
+
+    marks = [options.decimal] if options.decimal else [".", ","]
+    readings = {mark: _parse(column, mark) for mark in marks if _all_match(column, _NUMBER[mark])}
+    if readings:
+        has_mark = _holds(column, ".") or _holds(column, ",")
+        return readings if has_mark else {"": readings[marks[0]]}
+    if _all_match(column, "^(?i:true|false)$"):
+        return {"": pc.equal(pc.utf8_lower(column), "true")}
+    _refuse_stray_text(name, column, lines, marks)
+    return {"": column}
+
+
+def _holds(column: Any, text: str) -> bool:
+    return any(pc.any(pc.match_substring(part, text)).as_py() for part in _glance_first(column))
+
+
+def _all_match(column: Any, pattern: str) -> bool:
+    return all(
+        pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py()
+        for part in _glance_first(column)
+    )
+
+
+def _glance_first(column: Any) -> tuple[Any, Any]:
+    return column[:_GLANCE], column[_GLANCE:]
+
+
+def _parse(column: Any, mark: str) -> Any:
+    column = pc.replace_substring_regex(column, _THOUSANDS[mark], "")
+    return as_numbers(pc.replace_substring(pc.replace_substring(column, _MINUS, "-"), mark, "."))
+
+
+def _refuse_stray_text(name: str, column: Any, lines: NDArray[np.int64], marks: list[str]) -> None:
+    """Stop at numbers with a few words among them, unless they look like categories or codes."""
+    values = pc.unique(column).drop_null()
+    matches = [pc.match_substring_regex(values, _NUMBER[mark]) for mark in marks]
+    numeric = max(matches, key=lambda match: match.true_count)
+    numbers, words = values.filter(numeric), values.filter(pc.invert(numeric))
+    is_word = pc.is_in(column, words)
+    n_words, n_cells = pc.sum(is_word).as_py(), len(column) - column.null_count
+    is_measured = len(numbers) > 25 or any(_holds(numbers, mark) for mark in marks)
+    if is_measured:
+        is_stray = len(words) <= min(5, len(numbers)) or n_words <= 0.1 * n_cells
+    else:
+        is_stray = n_words <= max(1, 0.02 * n_cells) and 2 * n_words < n_cells
+    if is_stray or all(is_number(word.as_py()) for word in words):
+        row = pc.index(is_word, True).as_py()
+        cell = column[row].as_py()
+        remedy = (
+            "Write every number with the mark that the decimal option names"
+            if is_number(cell)
+            else "Correct the cell, list it in the missing option if it marks a missing value"
+        )
+        raise ValueError(
+            f"column {name!r} holds numbers, but line {lines[row]} has {cell[:60]!r}. {remedy}, "
+            "or list the column in the text option to read it as categories."
+        )

@@ -1,0 +1,248 @@
+"""Find the table among the rows of a text file or a sheet: its title, header and width."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from deapx.data.cells import MISSING, Cells, build_frame, is_empty, is_number
+from deapx.data.read_options import ReadOptions
+
+SAMPLE_ROWS = 300
+ROW_NAMES = "rownames"
+_ROW_NAME_HEADINGS = (ROW_NAMES, "row.names", "Unnamed: 0")
+_MOST_TITLE_ROWS = 30
+
+
+class Row(NamedTuple):
+    """The stripped cells of a row, and the line on which it starts."""
+
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        """The cells that are not empty."""
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def is_comment(self) -> bool:
+        """Whether the row starts as a comment does."""
+        return self.cells[0].startswith(("#", "%", "//"))
+
+
+@dataclass(frozen=True)
+class Table:
+    """What a file holds, and the roles that it gives to some columns."""
+
+    frame: pd.DataFrame
+    targets: tuple[str, ...] = ()  # declared as outputs
+    unused: tuple[str, ...] = ()  # neither feature nor target, such as row names
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table's data starts, how wide it is and what heads it."""
+
+    header: list[str] | None
+    first_line: int
+    width: int
+    least_width: int  # without the separators that end every row
+
+    def gather(self, rows: Iterable[Row], *, padded: bool = False) -> Cells:
+        """Collect the data rows. With `padded`, a row that is too long may double separators."""
+        kept, lines = [], []
+        for row in rows:
+            cells = row.cells
+            if row.line < self.first_line:
+                continue
+            if len(cells) != self.width:
+                if row.is_comment:
+                    continue
+                if padded and len(row.filled) == self.width:
+                    cells = row.filled
+                elif any(cells[self.width :]) or (len(cells) < self.least_width and any(cells)):
+                    raise ValueError(
+                        f"line {row.line} has {len(cells)} cells where the table has {self.width}. "
+                        "Correct or delete the line, set separator if the file is split at the "
+                        "wrong character, or set skip to pass over lines above the table."
+                    )
+                cells = (cells + [""] * self.width)[: self.width]
+            kept.append(cells)
+            lines.append(row.line)
+        return Cells.from_rows(kept, lines)
+
+    def build(
+        self, cells: Cells, options: ReadOptions, *, keep_blanks: bool, expect_points: bool = True
+    ) -> Table:
+        """Name and type the columns. `keep_blanks` keeps blank rows that lie between others."""
+        cells = cells.without_blank_rows(keep_inner=keep_blanks)
+        if not len(cells.lines):
+            raise ValueError(
+                "it has a header but no rows. If that line is data, set header to False."
+            )
+        headings = ((self.header or []) + [""] * self.width)[: self.width]
+        names, columns, unused = [], [], []
+        for position, (heading, column) in enumerate(zip(headings, cells.columns, strict=True)):
+            name = heading or f"x{position}"
+            if not heading and is_empty(column[:1]).all() and is_empty(column).all():
+                if self.header:
+                    continue
+                unused.append(name)
+            elif self.header and position == 0:
+                named = column.filter(~is_empty(column)) if not heading else None
+                if named is not None and len(named.unique()) == len(named):
+                    name = ROW_NAMES if ROW_NAMES not in headings else name
+                    unused.append(name)
+            if name in _ROW_NAME_HEADINGS and position <= 1:
+                unused.append(name)
+            names.append(name)
+            columns.append(column)
+        check_distinct(names)
+        frame = build_frame(
+            names, Cells(columns, cells.lines), options, expect_points=expect_points
+        )
+        return Table(frame, unused=tuple(unused))
+
+
+def check_distinct(names: Sequence[str]) -> None:
+    """Refuse a header that gives one name to two columns."""
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"{count} columns are named {name!r}. Give each a name of its own.")
+
+
+def find_layout(sample: Iterable[Row], options: ReadOptions) -> Layout:
+    """Work out the layout from a file's first rows."""
+    rows = [row for row in sample if row.filled]
+    if not rows:
+        raise ValueError("it is empty" + (" below the skipped lines." if options.skip else "."))
+    body = [row for row in rows if not row.is_comment] or rows
+    if len(body) > 2 and any(len(row.cells) > 1 for row in body[:2]):
+        body = [row for row in body if len(row.cells) > 1]
+    width = Counter(len(row.cells) for row in reversed(body)).most_common(1)[0][0]
+    if options.skip is None:
+        rows = rows[_count_title_rows(rows, width, options) :]
+    top, *below = rows
+    least_width = max(
+        (_extent(row) for row in below if len(row.cells) == width), default=_extent(top)
+    )
+
+    has_header = options.header
+    if has_header is None:
+        is_short = len(top.cells) == width - 1 and least_width == width
+        is_shifted = is_short and not any(map(is_number, top.cells))
+        has_header = is_shifted or _is_header(top, below, options)
+    if has_header is None:
+        raise ValueError(
+            f"line {top.line} ({', '.join(top.cells)[:60]}) could be column names or data. "
+            "Set header to True or False."
+        )
+    if not has_header:
+        return Layout(None, top.line, width, max(least_width, min(_extent(top), width)))
+    if _extent(top) > width or len(top.cells) < least_width - 1:
+        raise header_mismatch(top.line, _extent(top), width)
+    return Layout(top.cells, top.line + 1, width, max(least_width, _extent(top)))
+
+
+def header_mismatch(line: int, n_names: int, width: int) -> ValueError:
+    """Make the error for a header that does not fit its rows."""
+    return ValueError(
+        f"line {line} has {n_names} names but the rows below have {width} cells. Correct the "
+        "header, set separator if the file is split at the wrong character, or set skip to pass "
+        "over lines above the table."
+    )
+
+
+def _extent(row: Row) -> int:
+    return max((position + 1 for position, cell in enumerate(row.cells) if cell), default=0)
+
+
+def _count_title_rows(rows: list[Row], width: int, options: ReadOptions) -> int:
+    """Count the titles, notes and comments above the table."""
+    start = 0
+    while start < len(rows) - 1 and _is_note(rows[start], rows[start + 1 :], width, options):
+        start += 1
+    if options.header is False:
+        return start
+    # Notes of several cells look like rows, so they go only if a fuller header follows them.
+    first = start
+    for position in range(first + 1, min(first + _MOST_TITLE_ROWS, len(rows) - 1)):
+        row, above = rows[position], rows[first:position]
+        is_fuller = all(
+            len(note.cells) != width or len(note.filled) < len(row.filled) - bool(not note.cells[0])
+            for note in above
+        )
+        is_set_off = row.line > above[-1].line + 1 and len(row.cells) == width
+        fits = len(row.cells) >= width - 1 and _extent(row) <= width
+        if (
+            fits
+            and (is_fuller or is_set_off)
+            and not any(map(is_number, row.cells))
+            and _is_header(row, rows[position + 1 :], options, by_numbers=not is_fuller)
+        ):
+            start = position
+    return start
+
+
+def _is_note(row: Row, below: list[Row], width: int, options: ReadOptions) -> bool:
+    """Tell whether a row is a comment, or a lone piece of text above a wider table."""
+    if row.is_comment and len(row.cells) != width:
+        return True
+    text = row.cells[0]
+    if row.filled != [text] or not _is_word(text, options):
+        return False
+    if width == 1 or (len(row.cells) == width and options.header is False):
+        return False
+    if len(row.cells) == 1 and (width == 2 or any(mark in text for mark in ";\t|")):
+        # With no other header below, this is one that the separator failed to split.
+        return len(below[0].filled) == 1 or bool(_is_header(below[0], below[1:], options))
+    return any(len(other.filled) > 1 for other in below)
+
+
+def _is_word(cell: str, options: ReadOptions) -> bool:
+    return cell not in MISSING and cell not in options.missing and not is_number(cell)
+
+
+def _is_header(
+    top: Row, below: list[Row], options: ReadOptions, *, by_numbers: bool = False
+) -> bool | None:
+    """Tell names from data by how they differ from the cells below them. None if in doubt.
+
+    With `by_numbers`, only words above columns of numbers count as names.
+    """
+    if not below:
+        return not any(map(is_number, top.cells))
+    words = numbers = recurring = novel = others = 0
+    for position, cell in enumerate(top.cells):
+        column = [row.cells[position] for row in below if position < len(row.cells)]
+        column = [other for other in column if other not in MISSING + options.missing]
+        if cell in MISSING or cell in options.missing:
+            continue
+        if is_number(cell):
+            numbers += 1
+        elif 2 * sum(map(is_number, column[:20])) > len(column[:20]):
+            words += 1
+        elif cell in column:
+            recurring += 1
+        elif len(column) >= 10 * len(set(column)) > 0:
+            novel += 1
+        else:
+            others += 1
+    if words > numbers + recurring or (words and not numbers):
+        return True
+    if by_numbers:
+        return False
+    if numbers:
+        # pandas heads unnamed columns 0, 1, 2 and so on.
+        is_counted = numbers > 1 and top.filled[:numbers] == [str(n) for n in range(numbers)]
+        if is_counted and (words or novel):
+            return True
+        if (words and not recurring) or (is_counted and numbers > 2):
+            return None
+        return None if novel and not recurring else False
+    if not recurring:
+        return bool(novel or others)
+    return False if recurring > novel else None

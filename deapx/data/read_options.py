@@ -1,0 +1,62 @@
+"""The options that settle how a file is read."""
+
+import codecs
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """The keyword options of `read_table`, which describes them. None leaves it to the file."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    skip: int | None = None
+    sheet: str | int | None = None
+    missing: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, given: dict[str, Any]) -> Self:
+        """Check the options as a user gave them, and put each in its one form."""
+        known = [field.name for field in fields(cls)]
+        for name in given:
+            if name not in known:
+                raise ValueError(f"There is no option {name!r}. Choose from {', '.join(known)}.")
+        options = {name: value for name, value in given.items() if value is not None}
+        if isinstance(separator := options.get("separator"), str):
+            options["separator"] = _SEPARATOR_NAMES.get(separator, separator)
+        for name in options.keys() & {"missing", "text"}:
+            value = options[name]
+            is_list = isinstance(value, Iterable) and not isinstance(value, str)
+            options[name] = tuple(str(item).strip() for item in (value if is_list else [value]))
+        return cls(**options)
+
+    def __post_init__(self) -> None:
+        mark = self.separator
+        if mark is not None and not (
+            isinstance(mark, str) and len(mark) == 1 and mark.isascii() and mark not in "\0\r\n\"'"
+        ):
+            raise ValueError(
+                f"separator must be one character such as ';', or 'tab' or 'space', not {mark!r}."
+            )
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        if not isinstance(self.header, bool | None):
+            raise ValueError(
+                f"header must be True or False, not {self.header!r}. Use skip to pass over lines."
+            )
+        if self.skip is not None and not (type(self.skip) is int and self.skip >= 0):
+            raise ValueError(f"skip must be a number of lines, 0 or more, not {self.skip!r}.")
+        if self.encoding is not None:
+            try:
+                codecs.lookup(self.encoding)
+            except (LookupError, TypeError):
+                raise ValueError(
+                    f"encoding must be a name such as 'utf-8' or 'cp1250', not {self.encoding!r}."
+                ) from None
