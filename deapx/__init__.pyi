@@ -4,6 +4,7 @@ from . import (
     fuzzy as fuzzy,
     gp as gp,
     metrics as metrics,
+    model_files as model_files,
     pdi as pdi,
     plots as plots,
     study as study,
@@ -42,6 +43,7 @@ from .metrics import (
     fit_calibration as fit_calibration,
     fit_threshold as fit_threshold,
 )
+from .model_files import load as load, save as save
 from .pdi import (
     PDIBaggingClassifier as PDIBaggingClassifier,
     assign_class as assign_class,

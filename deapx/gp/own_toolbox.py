@@ -63,6 +63,8 @@ class ToolboxClassifier(EvolvedClassifier):
         return self
 
     def _factory_defaults(self) -> dict[str, Any]:
+        if self.factory is None:  # loaded from a model file, which holds no code
+            return {}
         named = list(inspect.signature(self.factory).parameters.values())[2:]
         variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
         return {p.name: p.default for p in named if p.kind not in variadic}

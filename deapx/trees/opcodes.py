@@ -1,5 +1,6 @@
 """Which functions the compiled evaluator knows. It goes by the function, never by its name."""
 
+import builtins
 import math
 import operator
 from collections.abc import Callable
@@ -71,6 +72,19 @@ _TABLE: list[tuple[Any, ...]] = [
 ]
 # Keyed by identity, since a user's callable need not be hashable.
 _KNOWN = {id(function): Known(*row[:3]) for row in _TABLE for function in row[2:]}
+#: The same functions by the names that model files use, such as "operator.add".
+KNOWN_BY_NAME = {
+    f"{prefix}.{name}": function
+    for prefix, module in {
+        "builtins": builtins,
+        "deapx": protected,
+        "math": math,
+        "numpy": np,
+        "operator": operator,
+    }.items()
+    for name, function in sorted(vars(module).items(), reverse=True)
+    if id(function) in _KNOWN and not name.startswith("_")
+}
 
 
 def recognise(function: object, arity: int) -> Known | None:

@@ -89,12 +89,17 @@ def primitive_set(
         check_choice("Each of functions", name, FUNCTIONS)
         pset.addPrimitive(*FUNCTIONS[name], name=name)
     if constants:
-        pset.mapping[_Constant.name] = _Constant
-        pset.addEphemeralConstant(_Constant.name, _draw_constant)
+        add_constants(pset)
     arguments = identifiers(labels, reserved={*FUNCTIONS, _Constant.name})
     pset.renameArguments(**dict(zip(pset.arguments, arguments, strict=True)))
     pset.column_names = dict(zip(arguments, labels, strict=True))
     return pset
+
+
+def add_constants(pset: gp.PrimitiveSet) -> None:
+    """Let the leaves of an untyped set be constants, uniform on [-2, 2]."""
+    pset.mapping[_Constant.name] = _Constant
+    pset.addEphemeralConstant(_Constant.name, _draw_constant)
 
 
 def column_names(pset: gp.PrimitiveSetTyped) -> list[str]:

@@ -1,0 +1,111 @@
+"""The file around a model: its header, its checksum, and writing it atomically."""
+
+import hashlib
+import json
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+from deap import gp
+
+from deapx import __version__
+from deapx.model_files.models import decode_model, encode_model
+
+FORMAT_VERSION = 1
+MAX_BYTES = 256 * 2**20
+_FORMAT = "deapx model"
+PathLike = str | os.PathLike[str]
+
+
+def save(
+    model: Any,
+    path: PathLike,
+    *,
+    pset: gp.PrimitiveSetTyped | None = None,
+    notes: dict[str, Any] | None = None,
+) -> None:
+    """Write a fitted deapx estimator, or a tree, as JSON. A failure leaves any old file whole.
+
+    Code cannot be saved: a primitive or a learner of your own is a ValueError, and a hook such
+    as ``configure`` is left out with a warning. Use pickle or joblib for those.
+
+    Parameters
+    ----------
+    model
+        An estimator, a pair ``(tree, pset)``, or a tree with ``pset`` given.
+    path
+        The file to write.
+    notes
+        Anything that JSON can hold, to be had back from `read_notes`.
+    """
+    content = {
+        "notes": notes or {},
+        "model": encode_model(model if pset is None else (model, pset)),
+    }
+    header = {"format": _FORMAT, "version": FORMAT_VERSION, "written_by": f"deapx {__version__}"}
+    content = json.loads(json.dumps(content, allow_nan=False))  # as it will be read
+    data = json.dumps({**header, "sha256": _checksum(content), **content}).encode() + b"\n"
+    _check_size(len(data), "This model's file would be")
+
+    target = Path(path).resolve()
+    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def load(path: PathLike) -> Any:
+    """Return the estimator, or the pair ``(tree, pset)``, that `save` wrote."""
+    document = _read(path)
+    try:
+        return decode_model(document["model"])
+    except Exception as error:
+        raise ValueError(f"{path} is damaged: {error!r:.200}.") from error
+
+
+def read_notes(path: PathLike) -> dict[str, Any]:
+    """Return the notes that were saved with a model."""
+    return dict(_read(path)["notes"])
+
+
+def _read(path: PathLike) -> dict[str, Any]:
+    file = Path(path)
+    _check_size(file.stat().st_size, f"{path} is")
+    try:
+        document = json.loads(file.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged, or is not a deapx model file: {error}.") from None
+    if not isinstance(document, dict) or document.get("format") != _FORMAT:
+        raise ValueError(f"{path} is not a deapx model file. Those come from deapx.save.")
+    version = document.get("version")
+    if type(version) is int and version > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has the newer format version {version}, and this deapx reads up to "
+            f"{FORMAT_VERSION}. Upgrade deapx."
+        )
+    content = {key: document.get(key) for key in ("notes", "model")}
+    sound = version == FORMAT_VERSION and isinstance(content["notes"], dict)
+    if not sound or document.get("sha256") != _checksum(content):
+        raise ValueError(f"{path} is damaged or was edited: it does not match its checksum.")
+    return document
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    """A digest of the values, so that indenting the file or changing its line ends is harmless."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _check_size(size: int, subject: str) -> None:
+    if size > MAX_BYTES:
+        raise ValueError(f"{subject} {size / 2**20:,.0f} MB; the limit is {MAX_BYTES // 2**20} MB.")
