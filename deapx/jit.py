@@ -1,14 +1,37 @@
 """Compiler options for every numba kernel."""
 
+import logging
+import multiprocessing
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # No fastmath: it changes rounding, and with it AUC ties, and makes NaN undetectable.
 _OPTIONS = {"error_model": "numpy", "nogil": True}
+
+
+class _CompileNotice(event.Listener):
+    """Explains the pause of a first-ever call, once. Loading from the cache is no compilation."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("deapx."):
+            self.said = True
+            if multiprocessing.parent_process() is None:
+                logging.getLogger("deapx").warning(
+                    "deapx is compiling its kernels. This takes some seconds, the first time only."
+                )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 def kernel(function: F) -> F:

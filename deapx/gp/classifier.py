@@ -49,6 +49,8 @@ class GPClassifier(EvolvedClassifier):
     configure
         A function that is called with the toolbox before each run, to register other operators
         or to add primitives to ``toolbox.pset``. Every run must get the same primitives.
+    n_jobs
+        Threads for evaluation on large tables; -1 is one for each core. The result is the same.
     verbose
         Show a progress bar on standard error.
     random_state
@@ -101,6 +103,7 @@ class GPClassifier(EvolvedClassifier):
         scale: str | None = "auto",
         threshold_criterion: str = "accuracy",
         configure: Callable[[base.Toolbox], object] | None = None,
+        n_jobs: int = 1,
         verbose: bool = False,
         random_state: RandomState = None,
     ) -> None:
@@ -118,6 +121,7 @@ class GPClassifier(EvolvedClassifier):
         self.scale = scale
         self.threshold_criterion = threshold_criterion
         self.configure = configure
+        self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
 
@@ -137,6 +141,7 @@ class GPClassifier(EvolvedClassifier):
             max_depth=self.max_depth,
             max_size=self.max_size,
             init_depth=self.init_depth,
+            n_jobs=self.n_jobs,
         )
         if self.configure is None:
             del toolbox.X  # the fitness has its own copy, and no stock operator reads this one

@@ -1,18 +1,23 @@
 """AUC as a DEAP fitness function."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from deap import gp
 from numpy.typing import ArrayLike, NDArray
 
+from deapx.checks import check_count
 from deapx.metrics import auc_rows, positive_rows
 from deapx.trees.evaluation import TreeEvaluator, as_table
 from deapx.trees.primitives import column_names
 
 # A batch is scored in groups whose values fit this many doubles (64 MB).
 _GROUP_VALUES = 2**23
+# Below this many values, starting threads costs more than it saves.
+_THREADED_VALUES = 150_000
 
 
 class AUCFitness:
@@ -30,12 +35,17 @@ class AUCFitness:
         Finite numbers, with a column for each of ``pset``'s arguments. It is copied.
     y
         Labels of two classes. The greater label is the positive one.
+    n_jobs
+        Threads that share a large batch; -1 is one for each core. Results do not depend on it.
     """
 
     # No __dict__, which Toolbox.register would copy.
-    __slots__ = ("_evaluator", "_first_is_positive", "_group", "_n_first", "_spare")
+    __slots__ = ("_evaluator", "_first_is_positive", "_group", "_n_first", "_spare", "_threads")
 
-    def __init__(self, pset: gp.PrimitiveSetTyped, X: ArrayLike, y: ArrayLike) -> None:
+    def __init__(
+        self, pset: gp.PrimitiveSetTyped, X: ArrayLike, y: ArrayLike, *, n_jobs: int = 1
+    ) -> None:
+        self._threads = (os.cpu_count() or 1) if n_jobs == -1 else check_count("n_jobs", n_jobs)
         table, positive = as_table(X, pset), positive_rows(y, "y")
         if len(table) != len(positive):
             raise ValueError(
@@ -60,16 +70,26 @@ class AUCFitness:
         return state[0], {**state[1], "_spare": []}
 
     def __call__(self, individual: gp.PrimitiveTree) -> tuple[float]:
-        return AUCFitness.batch(self, (individual,))[0]
+        return self._score((individual,))[0]
 
     def batch(self, individuals: Sequence[gp.PrimitiveTree]) -> list[tuple[float]]:
         """Return the fitness of each individual."""
         count = len(individuals)
-        if count > self._group:
-            size = -(-count // -(-count // self._group))
-            groups = [individuals[start : start + size] for start in range(0, count, size)]
-            return [values for group in groups for values in AUCFitness.batch(self, group)]
+        threaded = self._threads > 1 and count * self._evaluator.n_rows >= _THREADED_VALUES
+        if count <= self._group and not threaded:
+            return self._score(individuals)
+        threads = self._threads if threaded else 1
+        n_groups = min(threads * -(-count // (threads * self._group)), count)
+        groups = [
+            individuals[n * count // n_groups : (n + 1) * count // n_groups]
+            for n in range(n_groups)
+        ]
+        with ThreadPoolExecutor(threads) as pool:
+            scored = (pool.map if threaded else map)(self._score, groups)
+            return [values for group in scored for values in group]
 
+    def _score(self, individuals: Sequence[gp.PrimitiveTree]) -> list[tuple[float]]:
+        count = len(individuals)
         # Fresh memory is slow to touch, so it is reused. Each thread takes its own from the list.
         try:
             scores = self._spare.pop()

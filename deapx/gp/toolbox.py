@@ -41,6 +41,7 @@ def gp_toolbox(
     init_depth: tuple[int, int] | None = None,
     leaf_rate: float | None = None,
     mutation: Literal["subtree", "point"] = "subtree",
+    n_jobs: int = 1,
 ) -> base.Toolbox:
     """Return a toolbox for `evolve` that maximises the AUC of trees on ``X`` and ``y``.
 
@@ -51,7 +52,7 @@ def gp_toolbox(
 
     Parameters
     ----------
-    pset, X, y
+    pset, X, y, n_jobs
         As for `AUCFitness`.
     tournament_size
         Entrants to a tournament, or ``"adaptive"`` for an `AdaptiveTournament`.
@@ -96,7 +97,7 @@ def gp_toolbox(
         toolbox.register("mutate", mut_subtree, pset=pset, **limits)
     else:
         toolbox.register("mutate", mut_point, pset=pset)
-    toolbox.register("evaluate", AUCFitness(pset, X, y))
+    toolbox.register("evaluate", AUCFitness(pset, X, y, n_jobs=n_jobs))
     toolbox.pset, toolbox.X, toolbox.y = pset, X, y
     return toolbox
 

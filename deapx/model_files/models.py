@@ -99,8 +99,8 @@ def _decode_part(encoded: dict[str, Any], depth: int) -> Any:
 
     name = encoded["type"]
     if name in _ESTIMATORS:
-        estimator = _ESTIMATORS[name](**decoded("params"))
-        vars(estimator).update(_decode_fitted(encoded, depth))
+        estimator: Any = _ESTIMATORS[name](**decoded("params"))
+        estimator.__dict__.update(_decode_fitted(encoded, depth))
         return estimator
     if name == "Logbook":
         logbook = tools.Logbook()
@@ -135,7 +135,7 @@ def _encode_fitted(fitted: dict[str, Any]) -> dict[str, Any]:
     described = None if pset is None else trees.describe_pset(pset)
     saved = None if described is None else trees.build_pset(described)
     numbers: dict[int, int] = {}
-    table = []
+    table: list[Any] = []
 
     def encode(part: Any) -> Any:
         if not isinstance(part, gp.PrimitiveTree) or saved is None:
@@ -153,7 +153,8 @@ def _encode_fitted(fitted: dict[str, Any]) -> dict[str, Any]:
 
 
 def _decode_fitted(encoded: dict[str, Any], depth: int) -> dict[str, Any]:
-    fitted, table = {}, []
+    fitted = {}
+    table: list[Any] = []
 
     def decode(part: dict[str, Any], depth: int) -> Any:
         return table[part["number"]] if part["type"] == "tree" else _decode_part(part, depth)

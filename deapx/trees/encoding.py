@@ -139,6 +139,14 @@ def locate(code: bytes, start: int) -> tuple[int, int, int]:
 
 
 @kernel
+def measure_swap(code1: bytes, start1: int, code2: bytes, start2: int) -> tuple[int, int, int, int]:
+    """Return where two subtrees end, and how deep each tree would reach with the other's."""
+    end1, depth1, height1 = locate(code1, start1)
+    end2, depth2, height2 = locate(code2, start2)
+    return end1, end2, depth1 + height2, depth2 + height1
+
+
+@kernel
 def pick_node(code: bytes, leaf: bool, draw: float) -> int:
     """Return the leaf, or the function, that a uniform ``draw`` selects; else the root."""
     arities = _arities(code)

@@ -4,6 +4,7 @@ import random
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import floor, inf
 from typing import Any
 
 from deap import gp
@@ -23,14 +24,16 @@ class Choices:
     primitives: list[tuple[gp.Primitive, int, int]]
     #: The size of the smallest tree of this type.
     least_size: int
+    #: With this much depth and room left, every primitive fits.
+    ample: tuple[float, float]
 
     def leaf(self) -> gp.Terminal:
         """Draw a terminal: a constant one time in five, however many variables there are."""
         pool = self.variables
         if self.constants and (not pool or random.random() < CONSTANT_RATE):
             pool = self.constants
-        leaf = pool[int(random.random() * len(pool))]
-        return leaf() if isinstance(leaf, gp.MetaEphemeral) else leaf
+        leaf = pool[floor(random.random() * len(pool))]
+        return leaf() if type(leaf) is gp.MetaEphemeral else leaf
 
 
 _known: weakref.WeakKeyDictionary[Any, tuple[int, dict[Any, Choices]]] = weakref.WeakKeyDictionary()
@@ -69,7 +72,11 @@ def _sort_nodes(pset: gp.PrimitiveSetTyped) -> dict[Any, Choices]:
             named = isinstance(leaf, gp.Terminal) and leaf.conv_fct is str
             (variables if named and leaf.value in arguments else constants).append(leaf)
         primitives = [(node, *smallest_under(node)) for node in pset.primitives.get(kind, [])]
-        result[kind] = Choices(variables, constants, primitives, smallest[kind][1])
+        ample = (
+            max((p[1] for p in primitives), default=inf),
+            max((p[2] for p in primitives), default=inf),
+        )
+        result[kind] = Choices(variables, constants, primitives, smallest[kind][1], ample)
     return result
 
 
@@ -96,21 +103,27 @@ def random_nodes(
             nodes.append(choices.leaf())
             continue
         space = room + choices.least_size
-        fitting = [c for c in choices.primitives if level + c[1] <= max_depth and c[2] <= space]
+        fitting, (most_height, most_size) = choices.primitives, choices.ample
+        if level + most_height > max_depth or most_size > space:
+            fitting = _that_fit(fitting, max_depth - level, space)
         if not fitting:
             if not has_leaf:
                 return None
             nodes.append(choices.leaf())
             continue
         if level >= depth:
-            lowest = min(height for _, height, _ in fitting)
-            fitting = [choice for choice in fitting if choice[1] == lowest]
-        primitive, _, size = fitting[int(random.random() * len(fitting))]
+            fitting = _that_fit(fitting, min(choice[1] for choice in fitting), space)
+        primitive, _, size = fitting[floor(random.random() * len(fitting))]
         room = space - size
         nodes.append(primitive)
-        for operand in reversed(primitive.args):
-            places.append((level + 1, operand))
+        level += 1
+        for operand in primitive.args[::-1]:
+            places.append((level, operand))
     return nodes
+
+
+def _that_fit(primitives: list[Any], height: float, size: float) -> list[Any]:
+    return [choice for choice in primitives if choice[1] <= height and choice[2] <= size]
 
 
 def gen_half_and_half(
@@ -145,7 +158,7 @@ def gen_half_and_half(
         )
     depth = min_ + int(random.random() * (max_ - min_ + 1))
     least = depth if random.random() < 0.5 else min_
-    room = float("inf") if max_size is None else max_size
+    room = inf if max_size is None else max_size
     nodes = random_nodes(pset, type_ or pset.ret, least, depth, max_depth, room)
     if nodes is None:
         raise ValueError(

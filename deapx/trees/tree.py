@@ -71,17 +71,7 @@ class Tree(gp.PrimitiveTree):
             self.fitness = _new_object(TreeFitness)
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
-        twin: Self = _new_list(type(self))
-        _extend(twin, self)
-        twin._code = self._code
-        fitness = self.fitness
-        if type(fitness) is TreeFitness:
-            twin.fitness = copied = _new_object(TreeFitness)
-            copied.wvalues = fitness.wvalues
-        else:
-            twin.fitness = copy.deepcopy(fitness, memo)
-        if self.__dict__:
-            twin.__dict__.update(copy.deepcopy(self.__dict__, memo))
+        twin: Self = clone(self, memo)
         return twin
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
@@ -106,18 +96,31 @@ class Tree(gp.PrimitiveTree):
     sort = _forgetting_code(list.sort)
 
 
-def clone(individual: Any) -> Any:
+def clone(individual: Any, memo: dict[int, Any] | None = None) -> Any:
     """``copy.deepcopy``, without its overhead on a `Tree`. Register it as ``clone``."""
-    return individual.__deepcopy__() if type(individual) is Tree else copy.deepcopy(individual)
+    if not isinstance(individual, Tree):
+        return copy.deepcopy(individual, memo)
+    twin: Any = _new_list(type(individual))
+    _extend(twin, individual)
+    twin._code = individual._code
+    fitness = individual.fitness
+    if type(fitness) is TreeFitness:
+        twin.fitness = copied = _new_object(TreeFitness)
+        copied.wvalues = fitness.wvalues
+    else:
+        twin.fitness = copy.deepcopy(fitness, memo)
+    if individual.__dict__:
+        twin.__dict__.update(copy.deepcopy(individual.__dict__, memo))
+    return twin
 
 
 def code_of(tree: gp.PrimitiveTree) -> bytes:
     """Return the code of any primitive tree. A `Tree` keeps it until it is edited."""
     if not isinstance(tree, Tree):
         return encode(tree)
-    if tree._code is None:
-        tree._code = encode(tree)
-    return tree._code
+    if (code := tree._code) is None:
+        code = tree._code = encode(tree)
+    return code
 
 
 def graft(tree: gp.PrimitiveTree, start: int, end: int, branch: list[Any], code: bytes) -> None:

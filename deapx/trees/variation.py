@@ -4,11 +4,12 @@ As in DEAP, they work in place, return tuples, leave fitness alone and draw from
 """
 
 import random
+from math import floor, inf
 
 from deap import gp
 
 from deapx.checks import check_rate
-from deapx.trees.encoding import NODE_BYTES, encode, locate, pick_node
+from deapx.trees.encoding import NODE_BYTES, encode, locate, measure_swap, pick_node
 from deapx.trees.generation import MAX_DEPTH, choices_by_type, random_nodes
 from deapx.trees.tree import code_of, graft
 
@@ -38,8 +39,8 @@ def cx_subtree(
         raise ValueError("ind1 and ind2 are the same object: cross a tree with a clone of it.")
     code1, code2 = code_of(ind1), code_of(ind2)
     if leaf_rate is None:
-        start1 = int(random.random() * len(ind1))
-        start2 = int(random.random() * len(ind2))
+        start1 = floor(random.random() * len(ind1))
+        start2 = floor(random.random() * len(ind2))
     else:
         check_rate("leaf_rate", leaf_rate)
         start1 = pick_node(code1, random.random() < leaf_rate, random.random())
@@ -51,13 +52,12 @@ def cx_subtree(
             return ind1, ind2
         start2 = random.choice(matching)
 
-    end1, depth1, height1 = locate(code1, start1)
-    end2, depth2, height2 = locate(code2, start2)
+    end1, end2, depth1, depth2 = measure_swap(code1, start1, code2, start2)
     branch1, branch2 = ind1[start1:end1], ind2[start2:end2]
     growth = len(branch2) - len(branch1)
-    if depth1 + height2 <= max_depth and (max_size is None or len(ind1) + growth <= max_size):
+    if depth1 <= max_depth and (max_size is None or len(ind1) + growth <= max_size):
         graft(ind1, start1, end1, branch2, code2[start2 * NODE_BYTES : end2 * NODE_BYTES])
-    if depth2 + height1 <= max_depth and (max_size is None or len(ind2) - growth <= max_size):
+    if depth2 <= max_depth and (max_size is None or len(ind2) - growth <= max_size):
         graft(ind2, start2, end2, branch1, code1[start1 * NODE_BYTES : end1 * NODE_BYTES])
     return ind1, ind2
 
@@ -81,10 +81,10 @@ def mut_subtree(
     max_depth, max_size
         Limits on depth and on the number of nodes.
     """
-    start = int(random.random() * len(individual))
+    start = floor(random.random() * len(individual))
     end, level, _ = locate(code_of(individual), start)
-    depth = int(random.random() * (branch_depth + 1))
-    room = float("inf") if max_size is None else max_size - len(individual) + end - start
+    depth = floor(random.random() * (branch_depth + 1))
+    room = inf if max_size is None else max_size - len(individual) + end - start
     branch = random_nodes(pset, individual[start].ret, depth, depth, max_depth - level, room)
     if branch is not None:
         graft(individual, start, end, branch, encode(branch))
@@ -96,7 +96,7 @@ def mut_point(individual: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> tuple
 
     The tree keeps its shape, so it stays within any limits.
     """
-    position = int(random.random() * len(individual))
+    position = floor(random.random() * len(individual))
     old = individual[position]
     choices = choices_by_type(pset)[old.ret]
     if isinstance(old, gp.Terminal):

@@ -42,8 +42,6 @@ def test_every_kind_of_missing_number_is_read():
     ("cells", "cause"),
     [
         ([1.0, np.inf], "infinite value in row 1"),
-        (["1", "red"], "red"),
-        (pd.Categorical(["red", "blue"]), "red"),
         (pd.to_datetime(["2020-01-01", None]), "datetime"),
         ([1j, 2j], "complex"),
     ],

@@ -79,6 +79,12 @@ def test_a_batch_too_large_for_memory_is_scored_in_groups(monkeypatch):
     assert_fitness_is_auc(run(deapx.gp_toolbox(PSET, X, Y), ngen=1))
 
 
+def test_threads_give_the_same_run(monkeypatch):
+    monkeypatch.setattr(fitness, "_THREADED_VALUES", 1)
+    one, three = (run(deapx.gp_toolbox(PSET, X, Y, n_jobs=n)) for n in (1, 3))
+    assert [(str(t), t.fitness.values) for t in one] == [(str(t), t.fitness.values) for t in three]
+
+
 def test_an_own_primitive_sees_rows_in_the_users_order_and_not_sorted_by_class():
     pset = deapx.primitive_set(3)
     pset.addPrimitive(np.cumsum, 1)
