@@ -74,7 +74,9 @@ def _read_header(
     lines: Iterator[tuple[int, str]],
 ) -> tuple[list[_Attribute], list[str], list[str]]:
     """Consume the lines up to @data. Return the attributes and KEEL's inputs and outputs."""
-    attributes, inputs, outputs = [], list[str](), list[str]()
+    attributes: list[_Attribute] = []
+    inputs: list[str] = []
+    outputs: list[str] = []
     for number, line in lines:
         keyword, rest = [*line.split(maxsplit=1), ""][:2]
         keyword = keyword.lower()

@@ -40,9 +40,9 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> Any:
         found = found or [name for n, name in enumerate(names) if str(n) == str(wanted)]
         if not found:
             raise ValueError(f"it has no sheet {wanted!r}. Set sheet to one of {listing}.")
-        return book.get_sheet_by_name(found[0])
+        return book.get_sheet_by_name(found[0], load_merged_cells=False)
     visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(name) for name in visible or names]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in visible or names]
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1]
     if len(tables) > 1:
         raise ValueError(f"several sheets hold tables. Set sheet to one of {listing}.")

@@ -25,6 +25,9 @@ _NUMBER = {
     for mark, group in _THOUSANDS.items()
 }
 _ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
+# A number with a currency, a unit, a bound or an accountant's minus: $5, 5 kg, <5, (5), 5-.
+_QUANTITY = r"^[($€£<>]? ?-?[0-9][0-9.,]*( ?[-%)$€]| [\pL°/]{1,6})?$"
+_MOST_CATEGORIES = 25  # more distinct numbers than this are measurements
 _GLANCE = 100  # cells tried before a whole column is, since a failed cast is slow
 
 
@@ -49,6 +52,8 @@ class Cells:
             if not blank.any():
                 return self
         keep = ~blank
+        if keep_inner and blank.all():
+            return self
         if keep_inner:
             keep = np.maximum.accumulate(keep) & np.maximum.accumulate(keep[::-1])[::-1]
         return type(self)([column.filter(keep) for column in self.columns], self.lines[keep])
@@ -187,18 +192,19 @@ def _refuse_stray_text(name: str, column: Any, lines: NDArray[np.int64], marks: 
     numbers, words = values.filter(numeric), values.filter(pc.invert(numeric))
     is_word = pc.is_in(column, words)
     n_words, n_cells = pc.sum(is_word).as_py(), len(column) - column.null_count
-    is_measured = len(numbers) > 25 or any(_holds(numbers, mark) for mark in marks)
+    is_measured = len(numbers) > _MOST_CATEGORIES or any(_holds(numbers, mark) for mark in marks)
     if is_measured:
         is_stray = len(words) <= min(5, len(numbers)) or n_words <= 0.1 * n_cells
     else:
         is_stray = n_words <= max(1, 0.02 * n_cells) and 2 * n_words < n_cells
-    if is_stray or all(is_number(word.as_py()) for word in words):
+    is_quantity = (is_measured or len(words) > _MOST_CATEGORIES) and _all_match(words, _QUANTITY)
+    if is_stray or is_quantity or all(is_number(word.as_py()) for word in words):
         row = pc.index(is_word, True).as_py()
         cell = column[row].as_py()
         remedy = (
             "Write every number with the mark that the decimal option names"
             if is_number(cell)
-            else "Correct the cell, list it in the missing option if it marks a missing value"
+            else "Make it a plain number, list it in the missing option if it marks a missing value"
         )
         raise ValueError(
             f"column {name!r} holds numbers, but line {lines[row]} has {cell[:60]!r}. {remedy}, "

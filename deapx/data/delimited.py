@@ -113,7 +113,8 @@ def _rows(data: bytes, dialect: _Dialect, skip: int) -> Iterator[Row]:
             taken.clear()
     except csv.Error as error:
         raise ValueError(
-            f"line {line} opens a quote that is not properly closed ({error}). Close or remove it."
+            f"line {line} opens a quote that is not properly closed, or has an overlong cell "
+            f"({error}). Correct or delete the line."
         ) from None
 
 
@@ -159,7 +160,9 @@ def _with_row_names(layout: Layout, body: list[Row], data: bytes, dialect: _Dial
     header = layout.header or []
     names = [row.cells[0] for row in body]
     is_quoted = next(_lines(data, body[0].line - 1)).startswith(dialect.quote)
-    is_counted = len(names) > 1 and names == [str(n + 1) for n in range(len(names))]
+    is_counted = min(len(names), len(header)) > 1 and names == [
+        str(n + 1) for n in range(len(names))
+    ]
     if len(set(names)) < len(names) or not (is_quoted or is_counted):
         raise header_mismatch(layout.first_line - 1, len(header), layout.width)
     return replace(layout, header=["", *header])

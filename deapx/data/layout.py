@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from deapx.data.cells import MISSING, Cells, build_frame, is_empty, is_number
+from deapx.data.cells import MISSING, Cells, build_frame, fold, is_empty, is_number
 from deapx.data.read_options import ReadOptions
 
 SAMPLE_ROWS = 300
 ROW_NAMES = "rownames"
-_ROW_NAME_HEADINGS = (ROW_NAMES, "row.names", "Unnamed: 0")
+_ROW_NAME_HEADINGS = (ROW_NAMES, "row.names", "unnamed: 0")
 _MOST_TITLE_ROWS = 30
 
 
@@ -61,7 +61,7 @@ class Layout:
             if len(cells) != self.width:
                 if row.is_comment:
                     continue
-                if padded and len(row.filled) == self.width:
+                if padded and len(cells) > self.width and len(row.filled) == self.least_width:
                     cells = row.filled
                 elif any(cells[self.width :]) or (len(cells) < self.least_width and any(cells)):
                     raise ValueError(
@@ -84,19 +84,18 @@ class Layout:
                 "it has a header but no rows. If that line is data, set header to False."
             )
         headings = ((self.header or []) + [""] * self.width)[: self.width]
-        names, columns, unused = [], [], []
+        names: list[str] = []
+        columns, unused = [], []
         for position, (heading, column) in enumerate(zip(headings, cells.columns, strict=True)):
             name = heading or f"x{position}"
             if not heading and is_empty(column[:1]).all() and is_empty(column).all():
                 if self.header:
                     continue
                 unused.append(name)
-            elif self.header and position == 0:
-                named = column.filter(~is_empty(column)) if not heading else None
-                if named is not None and len(named.unique()) == len(named):
-                    name = ROW_NAMES if ROW_NAMES not in headings else name
-                    unused.append(name)
-            if name in _ROW_NAME_HEADINGS and position <= 1:
+            elif self.header and not heading and _names_rows(column, position):
+                name = name if ROW_NAMES in headings + names else ROW_NAMES
+                unused.append(name)
+            elif fold(heading) in _ROW_NAME_HEADINGS:
                 unused.append(name)
             names.append(name)
             columns.append(column)
@@ -156,6 +155,13 @@ def header_mismatch(line: int, n_names: int, width: int) -> ValueError:
     )
 
 
+def _names_rows(column: Any, position: int) -> bool:
+    """Tell whether an unnamed column is R's row names or pandas' index."""
+    cells = column.filter(~is_empty(column))
+    is_distinct = len(cells.unique()) == len(cells)
+    return is_distinct and (position == 0 or all(map(str.isdigit, cells[:SAMPLE_ROWS].to_pylist())))
+
+
 def _extent(row: Row) -> int:
     return max((position + 1 for position, cell in enumerate(row.cells) if cell), default=0)
 
@@ -175,13 +181,13 @@ def _count_title_rows(rows: list[Row], width: int, options: ReadOptions) -> int:
             len(note.cells) != width or len(note.filled) < len(row.filled) - bool(not note.cells[0])
             for note in above
         )
-        is_set_off = row.line > above[-1].line + 1 and len(row.cells) == width
+        is_alike = any(abs(len(note.cells) - width) == 1 for note in above)
         fits = len(row.cells) >= width - 1 and _extent(row) <= width
         if (
             fits
-            and (is_fuller or is_set_off)
+            and is_fuller
             and not any(map(is_number, row.cells))
-            and _is_header(row, rows[position + 1 :], options, by_numbers=not is_fuller)
+            and _is_header(row, rows[position + 1 :], options, by_numbers=is_alike)
         ):
             start = position
     return start
@@ -196,7 +202,7 @@ def _is_note(row: Row, below: list[Row], width: int, options: ReadOptions) -> bo
         return False
     if width == 1 or (len(row.cells) == width and options.header is False):
         return False
-    if len(row.cells) == 1 and (width == 2 or any(mark in text for mark in ";\t|")):
+    if len(row.cells) == 1 and (width == 2 or any(mark in text[1:] for mark in ";\t|")):
         # With no other header below, this is one that the separator failed to split.
         return len(below[0].filled) == 1 or bool(_is_header(below[0], below[1:], options))
     return any(len(other.filled) > 1 for other in below)
@@ -215,6 +221,8 @@ def _is_header(
     """
     if not below:
         return not any(map(is_number, top.cells))
+    # Each cell on top is a word above numbers, a number, a category that recurs below, a
+    # stranger among few categories (the last column likely holds labels), or other text.
     words = numbers = recurring = novel = others = 0
     for position, cell in enumerate(top.cells):
         column = [row.cells[position] for row in below if position < len(row.cells)]
@@ -227,7 +235,7 @@ def _is_header(
             words += 1
         elif cell in column:
             recurring += 1
-        elif len(column) >= 10 * len(set(column)) > 0:
+        elif len(column) >= (3 if position == len(top.cells) - 1 else 10) * len(set(column)) > 0:
             novel += 1
         else:
             others += 1
@@ -240,7 +248,9 @@ def _is_header(
         is_counted = numbers > 1 and top.filled[:numbers] == [str(n) for n in range(numbers)]
         if is_counted and (words or novel):
             return True
-        if (words and not recurring) or (is_counted and numbers > 2):
+        row_names = {row.cells[0] for row in below} - {""}
+        is_corner = not top.cells[0] and len(row_names) == len(below) > 1
+        if ((words or is_corner) and not recurring) or (is_counted and numbers > 2):
             return None
         return None if novel and not recurring else False
     if not recurring:

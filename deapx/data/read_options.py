@@ -1,6 +1,5 @@
 """The options that settle how a file is read."""
 
-import codecs
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -55,7 +54,7 @@ class ReadOptions:
             raise ValueError(f"skip must be a number of lines, 0 or more, not {self.skip!r}.")
         if self.encoding is not None:
             try:
-                codecs.lookup(self.encoding)
+                "a".encode(self.encoding)
             except (LookupError, TypeError):
                 raise ValueError(
                     f"encoding must be a name such as 'utf-8' or 'cp1250', not {self.encoding!r}."

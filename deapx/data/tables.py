@@ -141,19 +141,23 @@ def _read(path: str | PathLike[str], options: ReadOptions, *, keep_blanks: bool)
 
 
 def _to_utf8(data: bytes, given: str | None) -> bytes:
-    encoding = given or chardet.detect(data, include_encodings=_ENCODINGS)["encoding"]
+    if given is None and data.isascii() and b"\0" not in data:
+        return data
+    # The only accented letter may be on the last line, so the detector is shown all of them.
+    encoding = (
+        given or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    )
     if encoding is None:
         raise ValueError(
             "it is not text, a workbook or Parquet. Unpack it if it is compressed, or set encoding."
         )
-    if data.isascii() and b"\0" not in data and given is None:
-        return data
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise ValueError(
-            f"line {line} is not {encoding} text. Set encoding, for example to 'cp1252'."
+            f"line {line} is not {encoding} text. Set encoding, for example to 'cp1252'. "
+            "Unpack it first if it is compressed."
         ) from None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
