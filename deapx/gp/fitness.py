@@ -16,6 +16,8 @@ from deapx.trees.primitives import column_names
 
 # A batch is scored in groups whose values fit this many doubles (64 MB).
 _GROUP_VALUES = 2**23
+# A larger group would share more subtrees, but its plan would not fit the cache.
+_GROUP_TREES = 400
 # Below this many values, starting threads costs more than it saves.
 _THREADED_VALUES = 150_000
 
@@ -62,7 +64,7 @@ class AUCFitness:
         smaller = positive == self._first_is_positive
         self._n_first = int(smaller.sum())
         self._evaluator = TreeEvaluator(pset, table, np.argsort(~smaller, kind="stable"))
-        self._group = max(_GROUP_VALUES // len(table), 1)
+        self._group = min(max(_GROUP_VALUES // len(table), 1), _GROUP_TREES)
         self._spare: list[NDArray[np.float64]] = []
 
     def __getstate__(self) -> Any:

@@ -69,6 +69,35 @@ def gp_toolbox(
     mutation
         ``"subtree"`` or ``"point"``.
     """
+    toolbox = breeding_toolbox(
+        pset,
+        tournament_size,
+        elitism,
+        replacement,
+        max_depth,
+        max_size=max_size,
+        init_depth=init_depth,
+        leaf_rate=leaf_rate,
+        mutation=mutation,
+    )
+    toolbox.register("evaluate", AUCFitness(pset, X, y, n_jobs=n_jobs))
+    toolbox.X, toolbox.y = X, y
+    return toolbox
+
+
+def breeding_toolbox(
+    pset: gp.PrimitiveSetTyped,
+    tournament_size: int | Literal["adaptive"] = 2,
+    elitism: float = 0.1,
+    replacement: str | Callable[..., Any] = "generational",
+    max_depth: int = MAX_DEPTH,
+    *,
+    max_size: int | None = None,
+    init_depth: tuple[int, int] | None = None,
+    leaf_rate: float | None = None,
+    mutation: Literal["subtree", "point"] = "subtree",
+) -> base.Toolbox:
+    """Return a `gp_toolbox` without data or ``evaluate``, for a fitness of your own."""
     limits = {
         "max_depth": check_count("max_depth", max_depth, 0),
         "max_size": None if max_size is None else check_count("max_size", max_size),
@@ -97,8 +126,7 @@ def gp_toolbox(
         toolbox.register("mutate", mut_subtree, pset=pset, **limits)
     else:
         toolbox.register("mutate", mut_point, pset=pset)
-    toolbox.register("evaluate", AUCFitness(pset, X, y, n_jobs=n_jobs))
-    toolbox.pset, toolbox.X, toolbox.y = pset, X, y
+    toolbox.pset = pset
     return toolbox
 
 

@@ -16,7 +16,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import KNNImputer, SimpleImputer
-from sklearn.metrics import roc_curve
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
@@ -177,8 +176,12 @@ def _mean_auc(codes: NDArray[np.intp], scores: Floats) -> Floats:
 
 
 def _roc(positive: NDArray[np.bool_], scores: Floats) -> NDArray[np.float32]:
-    ranks = np.unique(scores, return_inverse=True)[1]  # differences of huge scores overflow
-    false, true, _ = roc_curve(positive, ranks)
+    # roc_curve's checks would take a hundredth of a whole GP run.
+    levels, ranks = np.unique(-scores, return_inverse=True)
+    false, true = (
+        np.bincount(ranks[rows] + 1, minlength=len(levels) + 1).cumsum() / rows.sum()
+        for rows in (~positive, positive)
+    )
     return np.asarray(np.interp(np.linspace(0, 1, ROC_POINTS), false, true), dtype=np.float32)
 
 

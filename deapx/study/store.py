@@ -4,7 +4,7 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -151,7 +151,13 @@ def open_writer(folder: Path) -> Iterator[Writer]:
             f"Another study is running in {folder}. Wait for it, or use another folder."
         ) from None
     with claim, connect(folder, create=True) as connection:
-        yield Writer(connection)
+        # Keeping the journal between commits halves their cost, and is as safe.
+        connection.execute("PRAGMA journal_mode = PERSIST")
+        try:
+            yield Writer(connection)
+        finally:
+            with suppress(sqlite3.Error):
+                connection.execute("PRAGMA journal_mode = DELETE")
 
 
 def pack(array: NDArray[Any]) -> tuple[str, str, bytes]:
