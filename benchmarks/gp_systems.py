@@ -8,6 +8,7 @@ Every system starts from trees of 100 nodes or more on average.
 import operator
 import random
 import time
+import timeit
 from functools import partial
 from unittest import mock
 
@@ -111,3 +112,62 @@ def run_pyoperon(X, y, seed):
     parents = [sum(each[:POPULATION]) for each in sizes]
     nodes = parents[0] + sum(map(sum, sizes[1:])) - sum(parents[:-1])
     return nodes * len(y) / seconds
+
+
+def run_gplearn(X, y, seed):
+    """gplearn with its own log-loss fitness."""
+    from gplearn.genetic import SymbolicClassifier
+
+    model = SymbolicClassifier(
+        population_size=POPULATION,
+        generations=GENERATIONS + 1,
+        tournament_size=2,
+        init_depth=(6, 6),
+        init_method="full",
+        parsimony_coefficient=0.0,
+        p_crossover=0.8,
+        p_subtree_mutation=0.2,
+        p_hoist_mutation=0.0,
+        p_point_mutation=0.0,
+        low_memory=True,
+        random_state=seed,
+    )
+    started = time.process_time()
+    with np.errstate(all="ignore"):
+        model.fit(X, y)
+    seconds = time.process_time() - started
+    return POPULATION * sum(model.run_details_["average_length"]) * len(y) / seconds
+
+
+def fastest(function, repeats=5):
+    """The least CPU time of several calls."""
+    return min(timeit.repeat(function, timer=time.process_time, number=1, repeat=repeats))
+
+
+def evaluate_deapx(X, seed, count=200, size=151):
+    """``evaluate_trees`` on unrelated trees of one size."""
+    random.seed(seed)
+    pset = deapx.primitive_set(X.shape[1])
+    trees = [deapx.Tree(deapx.gen_half_and_half(pset, 6, 6)) for _ in range(count)]
+    for tree in trees:
+        while len(tree) < size:
+            leaf = random.choice([at for at, node in enumerate(tree) if not node.arity])
+            tree[leaf : leaf + 1] = deapx.gen_half_and_half(pset, 1, 1)
+    seconds = fastest(lambda: deapx.evaluate_trees(trees, pset, X))
+    return sum(map(len, trees)) * len(X) / seconds
+
+
+def evaluate_pyoperon(X, seed, count=200, size=151):
+    import pyoperon as op
+
+    table = np.asfortranarray(X, dtype=np.float32)  # the Dataset borrows it
+    dataset, rng = op.Dataset(table), op.RandomGenerator(seed)
+    kinds = ("Add", "Sub", "Mul", "Div", "Constant", "Variable")
+    problem = op.Problem(dataset)
+    problem.ConfigurePrimitiveSet(sum(getattr(op.NodeType, kind).value for kind in kinds))
+    pset = problem.PrimitiveSet
+    creator = op.BalancedTreeCreator(pset, [v.Hash for v in dataset.Variables], 0.0)
+    trees = [creator(rng, size, 1, 17) for _ in range(count)]
+    out, rows = np.empty(count * len(X), np.float32), op.Range(0, len(X))
+    seconds = fastest(lambda: op.EvaluateTrees(trees, dataset, rows, out, 1))
+    return sum(tree.Length for tree in trees) * len(X) / seconds
