@@ -66,11 +66,17 @@ from .trees import (
     constant as constant,
     cx_subtree as cx_subtree,
     evaluate_trees as evaluate_trees,
+    feature_counts as feature_counts,
+    formula_latex as formula_latex,
+    formula_numpy as formula_numpy,
+    formula_sympy as formula_sympy,
     formula_text as formula_text,
     gen_half_and_half as gen_half_and_half,
     mut_point as mut_point,
     mut_subtree as mut_subtree,
+    parse_formula as parse_formula,
     primitive_set as primitive_set,
+    simplify as simplify,
 )
 
 __version__: str

@@ -13,6 +13,7 @@ from tqdm.auto import tqdm
 from deapx.checks import check_choice, check_count, check_rate
 from deapx.estimator import BaseClassifier
 from deapx.evolution import iter_evolve, seeded_random
+from deapx.gp.readable import FormulaMixin
 from deapx.metrics import fit_calibration
 from deapx.metrics.threshold import CRITERIA
 from deapx.trees import evaluate_trees, formula_text
@@ -22,7 +23,7 @@ Floats = NDArray[np.float64]
 _WVALUES = attrgetter("fitness.wvalues")
 
 
-class EvolvedClassifier(BaseClassifier):
+class EvolvedClassifier(FormulaMixin, BaseClassifier):
     """Runs the ordinary loop on a subclass's toolbox, and fits a threshold to the best of the run.
 
     With more than two classes there is a run for each, against the rest.

@@ -11,3 +11,4 @@ from .tradeoffs import (
     plot_bias_variance as plot_bias_variance,
     plot_size_overfit as plot_size_overfit,
 )
+from .trees import plot_tree as plot_tree

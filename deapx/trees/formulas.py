@@ -1,72 +1,125 @@
-"""Trees as infix text."""
+"""Trees as infix text, and the columns that they use."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
 
 from deap import gp
 
+from deapx.checks import check_count
 from deapx.trees import machine
-from deapx.trees.opcodes import recognise
-from deapx.trees.primitives import FUNCTIONS, column_names
+from deapx.trees.primitives import FUNCTIONS
+from deapx.trees.steps import Scaling, Step, fold
 
-_SUM, _PRODUCT, _SIGNED, _ATOM = range(4)
-_INFIX = {
-    machine.ADD: ("+", _SUM),
-    machine.SUB: ("-", _SUM),
-    machine.MUL: ("*", _PRODUCT),
-    machine.SAFE_DIV: ("/", _PRODUCT),
+SUM, PRODUCT, SIGNED, ATOM = range(4)
+INFIX = {
+    machine.ADD: ("+", SUM),
+    machine.SUB: ("-", SUM),
+    machine.MUL: ("*", PRODUCT),
+    machine.SAFE_DIV: ("/", PRODUCT),
 }
+OPPOSITE = {"+": "-", "-": "+"}
+PLAIN_NAME = r"[^\W\d]\w*"
+NUMBER_WORDS = ("inf", "nan")
+
+
+class Phrase(NamedTuple):
+    """Part of a formula, and how tightly it binds."""
+
+    text: str
+    level: int = ATOM
+    #: Whether the text without its leading minus sign is exactly its negative.
+    negative: bool = False
 
 
 def formula_text(
     tree: gp.PrimitiveTree,
     pset: gp.PrimitiveSetTyped,
     *,
-    scaling: Sequence[tuple[float, float]] | None = None,
+    scaling: Scaling = None,
+    digits: int | None = None,
 ) -> str:
     """Return ``tree`` as infix text, with the user's column names and few brackets.
 
-    ``/`` is the protected division. A name that is no identifier stands in backticks.
-    ``scaling`` holds a (center, spread) pair for each column, if the tree was evolved on
-    ``(x - center) / spread``; the text is then in terms of ``x``.
+    ``/``, ``sqrt``, ``log`` and ``exp`` are always the protected functions. Unprotected ones read
+    ``np.divide``, ``np.sqrt`` and so on, and a ``log`` of your own reads ``own.log``. A column's
+    name stands in backticks unless it is a plain word. `parse_formula` reads the text back.
+
+    Parameters
+    ----------
+    tree, pset
+        Any primitive tree, and the set that it was made with.
+    scaling
+        A (center, spread) pair for each column, if the tree was evolved on
+        ``(x - center) / spread``. The formula is then in terms of ``x``.
+    digits
+        Significant digits, for display. By default constants are exact.
     """
-    positions = {argument: i for i, argument in enumerate(pset.arguments)}
-    names = column_names(pset)
-    stack: list[tuple[str, int]] = []
-    for node in reversed(tree):
-        operands = [stack.pop() for _ in range(node.arity)]
-        if isinstance(node, gp.Primitive):
-            known = recognise(pset.context.get(node.name), node.arity)
-            if known is not None and known.opcode in _INFIX:
-                stack.append(_infix(known.opcode, *operands))
-            else:
-                stack.append((f"{node.name}({', '.join(text for text, _ in operands)})", _ATOM))
-        elif node.conv_fct is str and node.value in positions:
-            position = positions[node.value]
-            term = (_quoted(names[position]), _ATOM)
-            center, spread = (0, 1) if scaling is None else scaling[position]
-            if center != 0:
-                term = _infix(machine.SUB, term, _literal(float(center)))
-            if spread != 1:
-                term = _infix(machine.SAFE_DIV, term, _literal(float(spread)))
-            stack.append(term)
-        else:
-            stack.append(_literal(node.value))
-    return stack[0][0]
+    check_digits(digits)
+    reserved = {*FUNCTIONS, *NUMBER_WORDS, *pset.context}
+
+    def write(step: Step, operands: list[Phrase]) -> Phrase:
+        if step.opcode == machine.COLUMN:
+            plain = re.fullmatch(PLAIN_NAME, step.name) and step.name not in reserved
+            return Phrase(step.name if plain else "`" + step.name.replace("`", "``") + "`")
+        if step.opcode == machine.LITERAL:
+            return number(step, digits)
+        if step.opcode in INFIX:
+            return infix(*INFIX[step.opcode], operands[0], operands[1])
+        if step.opcode == machine.NEG:
+            return negated(operands[0])
+        if isinstance(step.node, gp.Terminal):
+            return Phrase(step.name)
+        return Phrase(f"{step.name}({', '.join(operand.text for operand in operands)})")
+
+    return fold(tree, pset, write, scaling).text
 
 
-def _literal(value: object) -> tuple[str, int]:
-    text = str(value)
-    return text, _SIGNED if text.startswith("-") else _ATOM
+def feature_counts(tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> dict[str, int]:
+    """Return how many leaves read each column, commonest first. Unused columns are left out."""
+    counts = Counter[tuple[int, str]]()
+
+    def count(step: Step, operands: list[None]) -> None:
+        if step.opcode == machine.COLUMN:
+            counts[step.value, step.name] += 1
+
+    fold(tree, pset, count)
+    ranked = sorted(counts, key=lambda column: (-counts[column], column))
+    return {name: counts[position, name] for position, name in ranked}
 
 
-def _quoted(name: str) -> str:
-    plain = name.isidentifier() and name not in FUNCTIONS
-    return name if plain else "`" + name.replace("`", "``") + "`"
+def check_digits(digits: int | None) -> None:
+    """Refuse a count of significant digits that a float cannot have."""
+    if digits is not None:
+        check_count("digits", digits, 1, 17)
 
 
-def _infix(opcode: int, left: tuple[str, int], right: tuple[str, int]) -> tuple[str, int]:
-    sign, level = _INFIX[opcode]
+def number(step: Step, digits: int | None) -> Phrase:
+    """Return a literal, exact or rounded."""
+    text = step.name
+    if digits is not None and text not in ("True", "False"):
+        text = str(float(f"{float(step.value):.{digits}g}")).removesuffix(".0")
+    return Phrase(text, SIGNED, True) if text.startswith("-") else Phrase(text)
+
+
+def negated(operand: Phrase, bracket: Callable[[str], str] = "({})".format) -> Phrase:
+    """Return ``-operand``."""
+    return Phrase(f"-{operand.text if operand.level == ATOM else bracket(operand.text)}", SIGNED)
+
+
+def infix(
+    sign: str,
+    level: int,
+    left: Phrase,
+    right: Phrase,
+    bracket: Callable[[str], str] = "({})".format,
+) -> Phrase:
+    """Join two operands, with only the brackets that fix the order of operations."""
+    if level == SUM and right.negative:
+        sign, right = OPPOSITE[sign], Phrase(right.text[1:], right.level)
     # a + (b + c) keeps its brackets: in floating point it is not (a + b) + c.
-    first = left[0] if left[1] >= level else f"({left[0]})"
-    second = right[0] if right[1] > level else f"({right[0]})"
-    return f"{first} {sign} {second}", level
+    first = left.text if left.level >= level else bracket(left.text)
+    second = right.text if right.level > level else bracket(right.text)
+    # No sign moves out of a division: -2 / 0 and 2 / 0 are both 1.
+    return Phrase(f"{first} {sign} {second}", level, left.negative and level > SUM and sign != "/")

@@ -1,0 +1,85 @@
+"""A fitted model's formula in each form, in terms of the user's own columns."""
+
+from collections import Counter
+from typing import Any
+
+from deap import gp
+from sklearn.utils.validation import check_is_fitted
+
+from deapx import trees
+from deapx.checks import check_choice
+from deapx.data import TableEncoder
+from deapx.gp.standalone import model_source
+
+FORMS = ("text", "latex", "sympy", "numpy")
+
+
+class FormulaMixin:
+    """Formulas for an estimator with ``trees_``, ``pset_``, ``encoder_`` and ``classes_``.
+
+    There is one tree for two classes, and otherwise one for each class.
+    """
+
+    trees_: list[Any]
+    pset_: gp.PrimitiveSetTyped
+    encoder_: TableEncoder
+    classes_: Any
+
+    def formula(
+        self, form: str = "text", *, simplify: bool = True, digits: int | None = None
+    ) -> Any:
+        """Return the formula whose values are ``formula_values(X)``.
+
+        Parameters
+        ----------
+        form
+            ``"text"``, ``"latex"``, ``"sympy"``, or ``"numpy"`` for the source of a function
+            ``formula(X)`` that needs NumPy alone. That function takes a DataFrame or a dict of
+            columns, and treats missing values and categories as the model does.
+        simplify
+            Whether to apply `deapx.simplify` first, which changes no value.
+        digits
+            Significant digits, for text and LaTeX. By default constants are exact.
+
+        Returns
+        -------
+        str or sympy expression
+            With more than two classes, text has a line for each class, LaTeX and sympy are dicts
+            by class, and the NumPy function returns a column for each.
+        """
+        check_choice("form", form, FORMS)
+        if digits is not None and form not in ("text", "latex"):
+            raise ValueError(f"digits is for text and LaTeX. Leave it out for form={form!r}.")
+        chosen = self.formula_trees(simplify=simplify)
+        if form == "numpy":
+            named = hasattr(self, "feature_names_in_")
+            return model_source(chosen, self.pset_, self.encoder_, named=named)
+        scaling = self.encoder_.scaling
+        if form == "sympy":
+            results = [trees.formula_sympy(tree, self.pset_, scaling=scaling) for tree in chosen]
+        else:
+            write = trees.formula_text if form == "text" else trees.formula_latex
+            results = [write(tree, self.pset_, scaling=scaling, digits=digits) for tree in chosen]
+        if len(results) == 1:
+            return results[0]
+        by_class = dict(zip(self.classes_.tolist(), results, strict=True))
+        if form == "text":
+            return "\n".join(f"{label}: {text}" for label, text in by_class.items())
+        return by_class
+
+    def feature_counts(self) -> dict[str, int]:
+        """Return how often the simplified formulas use each feature, commonest first."""
+        counts = Counter[str]()
+        for tree in self.formula_trees():
+            counts.update(trees.feature_counts(tree, self.pset_))
+        return dict(counts.most_common())
+
+    def formula_trees(self, *, simplify: bool = True) -> list[Any]:
+        """Return the trees that `formula` writes out: ``trees_``, simplified by default."""
+        check_is_fitted(self)
+        if self.pset_ is None or getattr(self, "scores_", None) is not None:
+            raise ValueError(
+                "This model is scored by its toolbox's own scores function, so it has no formula "
+                "to convert. Its best individuals are in trees_."
+            )
+        return [trees.simplify(tree, self.pset_) if simplify else tree for tree in self.trees_]

@@ -1,0 +1,121 @@
+"""The one walk over a tree from which every form of a formula is built."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from deap import gp
+
+from deapx.trees import machine
+from deapx.trees.opcodes import recognise
+from deapx.trees.primitives import FUNCTIONS, column_names
+from deapx.trees.tree import code_of
+
+T = TypeVar("T")
+Scaling = Sequence[tuple[float, float]] | None
+#: A node and its operands, each of which is a branch again.
+Branch = tuple[Any, ...]
+
+_OUR_NAMES = {
+    known.opcode: name for name, entry in FUNCTIONS.items() if (known := recognise(*entry))
+}
+_PYTHON_NAMES = {machine.FIRST_MIN: "builtins.min", machine.FIRST_MAX: "builtins.max"}
+
+
+class Step(NamedTuple):
+    """What one node means."""
+
+    #: One of `machine`'s. PYTHON is a function or an object of the user's own.
+    opcode: int
+    name: str
+    #: A column's position, a constant, or a function.
+    value: Any
+    node: Any = None
+
+
+def fold(
+    tree: gp.PrimitiveTree,
+    pset: gp.PrimitiveSetTyped,
+    combine: Callable[[Step, list[T]], T],
+    scaling: Scaling = None,
+) -> T:
+    """Call ``combine(step, operands)`` from the leaves up, and return its result for the root.
+
+    Nothing recurses, so any depth will do. A scaled column becomes ``(x - center) / spread``.
+    """
+    code_of(tree)  # refuses anything but one whole tree
+    columns = column_steps(pset)
+    if scaling is not None and not (
+        np.shape(scaling) == (len(columns), 2)
+        and np.isfinite(scaling).all()
+        and all(spread != 0 for _, spread in scaling)
+    ):
+        raise ValueError(
+            f"scaling must hold a finite (center, spread) pair for each of the {len(columns)} "
+            "columns, and no spread may be 0."
+        )
+    stack: list[T] = []
+    for node in reversed(tree):
+        step = step_of(node, pset, columns)
+        result = combine(step, [stack.pop() for _ in range(node.arity)])
+        if step.opcode == machine.COLUMN and scaling is not None:
+            center, spread = map(float, scaling[step.value])
+            for opcode, number, neutral in (machine.SUB, center, 0), (machine.SAFE_DIV, spread, 1):
+                if number != neutral:
+                    operands = [result, combine(Step(machine.LITERAL, str(number), number), [])]
+                    result = combine(Step(opcode, _OUR_NAMES[opcode], None), operands)
+        stack.append(result)
+    return stack[0]
+
+
+def column_steps(pset: gp.PrimitiveSetTyped) -> dict[str, Step]:
+    """Return the step for each argument. A repeated name is numbered, so that no two are alike."""
+    if not isinstance(pset, gp.PrimitiveSetTyped):
+        raise TypeError(f"pset must be a DEAP primitive set, not {type(pset).__name__}.")
+    names = column_names(pset)
+    taken, uses, steps = set(names), Counter[str](), {}
+    for position, (argument, name) in enumerate(zip(pset.arguments, names, strict=True)):
+        uses[name] += 1
+        label = name
+        if uses[name] > 1:
+            while label in taken:
+                label = f"{label} ({uses[name]})"
+            taken.add(label)
+        steps[argument] = Step(machine.COLUMN, label, position, pset.mapping[argument])
+    return steps
+
+
+def step_of(node: Any, pset: gp.PrimitiveSetTyped, columns: dict[str, Step]) -> Step:
+    """Return a node's meaning. A function is named for what it does, not as it was registered."""
+    if isinstance(node, gp.Terminal) and not isinstance(node.value, str):
+        opcode = machine.LITERAL if isinstance(node.value, Real | np.bool_) else machine.PYTHON
+        return Step(opcode, str(node.value), node.value, node)
+    name = node.value if isinstance(node, gp.Terminal) else node.name
+    if node.arity == 0 and name in columns:
+        return columns[name]
+    if name not in pset.context:
+        if isinstance(node, gp.Terminal) and pset.mapping.get(name) == node:
+            return Step(machine.PYTHON, repr(name), name, node)
+        raise ValueError(
+            f"The tree uses {name!r}, which pset lacks. Pass the set it was made with."
+        )
+    value = pset.context[name]
+    if node.arity == 0 and isinstance(value, Real):
+        return Step(machine.NAMED_NUMBER, name, value, node)
+    known = recognise(value, node.arity)
+    if known is None:
+        return Step(machine.PYTHON, f"own.{name}" if name in FUNCTIONS else name, value, node)
+    spelling = _OUR_NAMES.get(known.opcode) or _PYTHON_NAMES.get(known.opcode)
+    return Step(known.opcode, spelling or f"np.{known.on_arrays.__name__}", known.on_arrays, node)
+
+
+def flatten(branch: Branch) -> list[Any]:
+    """Return a branch's nodes in prefix order."""
+    nodes, waiting = [], [branch]
+    while waiting:
+        node, *operands = waiting.pop()
+        nodes.append(node)
+        waiting.extend(reversed(operands))
+    return nodes
