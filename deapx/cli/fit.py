@@ -1,0 +1,101 @@
+"""Fit a model to a table, test it on held-out rows, and save it."""
+
+import argparse
+import ast
+from typing import Any
+
+import deapx
+from deapx.cli.console import counted, say
+from deapx.cli.files import add_reading_flags, check_input, check_output, user_path
+from deapx.cli.summary import NOTES_KEY, held_out_text, model_text, table_text
+
+#: The class in ``deapx`` for each value of ``--model``. The first is the default.
+MODELS = {"gp": "GPClassifier", "fuzzy": "FuzzyClassifier", "pdi": "PDIBaggingClassifier"}
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options."""
+    add = parser.add_argument
+    add("table", metavar="TABLE", help="a CSV, ARFF, Excel or Parquet file, or a data set's name")
+    add(
+        "--target",
+        metavar="COLUMN",
+        help="the labels, by name or 0-based position (default: the declared or last column)",
+    )
+    add("--out", type=user_path, required=True, metavar="MODEL", help="the JSON file to write")
+    add(
+        "--model",
+        type=str.lower,
+        choices=MODELS,
+        default=next(iter(MODELS)),
+        help="the kind of model (default: %(default)s)",
+    )
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="set a parameter of the model (repeatable)",
+    )
+    add(
+        "--drop",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="leave out a column, by name or 0-based position (repeatable)",
+    )
+    add("--drop-unlabelled", action="store_true", help="leave out rows that have no label")
+    add("--seed", type=int, default=0, metavar="N", help="for the split and the model (default: 0)")
+    add_reading_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Read, test, refit on all rows and save, printing each step's result."""
+    check_input(user_path(arguments.table))
+    check_output(arguments.out, user_path(arguments.table))
+    model = _make_model(arguments)
+
+    from deapx.cli.held_out import assess
+    from deapx.cli.training_table import read_training_table
+
+    X, y, table = read_training_table(arguments)
+    say(table_text(table) + "\n")
+    held_out = assess(model, X, y, arguments.seed)
+    say(held_out_text(held_out, arguments.model) + "\n")
+    model.fit(X, y)
+    record = {"model": arguments.model, "table": table, "held_out": held_out}
+    deapx.save(model, arguments.out, notes={NOTES_KEY: record})
+    verb = "Refitted" if held_out["classes"] else "Fitted"
+    say(f"{verb} on all {counted(len(y), 'row')}.\n\n{model_text(model)}\n")
+    say(f"Model: {arguments.out}")
+    return 0
+
+
+def _make_model(arguments: argparse.Namespace) -> Any:
+    from deapx.checks import check_choice, check_count
+
+    seed = check_count("--seed", arguments.seed, 0)
+    model = getattr(deapx, MODELS[arguments.model])(random_state=seed)
+    defaults = model.get_params()
+    for setting in arguments.set:
+        key, equals, text = map(str.strip, setting.partition("="))
+        key = key.replace("-", "_")
+        if not equals:
+            raise ValueError(f"--set takes KEY=VALUE, not {setting!r}.")
+        if key == "random_state":
+            raise ValueError("use --seed to set random_state.")
+        check_choice(f"A --set key of {arguments.model}", key, defaults)
+        value = _parse_value(text)
+        if isinstance(value, str) and isinstance(defaults[key], tuple):
+            value = tuple(map(str.strip, value.split(",")))
+        model.set_params(**{key: value})
+    return model
+
+
+def _parse_value(text: str) -> Any:
+    """Read a Python literal, and take anything else as text."""
+    try:
+        return ast.literal_eval(text)
+    except (SyntaxError, TypeError, ValueError):
+        return _WORDS.get(text.lower(), text)

@@ -1,0 +1,115 @@
+"""Reading the rows that ``deapx predict`` labels, lined up with the model's columns."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import deapx
+from deapx.checks import suggest
+from deapx.cli.column_names import match_name
+from deapx.cli.console import counted, listing
+from deapx.data import CategoryColumn
+from deapx.data.categories import category_text
+
+
+def read_new_rows(path: Path, options: dict[str, Any], model: Any, training: dict[str, Any]) -> Any:
+    """Return every row of the file as the model takes it. ``training`` is its table's record."""
+    options = _with_remembered(options, training.get("options", {}))
+    columns = model.encoder_.columns
+    names = [column.name for column in columns]
+    known = training.get("columns", names)
+    # This reading is for the names alone, and a column read as text cannot stop it.
+    text = [*options.pop("text", []), *known, *_numbered(len(known))]
+    raw = deapx.read_frame(path, **options, text=text)
+    found = list(raw.columns)
+    has_names = hasattr(model, "feature_names_in_")
+    if _is_headerless(path, raw, options, text) or not (has_names or set(names) <= set(found)):
+        sources = _by_position(path, found, names, known, training.get("target"))
+    else:
+        sources = _by_name(path, found, names, known)
+
+    numeric = {
+        source
+        for source, column in zip(sources, columns, strict=True)
+        if not isinstance(column, CategoryColumn)
+    }
+    frame = deapx.read_frame(path, **options, text=[name for name in found if name not in numeric])
+    X = frame[sources].set_axis(names, axis=1)
+    _warn_of_guesses(X, training.get("categories", []))
+    return X if has_names else X.to_numpy()
+
+
+def _with_remembered(given: dict[str, Any], at_fit: dict[str, Any]) -> dict[str, Any]:
+    """Add the options that say what cells mean. Those about one file's layout do not carry."""
+    missing = [*at_fit.get("missing", []), *given.get("missing", [])]
+    return {"decimal": at_fit.get("decimal")} | given | {"missing": missing}
+
+
+def _numbered(width: int) -> list[str]:
+    return [f"x{position}" for position in range(width)]
+
+
+def _is_headerless(path: Path, raw: pd.DataFrame, options: dict[str, Any], text: list[str]) -> bool:
+    if list(raw.columns) != _numbered(raw.shape[1]):
+        return False
+    # A real header may read x0, x1 and so on, but it would be one more row.
+    return len(deapx.read_frame(path, **options | {"header": False}, text=text)) == len(raw)
+
+
+def _by_position(
+    path: Path, found: list[str], names: list[str], known: list[str], target: str | None
+) -> list[str]:
+    layouts = {
+        "the training table's": known,
+        "those without the target": [name for name in known if name != target],
+        "the model's own": names,
+    }
+    widths: dict[int, str] = {}
+    for description, layout in layouts.items():
+        if len(layout) == len(found):
+            return [found[layout.index(name)] for name in names]
+        widths.setdefault(len(layout), f"{len(layout)} ({description})")
+    raise ValueError(
+        f"{path} has {counted(len(found), 'column')} and no names to match them by. "
+        f"Give it {' or '.join(widths.values())}, in order, or a header."
+    )
+
+
+def _by_name(path: Path, found: list[str], names: list[str], known: list[str]) -> list[str]:
+    # A column that bears one training name exactly cannot stand in for another.
+    spare = [name for name in found if name not in known]
+    sources = [name if name in found else match_name(spare, name) for name in names]
+    absent = [
+        name
+        for name, source in zip(names, sources, strict=True)
+        if source is None or sources.count(source) > 1
+    ]
+    if absent:
+        hint = suggest(absent[0], [name for name in spare if name not in sources])
+        raise ValueError(
+            f"{path} lacks {counted(len(absent), 'column')} that the model needs: "
+            f"{listing(map(repr, absent))}.{hint} Its columns are {listing(map(repr, found))}."
+        )
+    return [source for source in sources if source is not None]
+
+
+def _warn_of_guesses(X: pd.DataFrame, seen: list[tuple[str, list[str]]]) -> None:
+    """Warn of what the model accepts without complaint, but knows nothing about."""
+    messages = []
+    gaps = X.isna()
+    if blank := int(gaps.all(axis=1).sum()):
+        messages.append(f"Predicted from no data: {counted(blank, 'empty row')}.")
+    if len(X) > 1 and (empty := list(X.columns[gaps.all()])):
+        messages.append(f"Empty in every row: {listing(map(repr, empty))}.")
+    for name, categories in seen:
+        counts = X[name].dropna().map(category_text).value_counts()
+        counts = counts[~counts.index.isin(categories)]
+        if len(counts):
+            messages.append(
+                f"Column {name!r} has categories that training never saw, in "
+                f"{counted(int(counts.sum()), 'row')}: {listing(map(repr, counts.index))}."
+            )
+    for message in messages:
+        warnings.warn(message, stacklevel=3)

@@ -1,0 +1,48 @@
+"""Print a saved model's summary, or its formula as text, LaTeX or a NumPy function."""
+
+import argparse
+
+from deapx.cli.console import listing, write_data
+from deapx.cli.files import user_path
+from deapx.cli.summary import TOP_RULES, held_out_text, model_text, table_text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options."""
+    parser.add_argument("model", type=user_path, metavar="MODEL", help="a saved model")
+    parser.add_argument(
+        "--as",
+        dest="form",
+        type=str.lower,
+        choices=("text", "latex", "numpy"),
+        help="print only the formula, in this form",
+    )
+    parser.add_argument(
+        "--top",
+        type=int,
+        default=TOP_RULES,
+        metavar="N",
+        help="how many fuzzy rules to print (default: %(default)s)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Print the summary or the formula."""
+    from deapx.cli.saved_model import open_model
+
+    model, record = open_model(arguments.model)
+    if arguments.form:
+        if not hasattr(model, "formula"):
+            raise ValueError(f"a {type(model).__name__} has no formula. Leave out --as.")
+        text = model.formula(form=arguments.form)
+        if isinstance(text, dict):  # LaTeX by class; !a keeps a label within its comment
+            text = "\n".join(f"% class {label!a}\n{latex}" for label, latex in text.items())
+        write_data(text.rstrip("\n") + "\n")
+        return 0
+    if record:
+        origin = [table_text(record["table"]), held_out_text(record["held_out"], record["model"])]
+    else:
+        columns = listing(column.name for column in model.encoder_.columns)
+        origin = [f"Classes: {listing(model.classes_.tolist())}\nColumns: {columns}"]
+    print(repr(model), *origin, model_text(model, arguments.top), sep="\n\n")
+    return 0

@@ -1,0 +1,122 @@
+"""Reading the table that ``deapx fit`` learns from, and recording what was found in it."""
+
+import argparse
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import deapx
+from deapx.cli.column_names import choose_column
+from deapx.cli.console import counted, listing
+from deapx.cli.files import reading_options, user_path
+from deapx.data import CategoryColumn, ColumnWarning, TableEncoder
+from deapx.data.categories import category_text, holds_categories
+from deapx.data.cells import fold
+from deapx.estimator import encode_labels
+
+
+def read_training_table(
+    arguments: argparse.Namespace,
+) -> tuple[pd.DataFrame, pd.Series, dict[str, Any]]:
+    """Return the columns to learn from, the labels, and JSON data that describes the table."""
+    X, y, columns = _read(arguments)
+    dropped = _dropped(columns, arguments.drop)
+    if y.name in dropped:
+        raise ValueError(f"{y.name!r} is the target. Take it out of --drop, or set --target.")
+    left_out = {name: "not a feature" for name in columns if name not in X and name != y.name}
+    left_out |= dict.fromkeys(dropped, "--drop")
+    X = X.drop(columns=dropped, errors="ignore")
+    if X.columns.empty:
+        raise ValueError("--drop leaves no column to learn from.")
+
+    unlabelled = int(y.isna().sum())
+    if unlabelled and not arguments.drop_unlabelled:
+        raise ValueError(
+            f"the target, {y.name!r}, has missing labels in {counted(unlabelled, 'row')}. "
+            "Label them, or leave them out with --drop-unlabelled."
+        )
+    if unlabelled:
+        X, y = X[y.notna()], y.dropna().convert_dtypes()
+    labels, codes = _classes(y)
+
+    # Declared categories stay so even where every cell, or every training cell, is a number.
+    as_text = {fold(name) for name in arguments.text or []}
+    texts = [name for name in X if fold(name) in as_text or holds_categories(X[name])]
+    X = X.astype(dict.fromkeys(texts, "category"))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ColumnWarning)  # fitting warns of any that stay
+        encoder = TableEncoder.fit(X, names=X.columns)
+    unused = [column.name for column in encoder.columns if not column.feature_names]
+    left_out |= dict.fromkeys(unused, "identifiers or free text")
+    X = X.drop(columns=unused)
+    record = {
+        "source": user_path(arguments.table).name,
+        "options": reading_options(arguments),
+        "columns": columns,
+        "target": y.name,
+        "rows": len(y),
+        "unlabelled_rows": unlabelled,
+        "classes": list(zip(map(str, labels), np.bincount(codes).tolist(), strict=True)),
+        "features": list(X.columns),
+        "categories": [
+            (column.name, sorted(set(map(category_text, X[column.name].dropna().unique()))))
+            for column in encoder.columns
+            if isinstance(column, CategoryColumn) and column.categories
+        ],
+        "gaps": [(name, int(count)) for name, count in X.isna().sum().items() if count],
+        "left_out": list(left_out.items()),
+    }
+    return X, pd.Series(labels[codes], index=X.index, name=y.name), record
+
+
+def _read(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, list[str]]:
+    """Return the features, the target and the names of all the source's columns, in order."""
+    path, options, target = user_path(arguments.table), reading_options(arguments), arguments.target
+    if not path.exists() or (path.is_dir() and fold(arguments.table) in deapx.DATASETS):
+        return _load_dataset(arguments)
+    # As text, a column that is to be dropped cannot stop the reading.
+    text = options.pop("text", [])
+    columns = list(deapx.read_frame(path, **options, text=text + arguments.drop).columns)
+    if target is not None:
+        target = choose_column(columns, target, "--target")
+    text = text + _dropped(columns, arguments.drop)
+    return *deapx.read_table(path, target, **options, text=text), columns
+
+
+def _load_dataset(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, list[str]]:
+    if fold(arguments.table) not in deapx.DATASETS:
+        raise ValueError(
+            f"there is no file {arguments.table}, nor a data set of that name "
+            f"({', '.join(deapx.DATASETS)})."
+        )
+    if options := reading_options(arguments):
+        raise ValueError(f"--{min(options)} is for files, and {arguments.table} is a data set.")
+    X, y = deapx.load_dataset(arguments.table)
+    frame = X.join(y)
+    columns = list(frame.columns)
+    target = (
+        y.name if arguments.target is None else choose_column(columns, arguments.target, "--target")
+    )
+    return frame.drop(columns=target), frame[target], columns
+
+
+def _dropped(columns: list[str], wanted: list[str]) -> list[str]:
+    return [choose_column(columns, name, "--drop") for name in wanted]
+
+
+def _classes(y: pd.Series) -> tuple[Any, Any]:
+    try:
+        labels, codes = encode_labels(y.to_numpy())
+    except ValueError as error:
+        raise ValueError(
+            f"cannot learn the column {y.name!r} (y): {error} Or set --target to another column."
+        ) from None
+    if len({fold(str(label)) for label in labels}) < len(labels):
+        warnings.warn(
+            "Labels that differ only in letter case or spaces count as separate classes: "
+            f"{listing(map(repr, labels.tolist()))}.",
+            stacklevel=2,
+        )
+    return labels, codes
