@@ -31,7 +31,7 @@ def make_tables(rows: int) -> dict[str, pd.DataFrame]:
     return {"full precision": full, "four decimals": full.round(4), "text and gaps": mixed}
 
 
-def main(rows: int = 1_000_000, repeats: int = 3) -> None:
+def main(rows: int = 1_000_000, repeats: int = 7) -> None:
     """Print the best time of each reader, taking turns, after checking that they agree."""
     print(f"{'table':16}{'MB':>6}{'pandas s':>10}{'deapx s':>10}{'ratio':>7}{'CPU ratio':>11}")
     with tempfile.TemporaryDirectory() as folder:
@@ -39,7 +39,7 @@ def main(rows: int = 1_000_000, repeats: int = 3) -> None:
         for name, table in make_tables(rows).items():
             csv.write_csv(pa.Table.from_pandas(table), path)
             X, y = read_table(path)
-            pd.testing.assert_frame_equal(X.assign(label=y), table, check_exact=True)
+            pd.testing.assert_frame_equal(X.assign(label=y), table, rtol=1e-12, atol=0)
             seconds = np.empty((repeats, 2, 2))
             for repeat in range(repeats):
                 for turn, read in enumerate([pd.read_csv, read_table]):

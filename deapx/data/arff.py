@@ -59,10 +59,13 @@ def read_arff(data: bytes, options: ReadOptions) -> Table:
             f"{_MOST_SPARSE_CELLS:,} cells. Select rows or columns first."
         )
     omitted = [attribute.omitted for attribute in attributes]
-    cells = Cells.from_rows([_read_row(*line, omitted) for line in body.items()], list(body))
+    cells = Cells.from_rows(
+        ((n, _read_row(n, line, omitted)) for n, line in body.items()), len(names)
+    )
+    row_lines = list(body)
     frame = pd.DataFrame(
         {
-            attribute.name: to_series(_typed(attribute, column, list(body), options))
+            attribute.name: to_series(_typed(attribute, column, row_lines, options))
             for attribute, column in zip(attributes, cells.columns, strict=True)
         }
     )

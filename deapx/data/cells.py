@@ -1,8 +1,9 @@
 """Turn columns of text cells into numbers, booleans or text."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -27,27 +28,43 @@ _NUMBER = {
 _ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
 # A number with a currency, a unit, a bound or an accountant's minus: $5, 5 kg, <5, (5), 5-.
 _QUANTITY = r"^[($€£<>]? ?-?[0-9][0-9.,]*( ?[-%)$€]| [\pL°/]{1,6})?$"
+_BOOLEAN = "^(?i:true|false)$"
+_NOT_A_WORD = rf"^\PL|{_BOOLEAN}|^(?i:inf|infinity)$"
 _MOST_CATEGORIES = 25  # more distinct numbers than this are measurements
 _GLANCE = 100  # cells tried before a whole column is, since a failed cast is slow
 
 
 @dataclass(frozen=True)
 class Cells:
-    """A table as text: an Arrow array for each column, and the line that each row came from."""
+    """A table's columns, and the line that each row came from.
+
+    A column is an Arrow array of text, or a Series of numbers that pandas has parsed. A table
+    with any such Series has no blank rows.
+    """
 
     columns: list[Any]
     lines: NDArray[np.int64]
 
     @classmethod
-    def from_rows(cls, rows: Sequence[Sequence[str | None]], lines: Sequence[int]) -> Self:
-        """Gather rows of one length into columns."""
-        columns = [pa.array(column, pa.large_string()) for column in zip(*rows, strict=True)]
-        return cls(columns, np.array(lines, dtype=np.int64))
+    def from_rows(cls, rows: Iterable[tuple[int, Sequence[str | None]]], width: int) -> Self:
+        """Gather numbered rows into columns, holding few as Python objects at a time."""
+        rows = iter(rows)
+        chunks: list[list[Any]] = [[] for _ in range(width)]
+        lines: list[int] = []
+        while batch := list(islice(rows, max(100, 100_000 // width))):
+            lines += [line for line, _ in batch]
+            columns = zip(*(cells for _, cells in batch), strict=True)
+            for chunk, column in zip(chunks, columns, strict=True):
+                chunk.append(pa.array(column, pa.large_string()))
+        return cls(
+            [pa.chunked_array(chunk, pa.large_string()) for chunk in chunks],
+            np.array(lines, dtype=np.int64),
+        )
 
     def without_blank_rows(self, *, keep_inner: bool) -> Self:
         """Drop the rows whose cells are all empty, or only those above and below the data."""
         blank = np.ones(len(self.lines), dtype=bool)
-        for column in self.columns:
+        for column in reversed(self.columns):
             blank &= is_empty(column)
             if not blank.any():
                 return self
@@ -70,14 +87,16 @@ def is_number(cell: str) -> bool:
 
 
 def is_empty(column: Any) -> NDArray[np.bool_]:
-    """Mark the cells that hold nothing but spaces."""
-    return np.asarray(pc.equal(pc.utf8_trim_whitespace(column), ""))
+    """Mark the cells that hold nothing."""
+    if isinstance(column, pd.Series):
+        return np.asarray(column.isna())
+    return np.asarray(pc.equal(column, "").fill_null(True))
 
 
 def as_text(column: Any, missing: Collection[str]) -> Any:
     """Strip each cell, and put nulls for those that mark a missing value."""
     column = pc.utf8_trim_whitespace(column)
-    return pc.if_else(pc.is_in(column, pa.array(missing, column.type)), None, column)
+    return pc.if_else(pc.is_in(column, pa.array(list(missing), column.type)), None, column)
 
 
 def as_numbers(column: Any) -> Any:
@@ -96,8 +115,12 @@ def as_numbers(column: Any) -> Any:
 
 def to_series(column: Any) -> pd.Series:
     """Convert an Arrow column, keeping booleans boolean where some are missing."""
+    if isinstance(column, pd.Series):
+        return column
     nullable = {pa.bool_(): pd.BooleanDtype()} if column.null_count else {}
-    return column.to_pandas(types_mapper=nullable.get)
+    # By way of a table, text reaches pandas without becoming Python strings.
+    series = pa.table({"": column}).to_pandas(types_mapper=nullable.get)[""]
+    return series.copy() if isinstance(series.dtype, np.dtype) else series  # Arrow's is read-only
 
 
 def build_frame(
@@ -124,7 +147,7 @@ def build_frame(
             (mark,) = found
         else:
             row = pc.index(pc.not_equal(found["."], found[","]), True).as_py()
-            cell = column[row].as_py().strip()
+            cell = as_text(column, ())[row].as_py()
             if "." in cell and expect_points and "," not in shown:
                 mark = "."
             elif len(shown) == 1 and not ("." in cell and expect_points):
@@ -142,6 +165,14 @@ def _read_column(
     name: str, column: Any, lines: NDArray[np.int64], options: ReadOptions
 ) -> dict[str, Any]:
     """Return the column's readings, keyed by the decimal mark that each needs ("" for none)."""
+    if isinstance(column, pd.Series):
+        return {"": column}
+    if not any(is_number(cell or "") for cell in column[:10].to_pylist()):
+        # Most text needs no cleaning, which its few distinct values show quickly.
+        values = pc.unique(column).drop_null()
+        is_clean = len(values) and as_text(values, MISSING + options.missing).equals(values)
+        if is_clean and not pc.any(pc.match_substring_regex(values, _NOT_A_WORD)).as_py():
+            return {"": column}
     is_plain = options.decimal != ","
     numbers = as_numbers(column) if is_plain and not options.missing else None
     if numbers is None:
@@ -158,7 +189,7 @@ def _read_column(
     if readings:
         has_mark = _holds(column, ".") or _holds(column, ",")
         return readings if has_mark else {"": readings[marks[0]]}
-    if _all_match(column, "^(?i:true|false)$"):
+    if _all_match(column, _BOOLEAN):
         return {"": pc.equal(pc.utf8_lower(column), "true")}
     _refuse_stray_text(name, column, lines, marks)
     return {"": column}

@@ -8,9 +8,6 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 import clevercsv
-import numpy as np
-import pyarrow as pa
-from pyarrow import csv as arrow_csv
 
 from deapx.data.cells import Cells
 from deapx.data.layout import SAMPLE_ROWS, Layout, Row, Table, find_layout, header_mismatch
@@ -30,8 +27,34 @@ class _Dialect:
     escape: str | None
 
 
+@dataclass(frozen=True)
+class Plan:
+    """How a file is to be read, and the first data rows, from which that was learnt."""
+
+    dialect: _Dialect
+    skip: int
+    layout: Layout
+    sample: list[Row]
+
+    def build(self, cells: Cells, options: ReadOptions, *, keep_blanks: bool) -> Table:
+        """Name and type the columns."""
+        # Where semicolons separate cells, a point often groups thousands.
+        expect_points = self.dialect.separator != ";"
+        return self.layout.build(
+            cells, options, keep_blanks=keep_blanks, expect_points=expect_points
+        )
+
+
 def read_delimited(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> Table:
-    """Read a table from UTF-8 text."""
+    """Read a table from UTF-8 text, line by line."""
+    plan = plan_reading(data, options)
+    rows = _rows(data, plan.dialect, plan.skip)
+    cells = plan.layout.gather(rows, padded=plan.dialect.separator == "\t")
+    return plan.build(cells, options, keep_blanks=keep_blanks)
+
+
+def plan_reading(data: bytes, options: ReadOptions) -> Plan:
+    """Learn the dialect and the layout from the start of UTF-8 text."""
     skip, separator = options.skip or 0, options.separator
     if declared := _EXCEL_SEPARATOR_LINE.match(data):
         skip, separator = max(skip, 1), separator or declared[1].decode()
@@ -43,13 +66,7 @@ def read_delimited(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> T
         _refuse_second_separator(body)
     if layout.header and len(layout.header) < layout.least_width:
         layout = _with_row_names(layout, body, data, dialect)
-
-    cells = _split_regular(data, dialect, layout) or layout.gather(
-        _rows(data, dialect, skip), padded=dialect.separator == "\t"
-    )
-    return layout.build(
-        cells, options, keep_blanks=keep_blanks, expect_points=dialect.separator != ";"
-    )
+    return Plan(dialect, skip, layout, body)
 
 
 def _lines(data: bytes, skip: int) -> Iterator[str]:
@@ -116,37 +133,6 @@ def _rows(data: bytes, dialect: _Dialect, skip: int) -> Iterator[Row]:
             f"line {line} opens a quote that is not properly closed, or has an overlong cell "
             f"({error}). Correct or delete the line."
         ) from None
-
-
-def _split_regular(data: bytes, dialect: _Dialect, layout: Layout) -> Cells | None:
-    """Split the data at Arrow's speed, or return None unless each line is exactly one row."""
-    separator, quote = dialect.separator, dialect.quote
-    has_quotes = quote.encode() in data
-    if separator == " " or layout.width == 1:
-        return None
-    if has_quotes and any(f"{mark} {quote}".encode() in data for mark in (separator, " ", "\n")):
-        return None
-    start = sum(len(line.encode()) for line in islice(_lines(data, 0), layout.first_line - 1))
-    end = len(data)
-    while end > start and data[end - 1] in b"\r\n":
-        end -= 1
-    if has_quotes and data.count(quote.encode(), data.rfind(b"\n", 0, end) + 1) % 2:
-        return None
-    names = [str(position) for position in range(layout.width)]
-    try:
-        table = arrow_csv.read_csv(
-            pa.py_buffer(data)[start:end],
-            arrow_csv.ReadOptions(column_names=names, block_size=1 << 22),
-            arrow_csv.ParseOptions(
-                delimiter=separator, quote_char=quote, escape_char=dialect.escape or False
-            ),
-            arrow_csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, "string")),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if len(table) != data.count(b"\n", start, end) + 1:
-        return None
-    return Cells(table.columns, layout.first_line + np.arange(len(table)))
 
 
 def _refuse_second_separator(body: list[Row]) -> None:

@@ -1,10 +1,11 @@
 """Find the table among the rows of a text file or a sheet: its title, header and width."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from deapx.data.cells import MISSING, Cells, build_frame, fold, is_empty, is_number
@@ -53,7 +54,14 @@ class Layout:
 
     def gather(self, rows: Iterable[Row], *, padded: bool = False) -> Cells:
         """Collect the data rows. With `padded`, a row that is too long may double separators."""
-        kept, lines = [], []
+        return Cells.from_rows(self._fitted(rows, padded), self.width)
+
+    def name(self, position: int) -> str:
+        """Return a column's heading, or a name made from its position."""
+        header = self.header or []
+        return (header[position] if position < len(header) else "") or f"x{position}"
+
+    def _fitted(self, rows: Iterable[Row], padded: bool) -> Iterator[tuple[int, list[str]]]:
         for row in rows:
             cells = row.cells
             if row.line < self.first_line:
@@ -70,9 +78,7 @@ class Layout:
                         "wrong character, or set skip to pass over lines above the table."
                     )
                 cells = (cells + [""] * self.width)[: self.width]
-            kept.append(cells)
-            lines.append(row.line)
-        return Cells.from_rows(kept, lines)
+            yield row.line, cells
 
     def build(
         self, cells: Cells, options: ReadOptions, *, keep_blanks: bool, expect_points: bool = True
@@ -87,7 +93,7 @@ class Layout:
         names: list[str] = []
         columns, unused = [], []
         for position, (heading, column) in enumerate(zip(headings, cells.columns, strict=True)):
-            name = heading or f"x{position}"
+            name = self.name(position)
             if not heading and is_empty(column[:1]).all() and is_empty(column).all():
                 if self.header:
                     continue
@@ -157,9 +163,9 @@ def header_mismatch(line: int, n_names: int, width: int) -> ValueError:
 
 def _names_rows(column: Any, position: int) -> bool:
     """Tell whether an unnamed column is R's row names or pandas' index."""
-    cells = column.filter(~is_empty(column))
-    is_distinct = len(cells.unique()) == len(cells)
-    return is_distinct and (position == 0 or all(map(str.isdigit, cells[:SAMPLE_ROWS].to_pylist())))
+    cells = pd.Series(np.asarray(column))[~is_empty(column)]
+    is_counted = all(str(cell).isdigit() for cell in cells.head(SAMPLE_ROWS))
+    return (position == 0 or is_counted) and bool(cells.is_unique)
 
 
 def _extent(row: Row) -> int:

@@ -14,12 +14,14 @@ from deapx.data.arff import is_arff, read_arff
 from deapx.data.binary_tables import read_parquet, read_workbook
 from deapx.data.cells import fold
 from deapx.data.delimited import read_delimited
+from deapx.data.large_text import read_large
 from deapx.data.layout import Table
 from deapx.data.read_options import ReadOptions
 
 # Among all encodings, a table's few accented letters are too little to choose by.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_HEAD_BYTES = 1 << 20  # a longer text file counts as large
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -121,16 +123,23 @@ def read_frame(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
 
 
 def _read(path: str | PathLike[str], options: ReadOptions, *, keep_blanks: bool) -> Table:
-    data = Path(path).expanduser().read_bytes()
-    if data.startswith(b"PAR1\x15"):
-        return read_parquet(data, options)
-    if data.startswith(_WORKBOOK_SIGNATURES):
-        table = read_workbook(data, options, keep_blanks=keep_blanks)
-    else:
-        data = _to_utf8(data, options.encoding)
-        if is_arff(data):
-            return read_arff(data, options)
-        table = read_delimited(data, options, keep_blanks=keep_blanks)
+    source = Path(path).expanduser()
+    with source.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+        if head.startswith(b"PAR1\x15"):
+            return read_parquet(head + file.read(), options)
+        table = None
+        if head.startswith(_WORKBOOK_SIGNATURES):
+            table = read_workbook(head + file.read(), options, keep_blanks=keep_blanks)
+        elif source.stat().st_size > _HEAD_BYTES:
+            encoding = options.encoding or _detect_encoding(head)
+            if not is_arff(head.decode(encoding, "ignore").encode()):
+                table = read_large(source, head, encoding, options)
+        if table is None:
+            data = _to_utf8(head + file.read(), options.encoding)
+            if is_arff(data):
+                return read_arff(data, options)
+            table = read_delimited(data, options, keep_blanks=keep_blanks)
     if fold(str(last := table.frame.iloc[-1, 0])) in _TOTALS:
         warnings.warn(
             f"The last row of {path} starts with {last!r} and was read as data. "
@@ -140,17 +149,26 @@ def _read(path: str | PathLike[str], options: ReadOptions, *, keep_blanks: bool)
     return table
 
 
-def _to_utf8(data: bytes, given: str | None) -> bytes:
-    if given is None and data.isascii() and b"\0" not in data:
-        return data
+def _detect_encoding(data: bytes) -> str:
+    if data.isascii() and b"\0" not in data:
+        return "utf-8"
     # The only accented letter may be on the last line, so the detector is shown all of them.
-    encoding = (
-        given or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
-    )
+    encoding = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise ValueError(
             "it is not text, a workbook or Parquet. Unpack it if it is compressed, or set encoding."
         )
+    if not encoding.lower().startswith("utf"):
+        warnings.warn(
+            "The file is not Unicode, and was read as Windows-1252. "
+            "If its names or categories look wrong, set encoding.",
+            stacklevel=1,
+        )
+    return encoding
+
+
+def _to_utf8(data: bytes, given: str | None) -> bytes:
+    encoding = given or _detect_encoding(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -162,12 +180,6 @@ def _to_utf8(data: bytes, given: str | None) -> bytes:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ValueError(f"line {line} holds a NUL character. Remove it, or set encoding.")
-    if given is None and not encoding.lower().startswith("utf"):
-        warnings.warn(
-            "The file is not Unicode, and was read as Windows-1252. "
-            "If its names or categories look wrong, set encoding.",
-            stacklevel=4,
-        )
     return text.removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}").encode()
 
 

@@ -1,0 +1,113 @@
+"""Read a large delimited file at the speed of pandas' parser.
+
+That parser pads short rows, lets a stray quote swallow others and loses line numbers. So its
+result is used only when it shows no sign of these, and starts as the line-by-line reader's does.
+"""
+
+import mmap
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from deapx.data.cells import MISSING, Cells, fold, is_number
+from deapx.data.delimited import Plan, plan_reading
+from deapx.data.layout import Table
+from deapx.data.read_options import ReadOptions
+
+
+def read_large(path: Path, head: bytes, encoding: str, options: ReadOptions) -> Table | None:
+    """Read a file that starts with `head`, or return None if it must be read line by line."""
+    text = head.decode(encoding, "ignore").removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
+    try:
+        plan = plan_reading(text.rpartition("\n")[0].encode(), options)
+        expected = plan.build(plan.layout.gather(plan.sample), options, keep_blanks=False).frame
+        frame = _parse(path, encoding, plan, options)
+        columns = [_numbers_or_text(column) for _, column in frame.items()]
+        if not _is_regular(frame, path, text, plan) or any(map(_has_line_break, columns)):
+            return None
+        table = plan.build(Cells(columns, np.arange(len(frame))), options, keep_blanks=False)
+    except ValueError:
+        return None
+    start = table.frame.head(len(expected))
+    if list(start) != list(expected) or len(start) < len(expected):
+        return None
+    return table if all(_agree(start[name], expected[name]) for name in start) else None
+
+
+def _parse(path: Path, encoding: str, plan: Plan, options: ReadOptions) -> pd.DataFrame:
+    """Parse the columns that start with numbers as numbers, and leave the rest as text."""
+    missing = MISSING + options.missing
+    rows = [row.cells for row in plan.sample if len(row.cells) == plan.layout.width]
+    kept_as_text = set(map(fold, options.text))
+    text_columns, has_commas = [], False
+    for position, cells in enumerate(zip(*rows, strict=True)):
+        known = set(cells).difference(missing)
+        if fold(plan.layout.name(position)) in kept_as_text or not all(map(is_number, known)):
+            text_columns.append(position)
+        else:
+            has_commas |= any("," in cell for cell in known)
+    separator = plan.dialect.separator
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        frame = pd.read_csv(
+            path,
+            sep=r"\s+" if separator == " " else separator,
+            quotechar=plan.dialect.quote,
+            escapechar=plan.dialect.escape,
+            skipinitialspace=True,
+            decimal=options.decimal or ("," if has_commas and separator != "," else "."),
+            encoding=encoding,
+            compression=None,
+            header=None,
+            skiprows=plan.layout.first_line - 1,
+            dtype=dict.fromkeys(text_columns, str),
+            na_values=missing,
+            keep_default_na=False,
+        )
+    for position in set(frame.columns).difference(text_columns):
+        if frame[position].dtype.kind not in "if":
+            raise ValueError(f"column {position} starts with numbers but holds something else.")
+    return frame
+
+
+def _is_regular(frame: pd.DataFrame, path: Path, head: str, plan: Plan) -> bool:
+    layout, separator = plan.layout, plan.dialect.separator
+    if frame.shape[1] != layout.width:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if "\0" in head or (data.find(b"\0", 0, 100) < 0 <= data.find(b"\0")):
+            return False
+        # Only a row whose last cell is missing can be short or blank.
+        suspects = frame[layout.least_width - 1].isna()
+        if not suspects.any():
+            return True
+        if separator == " " or frame[suspects].isna().all(axis=1).any():
+            return False
+        block = 1 << 18
+        n_separators = sum(
+            np.count_nonzero(np.frombuffer(data[at : at + block], np.uint8) == ord(separator))
+            for at in range(0, len(data), block)
+        )
+    above = sum(line.count(separator) for line in head.split("\n")[: layout.first_line - 1])
+    return bool(n_separators == above + len(frame) * (layout.width - 1))
+
+
+def _numbers_or_text(column: pd.Series) -> Any:
+    return column if column.dtype.kind in "if" else pa.array(column, pa.large_string())
+
+
+def _has_line_break(column: Any) -> bool:
+    if isinstance(column, pd.Series):
+        return False
+    chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    texts = (bytes(chunk.buffers()[-1] or b"") for chunk in chunks)  # all cells, end to end
+    return any(b"\n" in text or b"\r" in text for text in texts)
+
+
+def _agree(found: pd.Series, expected: pd.Series) -> bool:
+    if found.dtype.kind in "if" and expected.dtype.kind in "if":
+        return bool(np.allclose(found, expected, rtol=1e-12, atol=0, equal_nan=True))
+    return bool(found.dropna().to_dict() == expected.dropna().to_dict())
