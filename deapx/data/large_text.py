@@ -25,12 +25,14 @@ def read_large(path: Path, head: bytes, encoding: str, options: ReadOptions) -> 
     try:
         plan = plan_reading(text.rpartition("\n")[0].encode(), options)
         expected = plan.build(plan.layout.gather(plan.sample), options, keep_blanks=False).frame
-        frame = _parse(path, encoding, plan, options)
+        is_spaced = f"{plan.dialect.separator} " in text  # allowing for this slows pandas down
+        frame = _parse(path, encoding, plan, options, is_spaced=is_spaced)
+        misquoted = ["\n", "\r"] if is_spaced else ["\n", "\r", f" {plan.dialect.quote}"]
         columns = [_numbers_or_text(column) for _, column in frame.items()]
-        if not _is_regular(frame, path, text, plan) or any(map(_has_line_break, columns)):
+        if not _is_regular(frame, path, text, plan) or any(_holds(c, misquoted) for c in columns):
             return None
         table = plan.build(Cells(columns, np.arange(len(frame))), options, keep_blanks=False)
-    except ValueError:
+    except (ValueError, pa.ArrowTypeError):
         return None
     start = table.frame.head(len(expected))
     if list(start) != list(expected) or len(start) < len(expected):
@@ -38,18 +40,24 @@ def read_large(path: Path, head: bytes, encoding: str, options: ReadOptions) -> 
     return table if all(_agree(start[name], expected[name]) for name in start) else None
 
 
-def _parse(path: Path, encoding: str, plan: Plan, options: ReadOptions) -> pd.DataFrame:
+def _parse(
+    path: Path, encoding: str, plan: Plan, options: ReadOptions, *, is_spaced: bool
+) -> pd.DataFrame:
     """Parse the columns that start with numbers as numbers, and leave the rest as text."""
     missing = MISSING + options.missing
     rows = [row.cells for row in plan.sample if len(row.cells) == plan.layout.width]
     kept_as_text = set(map(fold, options.text))
-    text_columns, has_commas = [], False
+    number_columns, forced_text, has_commas = [], [], False
     for position, cells in enumerate(zip(*rows, strict=True)):
         known = set(cells).difference(missing)
-        if fold(plan.layout.name(position)) in kept_as_text or not all(map(is_number, known)):
-            text_columns.append(position)
-        else:
+        if fold(plan.layout.name(position)) in kept_as_text:
+            forced_text.append(position)
+        elif all(map(is_number, known)):
+            number_columns.append(position)
             has_commas |= any("," in cell for cell in known)
+        elif any(is_number(cell) or fold(cell) in ("true", "false") for cell in known):
+            # Naming a type slows pandas down, so plain words are left for it to find.
+            forced_text.append(position)
     separator = plan.dialect.separator
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         frame = pd.read_csv(
@@ -57,17 +65,17 @@ def _parse(path: Path, encoding: str, plan: Plan, options: ReadOptions) -> pd.Da
             sep=r"\s+" if separator == " " else separator,
             quotechar=plan.dialect.quote,
             escapechar=plan.dialect.escape,
-            skipinitialspace=True,
+            skipinitialspace=is_spaced,
             decimal=options.decimal or ("," if has_commas and separator != "," else "."),
             encoding=encoding,
             compression=None,
             header=None,
             skiprows=plan.layout.first_line - 1,
-            dtype=dict.fromkeys(text_columns, str),
+            dtype=dict.fromkeys(forced_text, str),
             na_values=missing,
             keep_default_na=False,
         )
-    for position in set(frame.columns).difference(text_columns):
+    for position in frame.columns.intersection(number_columns):
         if frame[position].dtype.kind not in "if":
             raise ValueError(f"column {position} starts with numbers but holds something else.")
     return frame
@@ -99,12 +107,15 @@ def _numbers_or_text(column: pd.Series) -> Any:
     return column if column.dtype.kind in "if" else pa.array(column, pa.large_string())
 
 
-def _has_line_break(column: Any) -> bool:
+def _holds(column: Any, marks: list[str]) -> bool:
     if isinstance(column, pd.Series):
         return False
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
     texts = (bytes(chunk.buffers()[-1] or b"") for chunk in chunks)  # all cells, end to end
-    return any(b"\n" in text or b"\r" in text for text in texts)
+    # One byte is found much faster than two.
+    return any(
+        mark[-1].encode() in text and mark.encode() in text for text in texts for mark in marks
+    )
 
 
 def _agree(found: pd.Series, expected: pd.Series) -> bool:

@@ -60,7 +60,17 @@ def test_a_large_regular_file_is_read_quickly_to_the_same_table(read_both_ways, 
     quick.iloc[0, 0] = slow.iloc[0, 0] = 7  # neither is read-only
 
 
-@pytest.mark.parametrize("row", [",,,,", "# a note", '1,2,"two\nlines",TRUE,no', "1 000,2,a,,no"])
+@pytest.mark.parametrize(
+    "row",
+    [
+        ",,,,",
+        "# a note",
+        '1,2,"two\nlines",TRUE,no',
+        "1 000,2,a,,no",
+        '1,2, "Bonn",TRUE,no',
+        "1,2,007,,no",
+    ],
+)
 def test_an_odd_row_deep_in_a_large_file_is_read_as_in_a_small_one(read_both_ways, row):
     slow, quick, _ = read_both_ways(HEADER + BLOCK + row + "\n" + BLOCK)
     assert_frame_equal(quick, slow)
