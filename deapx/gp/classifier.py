@@ -14,7 +14,7 @@ from deapx.evolution import REPLACEMENTS, elite_count
 from deapx.gp.evolved import EvolvedClassifier
 from deapx.gp.toolbox import gp_toolbox
 from deapx.metrics.threshold import CRITERIA
-from deapx.trees import ARITHMETIC, primitive_set
+from deapx.trees import ARITHMETIC, FUNCTIONS, primitive_set
 from deapx.trees.generation import MAX_DEPTH
 
 
@@ -80,6 +80,7 @@ class GPClassifier(EvolvedClassifier):
     """
 
     text_choices: ClassVar = {
+        "functions": FUNCTIONS,
         "replacement": REPLACEMENTS,
         "scale": SCALES,
         "threshold_criterion": CRITERIA,

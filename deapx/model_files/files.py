@@ -49,6 +49,8 @@ def save(
     _check_size(len(data), "This model's file would be")
 
     target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{path} is a folder or a device. Give the name of a file.")
     draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import itertools
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from deapx.checks import check_choice, suggest
-from deapx.estimator import seed_parameters
+from deapx.estimator import BaseClassifier, seed_parameters
 from deapx.gp import ToolboxClassifier
 from deapx.study.design import Model
 from deapx.study.identity import fingerprint
@@ -97,13 +98,31 @@ def _with_params(estimator: Any, params: dict[str, Any]) -> Any:
             hint = suggest(key, known) if not inner else f" Did you mean {inner[0]!r}?"
             raise ValueError(f"{_name(result)} has no parameter {key!r}.{hint}")
         owner, _, parameter = key.rpartition("__")
-        choices = getattr(known.get(owner, result), "text_choices", {})
-        if isinstance(params[key], str) and parameter in choices:
-            check_choice(key, params[key], choices[parameter])
-        value = params[key]
-        value = resolve(value) if parameter == "configure" else value
+        value = resolve(params[key]) if parameter == "configure" else params[key]
+        if parameter == "class_weight" and isinstance(value, dict):  # TOML's keys are text
+            value = {int(k) if re.fullmatch(r"-?\d+", str(k)) else k: v for k, v in value.items()}
         result.set_params(**{key: clone(value, safe=False)})
+        _check_text(known.get(owner, result), key, value, known[key])
     return result
+
+
+def _check_text(estimator: Any, key: str, value: Any, before: Any) -> None:
+    """Refuse a misspelt word, where the estimator's choices can be known without a fit."""
+    words = [v for v in (value if isinstance(value, tuple) else [value]) if isinstance(v, str)]
+    parameter = key.rpartition("__")[2]
+    if words and parameter in getattr(estimator, "text_choices", {}):
+        for word in words:
+            check_choice(key, word, estimator.text_choices[parameter])
+    elif words and isinstance(estimator, BaseClassifier) and isinstance(before, int | float):
+        if parameter in estimator.get_params(deep=False):
+            raise ValueError(f"{key} must be a number, not the text {value!r}. Drop the quotes.")
+    elif words and type(estimator).__module__.startswith("sklearn."):
+        try:  # scikit-learn checks its parameters before it looks at the data
+            clone(estimator).fit(None, None)
+        except Exception as error:
+            if f"The {parameter!r} parameter" in str(error):
+                known = re.findall(r"'(\w+)'", str(error).partition("Got")[0])[1:]
+                raise ValueError(f"{error}{suggest(value, known)}") from None
 
 
 def _value(value: Any) -> Any:
@@ -129,7 +148,8 @@ def _shown_levels(key: str, written: list[Any], values: list[Any]) -> list[Any]:
             shown.append(getattr(value, "__name__", None) or " ".join(repr(value).split()))
     if len(set(map(repr, shown))) < len(shown):
         raise ValueError(f"grid.{key} has two levels that read the same, in {shown}.")
-    return shown
+    # 1, 1.0 and True can mean different things, but are one value in a table.
+    return list(map(str, shown)) if len(set(shown)) < len(shown) else shown
 
 
 def _name(estimator: Any) -> str:

@@ -24,6 +24,7 @@ from deapx.data import TableEncoder
 from deapx.estimator import BaseClassifier
 from deapx.evolution import seeded_random
 from deapx.metrics import auc_rows
+from deapx.study.identity import forget_own_modules
 from deapx.study.names import search_folder
 from deapx.study.sources import Source, run_seed
 from deapx.study.store import ROC_POINTS
@@ -51,7 +52,8 @@ class Task(NamedTuple):
     encode: bool | None
     creator_classes: bytes
     folder: str
-    parent: int
+    #: The launching process's name, a slash, and a token for this call of `run_study`.
+    launch: str
 
 
 @dataclass
@@ -91,7 +93,7 @@ def do_fit(task: Task, source: Source) -> Outcome:
 
 
 def _fit_and_measure(task: Task, source: Source, seed: int, outcome: Outcome) -> None:
-    _create_classes(task.creator_classes, task.parent)
+    _catch_up(task.launch, task.folder, task.creator_classes)
     model = pickle.loads(task.estimator).set_params(**dict.fromkeys(task.seeded, seed))
     X, y = source.rows(task.run)
     train, test = source.divide(X, y, task.run, task.fold)
@@ -130,11 +132,17 @@ def _fit_and_measure(task: Task, source: Source, seed: int, outcome: Outcome) ->
     outcome.versions = _versions(type(final).__module__.partition(".")[0])
 
 
-@functools.cache
-def _create_classes(pickled: bytes, parent: int) -> None:
-    """Make the classes of the user's ``creator.create`` calls, which a worker never ran."""
-    if os.getpid() != parent:
-        pickle.loads(pickled)  # DEAP binds each class's name as it is unpickled
+@functools.lru_cache(maxsize=1)
+def _catch_up(launch: str, folder: str, creator_classes: bytes) -> None:
+    """Once a launch, bring a worker that may have served others to the state of the launcher."""
+    if launch.partition("/")[0] != process_name():
+        forget_own_modules(folder)
+        pickle.loads(creator_classes)  # DEAP binds each class's name as it is unpickled
+
+
+def process_name() -> str:
+    """Return a name that no other running process has."""
+    return f"{platform.node()}:{os.getpid()}"
 
 
 def _needs_encoding(model: Any, X: Any) -> bool:

@@ -15,7 +15,17 @@ from deapx.study import store
 
 _CURRENT = "JOIN cells USING (cell) WHERE run < (SELECT runs FROM study)"
 _ORDER = "ORDER BY position, run, fold"
-_RESERVED = {"dataset", "config", "model", "run", "fold", "position", "overfit", *store.MEASURES}
+_RESERVED = {
+    "dataset",
+    "config",
+    "model",
+    "run",
+    "fold",
+    "draw",
+    "position",
+    "overfit",
+    *store.MEASURES,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +38,8 @@ class Results:
         A row for each fit: ``dataset``, ``config``, ``model``, ``run``, ``fold``, a column for
         each factor, ``seed``, AUC and accuracy on training and test rows, ``size``,
         ``fit_seconds``, ``n_train``, ``n_test``, ``formula`` and the fit's first ``warning``.
+        If a splitter gives every run the same folds, ``draw`` is 0 for them all, and the
+        statistics count each fold once.
     failures
         A row for each fit that failed, with its ``error``.
     factors
@@ -120,6 +132,10 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
     numeric = {name: float for name, kind in store.MEASURES.items() if kind == "REAL"}
     fits = fits.astype({**numeric, "size": float, "run": int, "fold": int})
     columns = ["dataset", "config", "model", "run", "fold", *levels, *store.MEASURES]
+    repeated = cells["position"][(cells["split"] == "fixed") & (cells["folds"] > 1)]
+    if len(repeated):
+        fits["draw"] = fits["run"].mask(fits["position"].isin(repeated), 0)
+        columns.append("draw")
     return Results(
         folder=folder.resolve(),
         title=title,

@@ -1,6 +1,7 @@
 """Running what a study still lacks."""
 
 import os
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -12,7 +13,7 @@ from tqdm.auto import tqdm
 from deapx.checks import check_count
 from deapx.study import workers
 from deapx.study.design import Study
-from deapx.study.fitting import Task
+from deapx.study.fitting import Task, process_name
 from deapx.study.plan import Cell, plan
 from deapx.study.results import Results, load_results
 from deapx.study.store import open_writer
@@ -83,7 +84,8 @@ def _missing(
         configuration = cell.configuration
         if configuration.key not in pickled:
             pickled[configuration.key] = cloudpickle.dumps(configuration.estimator)
-    shared = cloudpickle.dumps(classes), str(study.folder.resolve()), os.getpid()
+    launch = f"{process_name()}/{secrets.token_hex(8)}"
+    shared = cloudpickle.dumps(classes), str(study.folder.resolve()), launch
     return (
         (Task(cell.key, run, fold, pickled[c.key], c.seeded, c.encode, *shared), cell.source)
         for run in range(study.runs)

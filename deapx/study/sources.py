@@ -60,10 +60,19 @@ class Source:
             train = np.random.default_rng(seed).integers(len(y), size=len(y))
             return train, np.flatnonzero(np.bincount(train, minlength=len(y)) == 0)
         splitter = copy.deepcopy(self.splitter)
-        if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+        if self._takes_seed():
             splitter.random_state = seed
         train, test = next(itertools.islice(splitter.split(X, y, self.groups), fold, None))
         return train, test
+
+    def repeats_its_splits(self) -> bool:
+        """Whether every run has the very same rows in each fold."""
+        same = self.kind == "fixed" or (self.kind == "custom" and not self._takes_seed())
+        return same and self.table is not None
+
+    def _takes_seed(self) -> bool:
+        unseeded = getattr(self.splitter, "random_state", 0) is None
+        return unseeded and bool(getattr(self.splitter, "shuffle", True))
 
     def key(self) -> str:
         """Return the fingerprint of the data and of how it is divided."""

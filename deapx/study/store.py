@@ -102,7 +102,7 @@ class Writer:
                 cell.configuration.model,
                 json.dumps(cell.configuration.levels),
                 cell.configuration.settings,
-                cell.source.kind,
+                "fixed" if cell.source.repeats_its_splits() else cell.source.kind,
                 cell.source.table is None,
                 cell.folds,
             )

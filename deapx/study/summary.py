@@ -147,6 +147,8 @@ def split_means(
     """
     _require(runs, ["dataset", "run"], "They say which fits share a split.")
     fits = runs.reindex(columns=["dataset", "run", "fold"], fill_value=0).reset_index(drop=True)
+    if "draw" in runs:  # runs that repeat the same folds are no new splits
+        fits["run"] = runs["draw"].to_numpy()
     fits = fits.assign(
         group=group, value=metric_values(runs, metric), overlap=_overlap(runs, independent)
     )

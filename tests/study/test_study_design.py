@@ -116,6 +116,30 @@ def test_a_users_function_counts_by_its_code_and_the_globals_it_names():
     assert len({key("RATE", 1), key("RATE", 2), key("RATE + 1", 1)}) == 3
 
 
+def test_edits_to_imported_code_reach_the_fingerprint_and_reused_workers(tmp_path):
+    (tmp_path / "deep_setting.py").write_text("RATE = 1")
+    (tmp_path / "deep_middle.py").write_text("from deep_setting import RATE")
+    (tmp_path / "deep_hook.py").write_text(
+        "def hook(toolbox):\n    import deep_middle\n    assert deep_middle.RATE == 1"
+    )
+    model = {**GP, "grid": {"configure": ["deep_hook.hook"]}}
+    study = deapx.Study(datasets=[(X, Y)], models=[model], runs=4, folder=tmp_path)
+    assert len(deapx.run_study(study, tmp_path / "out", jobs=2, progress=False).runs) == 4
+    (tmp_path / "deep_setting.py").write_text("RATE = 22")
+    assert len(deapx.run_study(study, tmp_path / "out", jobs=2, progress=False).failures) == 4
+
+
+def test_repeating_the_same_folds_adds_no_confidence(run):
+    design = {"models": [LOGISTIC, Spy], "split": "sklearn.model_selection.StratifiedKFold"}
+    once, often = (deapx.study.compare(run(runs=n, **design).runs) for n in (1, 4))
+    pd.testing.assert_frame_equal(once, often)
+
+
+def test_levels_that_are_equal_as_numbers_stay_apart(run):
+    runs = run(models=[{"estimator": Spy, "grid": {"level": [1, 1.0]}}]).runs
+    assert runs["level"].nunique() == 2
+
+
 def test_a_failure_is_recorded_and_the_rest_go_on(run):
     results = run(models=[{"estimator": Spy, "grid": {"level": [-1, 0]}}])
     assert (len(results.runs), results.planned) == (2, 4)
@@ -204,6 +228,9 @@ def make(X, y, sigma=1.0):
         ({"models": [{**GP, "grid": {"elitsm": [0]}}]}, "'elitsm'. Did you mean 'elitism'"),
         ({"models": [{**GP, "grid": {"replacement": ["swep"]}}]}, "Did you mean 'sweep'"),
         ({"models": ["sklearn.linear_model.Ridge"]}, "not a scikit-learn classifier"),
+        ({"models": [{"estimator": LOGISTIC, "params": {"solver": "lbfsg"}}]}, "mean 'lbfgs'"),
+        ({"models": [{**GP, "params": {"functions": ["add", "sinn"]}}]}, "Did you mean 'sin'"),
+        ({"models": [{**GP, "params": {"generations": "3"}}]}, "Drop the quotes"),
         ({"split": "k-fold"}, "Did you mean 'kfold'"),
         ({"split": {"kind": "bootstrap", "folds": 3}}, "folds does not apply"),
         ({"runs": 10**12}, "the limit is 10,000,000"),

@@ -101,6 +101,7 @@ def _balanced(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _average(runs: pd.DataFrame, by: str) -> pd.DataFrame:
+    runs = runs.assign(run=runs.get("draw", runs["run"]))
     return runs.groupby([*SPLIT, by], sort=False, observed=True)[_MEASURES].mean().reset_index()
 
 

@@ -33,7 +33,9 @@ def progress_notes(results: Results) -> list[str]:
     if notes and len(runs):
         notes.append("Means may rest on different splits, and the findings may change.")
     if notes:
-        notes.append("Run the study again to complete it.")
+        notes.append(
+            f"{'Mend the cause and run' if failed else 'Run'} the study again to complete it."
+        )
     if unscored := int(runs["test_auc"].isna().sum()):
         notes.append(f"Test AUC is undefined in {count(unscored, 'run')}, which the tests omit.")
     if len(warnings := runs["warning"].dropna()):

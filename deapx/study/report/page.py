@@ -120,7 +120,11 @@ def _answer(results: Results, subject: str, contest: Contest, noun: str) -> Iter
 
 
 def _is_fixed(results: Results, dataset: str) -> bool:
-    return results.splits[dataset] == "fixed" and dataset not in results.generated
+    return (
+        results.splits[dataset] == "fixed"
+        and dataset not in results.generated
+        and "draw" not in results.runs
+    )
 
 
 def _dataset(
