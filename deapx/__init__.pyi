@@ -34,6 +34,7 @@ from .fuzzy import FuzzyClassifier as FuzzyClassifier
 from .gp import (
     AUCFitness as AUCFitness,
     GPClassifier as GPClassifier,
+    GPEnsembleClassifier as GPEnsembleClassifier,
     ToolboxClassifier as ToolboxClassifier,
     gp_toolbox as gp_toolbox,
 )

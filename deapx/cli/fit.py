@@ -10,7 +10,14 @@ from deapx.cli.files import add_reading_flags, check_input, check_output, user_p
 from deapx.cli.summary import NOTES_KEY, held_out_text, model_text, table_text
 
 #: The class in ``deapx`` for each value of ``--model``. The first is the default.
-MODELS = {"gp": "GPClassifier", "fuzzy": "FuzzyClassifier", "pdi": "PDIBaggingClassifier"}
+MODELS = {
+    "formula": "GPEnsembleClassifier",
+    "ensemble": "GPEnsembleClassifier",
+    "gp": "GPClassifier",
+    "fuzzy": "FuzzyClassifier",
+    "pdi": "PDIBaggingClassifier",
+}
+_READABLE_NODES = 80
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -61,6 +68,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     X, y, table = read_training_table(arguments)
     say(table_text(table) + "\n")
+    if arguments.model == "formula" and model.max_nodes is None:
+        n_classes = y.nunique()
+        model.set_params(max_nodes=_READABLE_NODES * (1 if n_classes == 2 else n_classes))
     held_out = assess(model, X, y, arguments.seed)
     say(held_out_text(held_out, arguments.model) + "\n")
     model.fit(X, y)

@@ -1,5 +1,6 @@
 """The text that ``fit`` and ``show`` print: the table, the held-out results and the model."""
 
+import re
 from statistics import fmean
 from typing import Any
 
@@ -84,11 +85,17 @@ def _formula_text(model: Any) -> str:
     labels = model.classes_.tolist()
     meaning = f"higher for {labels[1]}" if len(labels) == 2 else "one for each class"
     uses = [f"{name} ({count})" for name, count in model.feature_counts().items()]
-    return (
-        f"Formula ({meaning}; x / 0 is 1; constants rounded to {_DIGITS} digits):\n"
-        f"{model.formula(digits=_DIGITS)}\n\n"
-        f"Features used: {listing(uses) or 'none'}"
-    )
+    if not isinstance(model, deapx.GPEnsembleClassifier):
+        heading = f"Formula ({meaning}; x / 0 is 1; constants rounded to {_DIGITS} digits):"
+        text = model.formula(digits=_DIGITS)
+    elif model.max_nodes is None:
+        heading = f"A sum of small formulas, {model.n_nodes_:,} nodes in all."
+        text = "It is too long to read; `deapx show --as numpy` writes it as code."
+    else:
+        meaning = f"the log-odds of {labels[1]}" if len(labels) == 2 else "log-odds of each class"
+        heading = f"Formula ({meaning}; softsign(v) is v / (1 + |v|); {model.n_nodes_} nodes):"
+        text = re.sub(r" ([+-] [\d.e+-]+ \* softsign\()", r"\n  \1", model.formula())
+    return f"{heading}\n{text}\n\nFeatures used: {listing(uses) or 'none'}"
 
 
 def _auc(interval: list[float]) -> str:

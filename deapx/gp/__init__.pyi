@@ -1,5 +1,6 @@
 from .classifier import GPClassifier as GPClassifier
+from .ensemble import GPEnsembleClassifier as GPEnsembleClassifier
 from .fitness import AUCFitness as AUCFitness
 from .own_toolbox import ToolboxClassifier as ToolboxClassifier
 from .readable import FormulaMixin as FormulaMixin
-from .toolbox import gp_toolbox as gp_toolbox
+from .toolbox import breeding_toolbox as breeding_toolbox, gp_toolbox as gp_toolbox

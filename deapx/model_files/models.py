@@ -20,6 +20,7 @@ _ESTIMATORS = {
     kind.__name__: kind
     for kind in (
         evolved.GPClassifier,
+        evolved.GPEnsembleClassifier,
         evolved.ToolboxClassifier,
         fuzzy.FuzzyClassifier,
         pdi.PDIBaggingClassifier,

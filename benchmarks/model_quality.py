@@ -1,0 +1,88 @@
+"""Test AUC, size and fit time of our models and of baselines, on every two-class table in a folder.
+
+    python benchmarks/model_quality.py TABLES --out DIR [--splits 10] [--seed 0] [--sizes]
+
+The tables are CSV files with the label last. With --sizes it also tries several budgets of nodes,
+and draws figures/model_size.png.
+"""
+
+import argparse
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import deapx
+from deapx.plots.style import GREY, series_style
+
+MODELS = {
+    "Logistic regression": make_pipeline(StandardScaler(), LogisticRegression()),
+    "Random forest": RandomForestClassifier(),
+    "Gradient boosting": HistGradientBoostingClassifier(),
+    "GPClassifier()": deapx.GPClassifier(),
+    "GPEnsembleClassifier(80)": deapx.GPEnsembleClassifier(80),
+    "GPEnsembleClassifier()": deapx.GPEnsembleClassifier(),
+    "FuzzyClassifier()": deapx.FuzzyClassifier(),
+    "PDIBaggingClassifier()": deapx.PDIBaggingClassifier(),
+    "  its plain vote": deapx.PDIBaggingClassifier(method="vote"),
+    "  its bootstrap": deapx.PDIBaggingClassifier(method="bootstrap"),
+}
+SIZES = {f"GPEnsembleClassifier({n})": deapx.GPEnsembleClassifier(n) for n in (15, 35)}
+
+
+def tables(folder):
+    for path in sorted(Path(folder).glob("*.csv")):
+        X, y = deapx.read_table(path)
+        if y.nunique() == 2:
+            yield {"name": path.stem, "X": X, "y": y == y.value_counts().idxmin()}
+
+
+def draw(means, path):
+    ax = Figure(figsize=(6.0, 3.6), layout="constrained").subplots()
+    families = {"GPEnsembleClassifier": "GPEnsemble", "GPClassifier (one tree)": "GPClassifier"}
+    for number, (label, prefix) in enumerate(families.items()):
+        points = means[means.index.str.startswith(prefix)].sort_values("size")
+        ax.semilogx(points["size"], points["test_auc"], label=label, **series_style(number))
+    for name, style in [("Logistic regression", "--"), ("Random forest", ":")]:
+        ax.axhline(means.loc[name, "test_auc"], color=GREY, linestyle=style, label=name)
+    ax.set(xlabel="Nodes in the model (mean)", ylabel="Mean test AUC")
+    ax.xaxis.set_major_formatter("{x:,g}")
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(frameon=False, loc="center right")
+    deapx.plots.save_figure(ax, path)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("tables")
+    parser.add_argument("--out", required=True)
+    parser.add_argument("--splits", type=int, default=10)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--sizes", action="store_true")
+    arguments = parser.parse_args()
+    chosen = MODELS | (SIZES if arguments.sizes else {})
+    study = deapx.Study(
+        title="Model quality",
+        datasets=list(tables(arguments.tables)),
+        models=[{"name": name, "estimator": model} for name, model in chosen.items()],
+        runs=1,
+        seed=arguments.seed,
+        split=StratifiedShuffleSplit(arguments.splits, test_size=0.25, random_state=arguments.seed),
+    )
+    runs = deapx.run_study(study, arguments.out).runs
+    by_table = runs.groupby(["config", "dataset"], sort=False)[
+        ["test_auc", "size", "fit_seconds"]
+    ].mean()
+    means = by_table.groupby("config", sort=False).mean()
+    print(
+        by_table["test_auc"].unstack().round(3),
+        by_table["fit_seconds"].unstack().round(2),
+        sep="\n",
+    )
+    print(means.round(4))
+    if arguments.sizes:
+        draw(means, Path(__file__).parents[1] / "figures" / "model_size.png")

@@ -1,0 +1,134 @@
+"""Many small formulas: boosted in several chains, which are averaged.
+
+Each chain holds out other rows. The chains advance together, and stop when their pooled loss on
+those rows stops falling, so the stopping point rests on many rows and none is wasted.
+"""
+
+import random
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from deap import base
+from numpy.typing import NDArray
+
+from deapx.evolution import evolve
+from deapx.gp.gain import Floats, GainFitness, derivatives, logistic_loss, values_of
+from deapx.gp.sums import TERM_NODES, Workshop, fittest, rounded
+from deapx.trees import Tree, TreeEvaluator
+from deapx.trees.functions import softsign
+
+_POPULATION, _SURVIVORS, _GENERATIONS = 60, 18, 4
+_MOST_ROWS, _ROW_SHARE = 800, 0.6
+_LEARNING_RATE, _RIDGE = 0.2, 1.0
+# An average bears more boosting than one chain does, so the chains run past their best round.
+_PATIENCE, _OVERRUN = 20, 1.2
+_CENTRES = np.array([0.04, 0.12, 0.25, 0.37, 0.5, 0.63, 0.75, 0.88, 0.96])
+_STEEPNESSES = np.array([0.35, 1, 3, 8])
+
+
+def default_terms(n_rows: int) -> int:
+    """Return the most terms for a table of this size."""
+    return 1000 if n_rows < 3000 else min(max(n_rows // 7, 700), 4000)
+
+
+@dataclass
+class _Chain:
+    training: NDArray[np.intp]
+    held_out: NDArray[np.intp]
+    X: Floats
+    log_odds: Floats
+    population: list[Tree] = field(default_factory=list)
+    #: Each step's offset, weight and tree.
+    steps: list[tuple[float, float, list[Any]]] = field(default_factory=list)
+
+
+def boost(
+    X: Floats, y: Floats, workshop: Workshop, most_terms: int, rng: np.random.Generator
+) -> Tree:
+    """Return a tree that gives the log-odds of ``y``, from at most ``most_terms`` terms."""
+    # A large table has little variance to average away, and needs its terms for detail.
+    n_chains, n_folds = (5, 5) if len(y) < 3000 else (2, 10)
+    n_chains = min(n_chains, most_terms, len(y))
+    folds = np.empty(len(y), np.intp)
+    folds[np.lexsort((rng.random(len(y)), y))] = np.arange(len(y)) % n_folds
+    prior = float(np.log(y.mean() / (1 - y.mean())))
+    chains = [
+        _Chain(
+            np.flatnonzero(folds != k),
+            np.flatnonzero(folds == k),
+            X[folds != k],
+            np.full(len(y), prior),
+        )
+        for k in range(n_chains)
+    ]
+    toolbox, everywhere = workshop.toolbox(TERM_NODES), TreeEvaluator(workshop.whole, X)
+    stock = toolbox.population(n=max(1000, 2 * X.shape[1]))
+    worthwhile = 1e-4 * sum(len(chain.held_out) for chain in chains)
+
+    least, best = np.inf, 0
+    for number in range(1, most_terms // n_chains + 1):
+        for chain in chains:
+            _advance(chain, y, toolbox, stock, workshop, everywhere, rng)
+        loss = sum(logistic_loss(y[c.held_out], c.log_odds[c.held_out]) for c in chains)
+        if loss < least - worthwhile:
+            least, best = loss, number
+        if number > max(best * _OVERRUN, best + _PATIENCE):
+            break
+    steps = [step for chain in chains for step in chain.steps[: int(best * _OVERRUN) + 1]]
+    offset = prior + sum(step[0] for step in steps) / n_chains
+    terms = [(rounded(weight / n_chains, 4), tree) for _, weight, tree in steps if weight]
+    return workshop.total(rounded(offset, 6), terms)
+
+
+def _advance(
+    chain: _Chain,
+    y: Floats,
+    toolbox: base.Toolbox,
+    stock: list[Tree],
+    workshop: Workshop,
+    everywhere: TreeEvaluator,
+    rng: np.random.Generator,
+) -> None:
+    """Evolve one more term for a chain, and take a short Newton step along it."""
+    slopes, curvatures = derivatives(y[chain.training], chain.log_odds[chain.training])
+    n_rows = min(_MOST_ROWS, max(_ROW_SHARE * len(slopes), 40))
+    constant = np.ones((1, len(slopes)))
+    fitness = GainFitness(
+        workshop.whole, chain.X, slopes, curvatures, constant, n_rows=n_rows, rng=rng, ridge=_RIDGE
+    )
+    fitness.node_cost = 0.1 * fitness.noise
+    toolbox.register("evaluate", fitness)
+    population = random.sample(chain.population, min(len(chain.population), _SURVIVORS))
+    population += map(toolbox.clone, random.sample(stock, _POPULATION - len(population)))
+    for tree in population:
+        del tree.fitness.values
+    chain.population, _ = evolve(population, toolbox, 0.7, 0.3, _GENERATIONS)
+
+    nodes = _centred(fittest(population), fitness, workshop)
+    values = softsign(values_of([Tree(nodes)], everywhere)[0])
+    if not np.isfinite(values).all():
+        chain.steps.append((0.0, 0.0, nodes))
+        return
+    mean = values[chain.training] @ curvatures / curvatures.sum()
+    centred = values[chain.training] - mean
+    weight = _LEARNING_RATE * (centred @ slopes) / (centred**2 @ curvatures + _RIDGE)
+    offset = _LEARNING_RATE * slopes.sum() / (curvatures.sum() + _RIDGE) - weight * mean
+    chain.log_odds += offset + weight * values
+    chain.steps.append((offset, weight, nodes))
+
+
+def _centred(tree: Tree, fitness: GainFitness, workshop: Workshop) -> list[Any]:
+    """The best of ``steepness * (tree - centre)``: evolution is slow to find such constants."""
+    values = values_of([tree], fitness.evaluator)[0]
+    if not np.isfinite(values).all():
+        return list(tree)
+    quantiles = np.sort(values)[(_CENTRES * len(values)).astype(np.intp)]
+    spread = (quantiles[-2] - quantiles[1]) / 2 or values.std() or 1.0
+    centres = np.append(0.0, np.repeat(quantiles, len(_STEEPNESSES)))
+    steepnesses = np.append(1.0, np.tile(_STEEPNESSES / max(spread, 1e-100), len(quantiles)))
+    best = int(fitness.gains((values - centres[:, None]) * steepnesses[:, None]).argmax())
+    if not best:
+        return list(tree)
+    shifted = workshop.call("sub", tree, rounded(centres[best], 5))
+    return workshop.call("mul", rounded(steepnesses[best], 3), shifted)

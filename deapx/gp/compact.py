@@ -1,0 +1,208 @@
+"""A few small formulas within a budget of nodes: added greedily, refitted together and tuned."""
+
+import math
+import random
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from deap import gp
+
+from deapx.evolution import evolve
+from deapx.gp.gain import Floats, GainFitness, derivatives, logistic_loss, values_of
+from deapx.gp.sums import JOINT_NODES, TERM_NODES, Workshop, fittest, rounded
+from deapx.trees import Tree, TreeEvaluator, constant, mut_subtree
+from deapx.trees.functions import softsign
+
+#: A constant and one term of one feature.
+LEAST_NODES = 2 + JOINT_NODES
+_POPULATION, _GENERATIONS, _MOST_ROWS = 150, 10, 1000
+_TUNING_STEPS, _NUDGE = 4, 1e-5
+
+
+class _Fit(NamedTuple):
+    trees: list[Tree]
+    #: The constant's row of ones, then each squashed tree.
+    values: Floats
+    weights: Floats
+    log_odds: Floats
+    loss: float
+
+    @property
+    def n_nodes(self) -> int:
+        return 1 + sum(len(tree) + JOINT_NODES for tree in self.trees)
+
+
+class CompactSearch:
+    """Finds one short formula for the log-odds of ``targets``.
+
+    Parameters
+    ----------
+    X, targets
+        Training rows, and their labels or a larger model's probabilities for them.
+    workshop, rng
+        What terms are made from, and the generator that samples rows.
+    node_cost, ridge
+        The fall in loss that a node must earn, and the penalty on weights.
+    """
+
+    def __init__(
+        self,
+        X: Floats,
+        targets: Floats,
+        workshop: Workshop,
+        rng: np.random.Generator,
+        *,
+        node_cost: float,
+        ridge: float,
+    ) -> None:
+        self._X, self._targets, self._workshop, self._rng = X, targets, workshop, rng
+        self._node_cost, self._ridge = node_cost, ridge
+        self._evaluator = TreeEvaluator(workshop.whole, X)
+        self._stock = workshop.toolbox(TERM_NODES).population(n=1000)
+
+    def formula(self, max_nodes: int) -> Tree:
+        """Return the formula, of at most ``max_nodes`` nodes."""
+        fit = self._extended(self._weighted([]), max_nodes)
+        # An early term was chosen without the later ones, so each is evolved again beside them.
+        for tree in fit.trees.copy():
+            others = self._weighted([other for other in fit.trees if other is not tree])
+            rival = self._weighted([*others.trees, self._evolved(others, max_nodes, tree)])
+            fit = min([fit, rival, others] if others.trees else [fit, rival], key=self._cost)
+        fit = self._extended(self._tuned(fit), max_nodes)
+
+        places = _constants(fit.trees)
+        numbers = [rounded(fit.trees[tree][node].value, 3) for tree, node in places]
+        fit = self._weighted(_with_constants(fit.trees, places, numbers))
+        offset, *weights = (rounded(weight, 4) for weight in fit.weights)
+        terms = sorted(zip(weights, fit.trees, strict=True), key=lambda term: -abs(term[0]))
+        return self._workshop.total(offset, terms)
+
+    def _cost(self, fit: _Fit) -> float:
+        return fit.loss + self._node_cost * fit.n_nodes
+
+    def _extended(self, fit: _Fit, max_nodes: int) -> _Fit:
+        """Add terms until the budget is spent, or two searches have found none worth its nodes."""
+        misses = 0
+        while max_nodes - fit.n_nodes > JOINT_NODES and misses < 2:
+            longer = self._weighted([*fit.trees, self._evolved(fit, max_nodes)])
+            if self._cost(longer) < self._cost(fit) or not fit.trees:
+                fit = self._tuned(longer)
+            else:
+                misses += 1
+        return fit
+
+    def _evolved(self, fit: _Fit, max_nodes: int, ancestor: Tree | None = None) -> Tree:
+        """Evolve a term to go with ``fit``: a new one, or a successor to ``ancestor``."""
+        size = min(max_nodes - fit.n_nodes - JOINT_NODES, TERM_NODES)
+        pset = self._workshop.whole
+        fitness = GainFitness(
+            pset,
+            self._X,
+            *derivatives(self._targets, fit.log_odds),
+            fit.values,
+            n_rows=_MOST_ROWS,
+            rng=self._rng,
+            ridge=self._ridge,
+        )
+        if ancestor is None:
+            fitness.thrift = 0.5  # a new term competes with later ones for the budget
+        else:
+            fitness.node_cost = self._node_cost
+        toolbox = self._workshop.toolbox(size, mut_elaborate)
+        toolbox.register("evaluate", fitness)
+        fitting = [tree for tree in self._stock if len(tree) <= size]
+        founders = random.sample(fitting, min(_POPULATION, len(fitting)))
+        founders += [] if ancestor is None else [ancestor] * 10
+        population = [toolbox.clone(tree) for tree in founders]
+        # Every feature gets a hearing, but on a wide table only the best go on to breed.
+        features = [Tree([pset.mapping[name]]) for name in pset.arguments]
+        merit = np.argsort([-gain for (gain,) in fitness.batch(features)], kind="stable")
+        population += [features[column] for column in merit[:30]]
+        for tree in population:
+            del tree.fitness.values
+        return fittest(evolve(population, toolbox, 0.5, 0.5, _GENERATIONS)[0])
+
+    def _squashed(self, trees: Sequence[Tree]) -> Floats:
+        return np.asarray(np.nan_to_num(softsign(values_of(trees, self._evaluator)), copy=False))
+
+    def _weighted(self, trees: list[Tree]) -> _Fit:
+        """Fit all the weights together: ridge logistic regression, by damped Newton steps."""
+        values = np.vstack([np.ones(len(self._X)), self._squashed(trees)])
+        share = self._targets.mean()
+        weights = np.append(math.log(share / (1 - share)), np.zeros(len(trees)))
+        for _ in range(8):
+            step = self._newton_step(values, weights, weights @ values)
+            weights += step / max(1, np.abs(step).max() / 4)
+            if np.abs(step).max() < 0.02:
+                break
+        log_odds = weights @ values
+        loss = logistic_loss(self._targets, log_odds) + self._ridge * (weights[1:] ** 2).sum() / 2
+        return _Fit(trees, values, weights, log_odds, loss)
+
+    def _newton_step(
+        self, basis: Floats, weights: Floats, log_odds: Floats, damping: float = 0
+    ) -> Floats:
+        """The step along each row of ``basis``: first the weights' own, then any others."""
+        slopes, curvatures = derivatives(self._targets, log_odds)
+        penalties = np.full(len(basis), float(damping))
+        penalties[: len(weights)], penalties[0] = self._ridge, 1e-9
+        pull = basis @ slopes
+        pull[1 : len(weights)] -= self._ridge * weights[1:]
+        return np.asarray(
+            np.linalg.solve((basis * curvatures) @ basis.T + np.diag(penalties), pull)
+        )
+
+    def _tuned(self, fit: _Fit) -> _Fit:
+        """Tune every constant at once, by Levenberg-Marquardt steps on finite differences."""
+        places, damping = _constants(fit.trees), 1.0
+        for _ in range(_TUNING_STEPS if places else 0):
+            numbers = np.array([fit.trees[tree][node].value for tree, node in places])
+            nudged = [
+                _with_constants([fit.trees[tree]], [(0, node)], [number + _NUDGE])[0]
+                for (tree, node), number in zip(places, numbers, strict=True)
+            ]
+            owners = [tree + 1 for tree, _ in places]
+            effects = (self._squashed(nudged) - fit.values[owners]) * fit.weights[owners, None]
+            basis = np.vstack([fit.values, effects / _NUDGE])
+            step = self._newton_step(basis, fit.weights, fit.log_odds, damping)[-len(places) :]
+            trial = self._weighted(_with_constants(fit.trees, places, numbers + step))
+            fit, damping = (trial, damping) if trial.loss < fit.loss else (fit, 8 * damping)
+        return fit
+
+
+def mut_elaborate(tree: Tree, workshop: Workshop, max_size: int) -> tuple[Tree]:
+    """Half the time a subtree mutation; else shift or scale a subtree, or add a feature to it."""
+    room = max_size - len(tree)
+    if room < 2 or random.random() < 0.5:
+        return mut_subtree(tree, workshop.bred, branch_depth=1, max_size=max_size)
+    place = tree.searchSubtree(0 if random.random() < 0.5 else random.randrange(len(tree)))
+    old, call, kind = tree[place], workshop.call, random.random()
+    feature = [workshop.bred.mapping[random.choice(workshop.bred.arguments)]]
+    if kind < 0.2:
+        tree[place] = call("sub", old, random.gauss(0, 1.5))
+    elif kind < 0.4:
+        tree[place] = call("mul", random.lognormvariate(-0.5, 1), old)
+    elif kind < 0.8 or room < 4:
+        tree[place] = call(random.choice(("add", "sub")), old, feature)
+    else:
+        tree[place] = call("add", old, call("mul", random.gauss(0, 1), feature))
+    return (tree,)
+
+
+def _constants(trees: Sequence[Tree]) -> list[tuple[int, int]]:
+    return [
+        (number, position)
+        for number, tree in enumerate(trees)
+        for position, node in enumerate(tree)
+        if isinstance(node, gp.Terminal) and isinstance(node.value, float)
+    ]
+
+
+def _with_constants(
+    trees: Sequence[Tree], places: Sequence[tuple[int, int]], numbers: Sequence[float] | Floats
+) -> list[Tree]:
+    copies = [list(tree) for tree in trees]
+    for (tree, node), number in zip(places, numbers, strict=True):
+        copies[tree][node] = constant(number)
+    return list(map(Tree, copies))

@@ -1,0 +1,142 @@
+"""Several small evolved formulas, summed into one model."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from deap import base
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, log_expit, softmax
+
+from deapx.checks import check_count
+from deapx.estimator import BaseClassifier, RandomState
+from deapx.evolution import seeded_random
+from deapx.gp.boosting import boost, default_terms
+from deapx.gp.compact import LEAST_NODES, CompactSearch
+from deapx.gp.gain import Floats
+from deapx.gp.readable import FormulaMixin
+from deapx.gp.sums import Workshop
+from deapx.trees import FUNCTIONS, Tree, evaluate_trees
+
+MAX_NODES = 2000
+# Scaled features are cut off here, far past where squashing flattens, so no product overflows.
+_FARTHEST = 1e12
+# Below this many rows, a short formula learns from the full ensemble and not from noisy labels.
+_TAUGHT_ROWS = 5000
+_MOST_COMPACT_ROWS = 50_000
+
+
+class GPEnsembleClassifier(FormulaMixin, BaseClassifier):
+    """Log-odds as ``constant + weight * softsign(small formula) + ...``, on scaled features.
+
+    Each small formula is evolved by `evolve`, for how much it lowers the logistic loss. With
+    more than two classes there is one sum for each, against the rest.
+
+    Parameters
+    ----------
+    max_nodes
+        None for accuracy: hundreds of terms, boosted and bagged. A number, such as 80, for a
+        model to read: the most nodes in all, counting each operator, feature, constant, weight
+        and squash, but not the fixed scaling of the features. Several classes share it.
+    max_terms
+        The most terms that boosting makes for one class; it usually stops sooner, by
+        validation. By default 700 to 4,000, by the number of rows. Lower it for a quicker fit.
+    functions
+        The functions that small formulas are evolved from, as for `primitive_set`.
+    configure
+        Called with each toolbox, to register other operators. ``evaluate`` stays ours.
+    random_state
+        An integer fixes the result in any process or thread.
+
+    Attributes
+    ----------
+    formula_ : str
+        The log-odds of ``classes_[1]``, in the user's names and units; or a line for each class.
+    n_nodes_ : int
+        The number of nodes in ``trees_``.
+    trees_, pset_
+        The sums as trees, and their primitive set.
+    """
+
+    text_choices: ClassVar = {"functions": FUNCTIONS}
+
+    def __init__(
+        self,
+        max_nodes: int | None = None,
+        *,
+        max_terms: int | None = None,
+        functions: Sequence[str] = ("add", "sub", "mul", "min", "max"),
+        configure: Callable[[base.Toolbox], object] | None = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.max_nodes = max_nodes
+        self.max_terms = max_terms
+        self.functions = functions
+        self.configure = configure
+        self.random_state = random_state
+
+    @property
+    def formula_(self) -> str:
+        """The model as text. It is written on demand, since a full ensemble's is long."""
+        return str(self.formula(simplify=False))
+
+    def formula_values(self, X: ArrayLike) -> Floats:
+        """Return the value of ``formula_``: (rows,) for two classes, else (rows, classes)."""
+        return self._values(self.features(X))
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Return the log-odds, which are `formula_values` kept finite for any input."""
+        return np.nan_to_num(self._values(self.features(X).clip(-_FARTHEST, _FARTHEST)))
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return the probability of each of ``classes_``, as a (rows, classes) array."""
+        log_odds = self.decision_function(X)
+        if log_odds.ndim == 1:
+            return np.column_stack([expit(-log_odds), expit(log_odds)])
+        return np.asarray(softmax(log_expit(log_odds), axis=1))
+
+    def _values(self, features: Floats) -> Floats:
+        values = evaluate_trees(self.trees_, self.pset_, features)
+        return values[0] if len(values) == 1 else values.T
+
+    def _encoder_scale(self) -> str:
+        return "standard"
+
+    def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
+        positives = [1] if len(self.classes_) == 2 else range(len(self.classes_))
+        if self.max_nodes is not None:
+            name = f"max_nodes, for {len(self.classes_)} classes,"
+            count = len(positives)
+            check_count(name, self.max_nodes, LEAST_NODES * count, MAX_NODES * count)
+        if self.max_terms is not None:
+            check_count("max_terms", self.max_terms)
+        workshop = Workshop.of(self.encoder_.feature_names, self.functions, self.configure)
+        X = np.asfortranarray(self.encoder_.transform(table).clip(-_FARTHEST, _FARTHEST))
+        rng = np.random.default_rng(seed)
+        self.pset_, self.trees_ = workshop.whole, []
+        with seeded_random(seed):
+            for done, code in enumerate(positives):
+                y = (codes == code).astype(np.float64)
+                if self.max_nodes is None:
+                    self.trees_.append(self._boosted(X, y, workshop, rng))
+                else:
+                    share = (self.max_nodes - sum(map(len, self.trees_))) // (len(positives) - done)
+                    self.trees_.append(self._compact(X, y, workshop, rng, share))
+        self.n_nodes_ = sum(map(len, self.trees_))
+
+    def _boosted(self, X: Floats, y: Floats, workshop: Workshop, rng: np.random.Generator) -> Tree:
+        return boost(X, y, workshop, self.max_terms or default_terms(len(y)), rng)
+
+    def _compact(
+        self, X: Floats, y: Floats, workshop: Workshop, rng: np.random.Generator, max_nodes: int
+    ) -> Tree:
+        if len(y) >= _TAUGHT_ROWS:
+            # Every nth row in class order: a rare class keeps its share, and at least one row.
+            order = np.lexsort((rng.random(len(y)), y))
+            rows = np.union1d(order[:: -(-len(y) // _MOST_COMPACT_ROWS)], order[-1:])
+            search = CompactSearch(X[rows], y[rows], workshop, rng, node_cost=0.5, ridge=1.0)
+        else:
+            teacher = self._boosted(X, y, workshop, rng)
+            targets = expit(evaluate_trees([teacher], workshop.whole, X)[0])
+            search = CompactSearch(X, targets, workshop, rng, node_cost=0.03, ridge=0.05)
+        return search.formula(max_nodes)

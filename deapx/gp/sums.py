@@ -1,0 +1,72 @@
+"""A model that is a constant plus weighted, squashed trees."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from deap import base, gp
+
+from deapx.gp.toolbox import breeding_toolbox
+from deapx.trees import Tree, constant, primitive_set
+
+#: The most nodes in one evolved tree, and the nodes that join it to the sum: + * weight softsign.
+TERM_NODES, JOINT_NODES = 15, 4
+_GLUE = ("add", "sub", "mul", "div", "softsign")
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What the terms of a sum are made from.
+
+    Attributes
+    ----------
+    bred
+        The primitive set that trees are evolved from.
+    whole
+        That set with the functions that join and scale terms.
+    configure
+        The user's hook for each toolbox.
+    """
+
+    bred: gp.PrimitiveSet
+    whole: gp.PrimitiveSet
+    configure: Callable[[base.Toolbox], object] | None
+
+    @classmethod
+    def of(cls, names: Sequence[str], functions: Sequence[str], configure: Any) -> "Workshop":
+        """Return the workshop for these features and functions."""
+        bred = primitive_set(names, functions=functions)
+        return cls(bred, primitive_set(names, functions=[*functions, *_GLUE]), configure)
+
+    def toolbox(self, max_size: int, mutate: Callable[..., Any] | None = None) -> base.Toolbox:
+        """Return a toolbox for small trees, which still lacks its ``evaluate``."""
+        toolbox = breeding_toolbox(self.bred, 4, 0.05, max_size=max_size, init_depth=(0, 2))
+        if mutate is not None:
+            toolbox.register("mutate", mutate, workshop=self, max_size=max_size)
+        if self.configure is not None:
+            self.configure(toolbox)
+        return toolbox
+
+    def call(self, name: str, *operands: Sequence[Any] | float) -> list[Any]:
+        """Return the nodes of a function applied to trees and numbers."""
+        nodes = [self.whole.mapping[name]]
+        for operand in operands:
+            nodes += [constant(operand)] if isinstance(operand, float) else operand
+        return nodes
+
+    def total(self, offset: float, terms: Sequence[tuple[float, Sequence[Any]]]) -> Tree:
+        """Return ``offset + weight * softsign(tree) + ...`` as one tree."""
+        nodes = [self.whole.mapping["add"]] * len(terms) + [constant(offset)]
+        for weight, tree in terms:
+            nodes += self.call("mul", float(weight), self.call("softsign", tree))
+        return Tree(nodes)
+
+
+def rounded(value: float, digits: int) -> float:
+    """Round to significant digits, so that the printed formula is the model itself."""
+    return float(f"{value:.{digits}g}")
+
+
+def fittest(population: Sequence[Tree]) -> Tree:
+    """Return the fittest tree."""
+    return max(population, key=lambda tree: tree.fitness.wvalues)
