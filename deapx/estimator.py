@@ -2,7 +2,8 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -14,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from deapx.checks import check_count, check_rate
 from deapx.data import TableEncoder, check_table
+from deapx.metrics.labels import row_weights
 
 RandomState = int | np.random.RandomState | np.random.Generator | None
 
@@ -51,24 +53,57 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         y : array-like of shape (rows,)
             Labels of two or more classes: strings, whole numbers or booleans.
         """
+        with self._all_or_nothing():
+            table, codes, _ = self._read_training(X, y)
+            self._fit(table, codes, draw_seed(self.random_state))
+        return self
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
         before = vars(self).copy()
         try:
-            table = check_table(X)
-            validate_data(self, X, y, skip_check_array=True)
-            self.classes_, codes = encode_labels(y)
-            if len(codes) != len(table):
-                raise ValueError(
-                    f"X has {len(table):,} rows but y has {len(codes):,} labels: "
-                    "pass one for each row."
-                )
-            names = getattr(self, "feature_names_in_", None)
-            self.encoder_ = TableEncoder.fit(table, names=names, scale=self._encoder_scale())
-            self._fit(table, codes, draw_seed(self.random_state))
+            yield
         except BaseException:
             # An old model behind a new encoder would predict nonsense without complaint.
             self.__dict__ = before
             raise
-        return self
+
+    def _read_training(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        reset: bool = True,
+    ) -> tuple[Any, NDArray[np.intp], NDArray[np.float64] | None]:
+        """Return the checked table, positions in ``classes_`` and weights, less rows of weight 0.
+
+        With ``reset`` the columns and classes are learnt. Otherwise they must be the fitted ones.
+        """
+        table = check_table(X)
+        validate_data(self, X, y, reset=reset, skip_check_array=True)
+        classes, codes = encode_labels(y)
+        if len(codes) != len(table):
+            raise ValueError(
+                f"X has {len(table):,} rows but y has {len(codes):,} labels: pass one for each row."
+            )
+        weights = None if sample_weight is None else row_weights(sample_weight, len(codes))
+        if weights is not None and not weights.all():
+            kept = weights > 0
+            present, codes = np.unique(codes[kept], return_inverse=True)
+            table, weights, classes = table[kept], weights[kept], classes[present]
+            if len(classes) < 2:
+                raise ValueError("sample_weight leaves only one class. Give weight to two or more.")
+        if reset:
+            names = getattr(self, "feature_names_in_", None)
+            self.classes_ = classes
+            self.encoder_ = TableEncoder.fit(table, names=names, scale=self._encoder_scale())
+        elif classes.tolist() != self.classes_.tolist():
+            raise ValueError(
+                f"y has the classes {classes.tolist()}, but the model was fitted on "
+                f"{self.classes_.tolist()}. Pass rows of the same classes, or fit a new model."
+            )
+        return table, codes, weights
 
     def _encoder_scale(self) -> str | None:
         """How the encoder is to center and scale columns."""

@@ -1,24 +1,33 @@
 """A scikit-learn classifier that evolves a formula, on the GP toolbox and the ordinary loop."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Literal
+import math
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Real
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from deap import base
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from deapx.checks import check_rate
+from deapx.checks import check_choice, check_count, check_rate
 from deapx.data import SCALES
-from deapx.estimator import RandomState
-from deapx.evolution import REPLACEMENTS, elite_count
-from deapx.gp.evolved import EvolvedClassifier
-from deapx.gp.toolbox import gp_toolbox
+from deapx.estimator import RandomState, draw_seed
+from deapx.evolution import REPLACEMENTS, elite_count, seeded_random
+from deapx.evolution.scoring import scorer
+from deapx.gp.evolved import Floats
+from deapx.gp.fitness import Penalised
+from deapx.gp.front import FrontClassifier
+from deapx.gp.initial import initial_trees
+from deapx.gp.runs import Run, rising
+from deapx.gp.samples import Samples, split_samples
+from deapx.gp.toolbox import breeding_toolbox
 from deapx.metrics.threshold import CRITERIA
-from deapx.trees import ARITHMETIC, FUNCTIONS, primitive_set
+from deapx.metrics.weighted import MEASURES
+from deapx.trees import ARITHMETIC, FUNCTIONS, Tree, primitive_set
 from deapx.trees.generation import MAX_DEPTH
 
 
-class GPClassifier(EvolvedClassifier):
+class GPClassifier(FrontClassifier):
     """Evolves the formula with the best training AUC, then fits a threshold on its values.
 
     With more than two classes there is a run for each, against the rest. The defaults are the
@@ -40,6 +49,22 @@ class GPClassifier(EvolvedClassifier):
         The functions that a formula may use, as for `primitive_set`.
     max_depth, max_size, init_depth
         Limits on the trees, as for `gp_toolbox`.
+    fitness
+        ``"auc"``, ``"average_precision"``, ``"log_loss"`` (negated, of the formula as log-odds),
+        ``"balanced_accuracy"`` (at the best threshold), or a function ``fitness(y, scores)`` of
+        labels 0 and 1 and finite scores, which is higher for better ones. In a weighted fit it
+        also gets ``sample_weight=``.
+    parsimony
+        What each node takes off a tree's fitness.
+    patience, validation_fraction
+        With a ``patience``, this share of the rows is held out. A run ends after that many
+        generations without a better score on them, and keeps the formula that scored best.
+    initial_formulas
+        Text for `parse_formula`, in the table's own names and units. Each takes the place of a
+        random tree in the first population of every run.
+    warm_start
+        Whether `fit` continues the fitted runs, up to ``generations`` in all. The columns, their
+        encoding and the classes stay; the rows may change.
     scale
         ``"auto"`` rescales only columns of extreme offset or magnitude, ``"standard"`` all of
         them and None none. ``formula_`` shows any scaling.
@@ -75,11 +100,18 @@ class GPClassifier(EvolvedClassifier):
     logbook_ : deap.tools.Logbook
         A row for each generation of each run: ``label`` (the run's positive class), ``gen``,
         ``nevals``, and the population's ``best_fitness``, ``mean_fitness`` and ``mean_size``.
+        With ``patience``, also the best ``validation_score`` so far.
+    front_ : DataFrame
+        The formulas that no smaller one matches in AUC; see `pick`. The trees are in
+        ``front_members_``.
+    populations_, seed_
+        Each run's last population, and the first fit's seed, for a warm start.
     classes_, encoder_, n_features_in_, feature_names_in_
         The labels, the step from tables to numbers, and the training table's columns.
     """
 
     text_choices: ClassVar = {
+        "fitness": MEASURES,
         "functions": FUNCTIONS,
         "replacement": REPLACEMENTS,
         "scale": SCALES,
@@ -101,6 +133,12 @@ class GPClassifier(EvolvedClassifier):
         max_depth: int = MAX_DEPTH,
         max_size: int | None = None,
         init_depth: tuple[int, int] | None = None,
+        fitness: str | Callable[..., float] = "auc",
+        parsimony: float = 0.0,
+        patience: int | None = None,
+        validation_fraction: float = 0.2,
+        initial_formulas: str | Sequence[str] | None = None,
+        warm_start: bool = False,
         scale: str | None = "auto",
         threshold_criterion: str = "accuracy",
         configure: Callable[[base.Toolbox], object] | None = None,
@@ -119,6 +157,12 @@ class GPClassifier(EvolvedClassifier):
         self.max_depth = max_depth
         self.max_size = max_size
         self.init_depth = init_depth
+        self.fitness = fitness
+        self.parsimony = parsimony
+        self.patience = patience
+        self.validation_fraction = validation_fraction
+        self.initial_formulas = initial_formulas
+        self.warm_start = warm_start
         self.scale = scale
         self.threshold_criterion = threshold_criterion
         self.configure = configure
@@ -126,29 +170,138 @@ class GPClassifier(EvolvedClassifier):
         self.verbose = verbose
         self.random_state = random_state
 
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model. If that fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+            Numbers, booleans and text categories, any of which may be missing.
+        y : array-like of shape (rows,)
+            Labels of two or more classes: strings, whole numbers or booleans.
+        sample_weight : array-like of shape (rows,), optional
+            How many rows each one counts as in the fitness, the threshold and the probabilities.
+            Rows of weight 0 are left out.
+        """
+        with self._all_or_nothing():
+            table, codes, weights = self._read_training(X, y, sample_weight, reset=not self._warm())
+            seed = self.seed_ if self._warm() else draw_seed(self.random_state)
+            self._fit(table, codes, seed, weights)
+        return self
+
+    def _warm(self) -> bool:
+        return bool(self.warm_start) and hasattr(self, "trees_")
+
     def _encoder_scale(self) -> str | None:
         return self.scale
 
-    def _toolbox(self, table: Any, positive: NDArray[np.bool_]) -> base.Toolbox:
+    def _fit(
+        self, table: Any, codes: NDArray[np.intp], seed: int, weights: Floats | None = None
+    ) -> None:
+        self._check_arguments()
+        self.seed_ = seed
+        fraction = None if self.patience is None else self.validation_fraction
+        train, held_out = split_samples(
+            Samples(self.encoder_, table, codes, weights), fraction, seed
+        )
+        # A warm start must not repeat the draws of the generations before it.
+        done = len(self.staged_trees_) if self._warm() else 0
+        with seeded_random(seed + (done << 64)):
+            results = [self._run(code, train, held_out) for code in self._run_labels()]
+        runs = [run for run, _ in results]
+        self.front_members_ = [front for _, front in results]
+        self.populations_ = [run.population for run in runs]
+        self._keep(runs)
+        self._calibrate(table, codes, weights)
+
+    def _run(
+        self, code: int, train: Samples, held_out: Samples | None
+    ) -> tuple[Run, list[dict[str, Any]]]:
+        """Evolve one class against the rest, and return the run and its front."""
         # A fresh set, so that configure can add the same primitive for every run.
-        self.pset_ = primitive_set(self.encoder_.feature_names, functions=self.functions)
-        toolbox = gp_toolbox(
-            self.pset_,
-            self.encoder_.transform(table),
-            positive,
-            tournament_size=self.tournament_size,
-            elitism=self.elitism,
-            replacement=self.replacement,
-            max_depth=self.max_depth,
+        self.pset_ = pset = primitive_set(self.encoder_.feature_names, functions=self.functions)
+        toolbox = breeding_toolbox(
+            pset,
+            self.tournament_size,
+            self.elitism,
+            self.replacement,
+            self.max_depth,
             max_size=self.max_size,
             init_depth=self.init_depth,
-            n_jobs=self.n_jobs,
         )
-        if self.configure is None:
-            del toolbox.X  # the fitness has its own copy, and no stock operator reads this one
-        else:
+        fitness = train.fitness(pset, code, self.fitness, self.n_jobs)
+        toolbox.register(
+            "evaluate", Penalised(fitness, self.parsimony) if self.parsimony else fitness
+        )
+        if self.configure is not None:
+            toolbox.X, toolbox.y = train.features(), train.codes == code
             self.configure(toolbox)
-        return toolbox
+        validate = None if held_out is None else held_out.fitness(pset, code, self.fitness)
+        run = Run(self._run_labels()[code], [], validate)
+        if self._warm():
+            self._resume(run, toolbox, list(self._run_labels()).index(code))
+        else:
+            self._populate(run, toolbox)
+        self._evolve(run, toolbox, self.patience)
+
+        trees = list(run.champions.values())
+        if self.fitness != "auc":
+            fitness = train.fitness(pset, code, "auc", self.n_jobs)
+        elif not self.parsimony and self.configure is None:  # most need no second evaluation
+            trees = [tree for tree, _ in rising(trees, [tree.fitness.values[0] for tree in trees])]
+        aucs = [auc for (auc,) in fitness.batch(trees)]
+        front = [{"tree": tree, "auc": auc} for tree, auc in rising(trees, aucs)]
+        if held_out is not None:
+            validation_auc = held_out.fitness(pset, code, "auc")
+            for member in front:
+                (member["validation_auc"],) = validation_auc(member["tree"])
+        return run, front
+
+    def _populate(self, run: Run, toolbox: base.Toolbox) -> None:
+        if self.initial_formulas is not None:
+            run.population += initial_trees(
+                self.initial_formulas,
+                self.pset_,
+                self.encoder_.scaling,
+                max_depth=self.max_depth,
+                max_size=self.max_size,
+            )
+        if len(run.population) > self.population_size:
+            raise ValueError(
+                f"initial_formulas has {len(run.population)} formulas, more than "
+                f"population_size={self.population_size}. Raise that, or give fewer."
+            )
+        run.population += toolbox.population(n=self.population_size - len(run.population))
+
+    def _resume(self, run: Run, toolbox: base.Toolbox, number: int) -> None:
+        """Take up a fitted run. Its trees are scored anew, since the rows may have changed."""
+        if not self.populations_:
+            raise ValueError(
+                "warm_start needs the last populations, which a model file holds only if the "
+                "model had warm_start=True when saved. Pass its formula as initial_formulas."
+            )
+        check_count(
+            "generations, which counts those before a warm start,",
+            self.generations,
+            len(self.staged_trees_) - 1,
+        )
+        run.log = [row for row in self.logbook_ if row["label"] == run.label]
+        run.stages = [stage[number] for stage in self.staged_trees_[: len(run.log)]]
+        run.population += map(Tree, self.populations_[number][: self.population_size])
+        run.population += toolbox.population(n=self.population_size - len(run.population))
+        best = Tree(self.trees_[number])
+        front = [Tree(member["tree"]) for member in self.front_members_[number]]
+        if any(
+            tree.height > self.max_depth or len(tree) > (self.max_size or math.inf)
+            for tree in (best, *front, *run.population)
+        ):
+            raise ValueError(
+                "The fitted trees exceed max_size or max_depth. Raise the limit, or start afresh "
+                "with warm_start=False."
+            )
+        scorer(toolbox)([best, *front, *run.population])
+        run.consider([best])
+        run.consider(front + run.population)
 
     def _check_arguments(self) -> None:
         super()._check_arguments()
@@ -158,6 +311,17 @@ class GPClassifier(EvolvedClassifier):
                 f"elitism={self.elitism} makes all of population_size={size} elite, which leaves "
                 "no slot for a child. Lower elitism or raise population_size."
             )
+        if not callable(self.fitness):
+            check_choice("fitness, if not a function,", self.fitness, MEASURES)
+        if not isinstance(self.parsimony, Real) or not 0 <= self.parsimony < math.inf:
+            raise ValueError(f"parsimony must be a number of 0 or more, not {self.parsimony!r}.")
+        if self.patience is not None:
+            check_count("patience", self.patience)
+        if not isinstance(self.initial_formulas, Iterable | None):
+            raise ValueError(
+                f"initial_formulas must be a list of texts, not {self.initial_formulas!r}."
+            )
+        check_choice("warm_start", self.warm_start, (False, True))
         if self.configure is not None and not callable(self.configure):
             raise ValueError(
                 f"configure must be a function of the toolbox, or None, not {self.configure!r}."

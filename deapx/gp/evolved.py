@@ -1,8 +1,6 @@
 """What classifiers share whose model is the best individual of a run."""
 
-from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from operator import attrgetter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,15 +10,14 @@ from tqdm.auto import tqdm
 
 from deapx.checks import check_choice, check_count, check_rate
 from deapx.estimator import BaseClassifier
-from deapx.evolution import iter_evolve, seeded_random
+from deapx.evolution import iter_evolve
 from deapx.gp.readable import FormulaMixin
+from deapx.gp.runs import Run
 from deapx.metrics import fit_calibration
 from deapx.metrics.threshold import CRITERIA
 from deapx.trees import evaluate_trees, formula_text
 
 Floats = NDArray[np.float64]
-
-_WVALUES = attrgetter("fitness.wvalues")
 
 
 class EvolvedClassifier(FormulaMixin, BaseClassifier):
@@ -36,10 +33,6 @@ class EvolvedClassifier(FormulaMixin, BaseClassifier):
     threshold_criterion: str = "accuracy"
     verbose: bool = False
     pset_: gp.PrimitiveSetTyped
-
-    @abstractmethod
-    def _toolbox(self, table: Any, positive: NDArray[np.bool_]) -> base.Toolbox:
-        """Return the toolbox for one run, and set ``pset_``."""
 
     def _values(self, trees: Sequence[Any], features: Floats) -> Floats:
         return evaluate_trees(trees, self.pset_, features)
@@ -84,53 +77,61 @@ class EvolvedClassifier(FormulaMixin, BaseClassifier):
         features = self.features(X)
         return self._values(self.trees_, features)
 
-    def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
-        self._check_arguments()
-        labels = self.classes_.tolist()
-        positives = [1] if len(labels) == 2 else range(len(labels))
-        self.logbook_ = tools.Logbook()
-        self.logbook_.header = ["label", "gen", "nevals", *_PopulationStatistics.fields]
-        runs = []
-        with seeded_random(seed):
-            for code in positives:
-                runs.append(list(self._evolve(table, codes == code, labels[code])))
-        self.staged_trees_ = [list(stage) for stage in zip(*runs, strict=True)]
-        self.trees_ = self.staged_trees_[-1]
-        self.n_nodes_ = sum(map(len, self.trees_))
+    def _run_labels(self) -> dict[int, Any]:
+        """Return the positive class of each run, by its position in ``classes_``."""
+        labels = dict(enumerate(self.classes_.tolist()))
+        return {1: labels[1]} if len(labels) == 2 else labels
 
-        features = self.encoder_.transform(table)
-        # The best tree overflows only if all did, or if another fitness lets it.
-        scores = np.nan_to_num(self._values(self.trees_, features), copy=False)
-        self.calibrations_ = [
-            fit_calibration(codes == code, values, criterion=self.threshold_criterion)
-            for code, values in zip(positives, scores, strict=True)
-        ]
-        texts = [self._text(tree) for tree in self.trees_]
-        if len(texts) > 1:
-            texts = [f"{label}: {text}" for label, text in zip(labels, texts, strict=True)]
-        self.formula_ = "\n".join(texts)
-
-    def _evolve(
-        self, table: Any, positive: NDArray[np.bool_], label: object
-    ) -> Iterator[gp.PrimitiveTree]:
-        """Do one run, log it, and yield the best tree so far at each generation."""
-        toolbox = self._toolbox(table, positive)
+    def _evolve(self, run: Run, toolbox: base.Toolbox, patience: int | None = None) -> None:
+        """Take a run on from the last generation in its log."""
+        logbook = tools.Logbook()
+        logbook.extend(run.log[-1:])
         generations = iter_evolve(
-            toolbox.population(n=self.population_size),
+            run.population,
             toolbox,
             self.crossover_rate,
             self.mutation_rate,
             self.generations,
             stats=_PopulationStatistics(),
+            logbook=logbook,
         )
         if self.verbose:
-            total = self.generations + 1
-            generations = tqdm(generations, desc=f"Class {label}", total=total, unit="gen")
-        best: list[gp.PrimitiveTree] = []
+            total = self.generations + 1 - len(run.log)
+            generations = tqdm(generations, desc=f"Class {run.label}", total=total, unit="gen")
         for generation in generations:
-            best = [_fittest(best + generation.offspring)]
-            self.logbook_.record(label=label, **generation.logbook[-1])
-            yield best[0]
+            run.add_generation(generation.offspring, logbook[-1])
+            if patience is not None and run.stale >= patience:
+                break
+
+    def _keep(self, runs: list[Run]) -> None:
+        """Set the logbook and the trees. A run that stopped early keeps its last tree."""
+        self.logbook_ = tools.Logbook()
+        self.logbook_.extend(row for run in runs for row in run.log)
+        self.logbook_.header = list(self.logbook_[-1])
+        length = max(len(run.stages) for run in runs)
+        stages = [run.stages + [run.chosen] * (length - len(run.stages)) for run in runs]
+        self.staged_trees_ = [list(stage) for stage in zip(*stages, strict=True)]
+        self.trees_ = [run.chosen for run in runs]
+
+    def _calibrate(
+        self, table: Any, codes: NDArray[np.intp], weights: Floats | None = None
+    ) -> None:
+        """Set all that follows from ``trees_``."""
+        labels = self._run_labels()
+        self.n_nodes_ = sum(map(len, self.trees_))
+        features = self.encoder_.transform(table)
+        # The best tree overflows only if all did, or if another fitness lets it.
+        scores = np.nan_to_num(self._values(self.trees_, features), copy=False)
+        self.calibrations_ = [
+            fit_calibration(
+                codes == code, values, criterion=self.threshold_criterion, sample_weight=weights
+            )
+            for code, values in zip(labels, scores, strict=True)
+        ]
+        texts = [self._text(tree) for tree in self.trees_]
+        if len(texts) > 1:
+            texts = [f"{label}: {text}" for label, text in zip(labels.values(), texts, strict=True)]
+        self.formula_ = "\n".join(texts)
 
     def _check_arguments(self) -> None:
         """Check the arguments that the toolbox and the loop lack, or know by other names."""
@@ -159,12 +160,6 @@ class _PopulationStatistics:
             "mean_fitness": sum(weighted) / weight / count,
             "mean_size": sum(map(len, population)) / count,
         }
-
-
-def _fittest(trees: list[gp.PrimitiveTree]) -> gp.PrimitiveTree:
-    """Return the fittest tree; of several the smallest, and of those the first."""
-    top = max(map(_WVALUES, trees))
-    return min([tree for tree in trees if tree.fitness.wvalues == top], key=len)
 
 
 def _by_row(values: Floats) -> Floats:

@@ -1,8 +1,11 @@
-"""AUC as a DEAP fitness function."""
+"""AUC and other measures as DEAP fitness functions."""
 
+import math
 import os
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from deapx.checks import check_count
 from deapx.metrics import auc_rows, positive_rows
+from deapx.metrics.weighted import measure_rows
 from deapx.trees.evaluation import TreeEvaluator, as_table
 from deapx.trees.primitives import column_names
 
@@ -22,27 +26,11 @@ _GROUP_TREES = 400
 _THREADED_VALUES = 150_000
 
 
-class AUCFitness:
-    """Maps a tree to ``(auc,)`` on training rows. Register it as ``evaluate``.
-
-    The AUC is exact, with ties counting half. A tree that gives inf or NaN on any row gets
-    the worst value, 0. It works with any primitive tree and any DEAP loop; `evolve` hands it
-    whole generations, so that shared subtrees are computed once.
-
-    Parameters
-    ----------
-    pset
-        The primitive set of the trees.
-    X
-        Finite numbers, with a column for each of ``pset``'s arguments. It is copied.
-    y
-        Labels of two classes. The greater label is the positive one.
-    n_jobs
-        Threads that share a large batch; -1 is one for each core. Results do not depend on it.
-    """
+class BatchFitness(ABC):
+    """Computes the values of trees on training rows, in groups, for a subclass to measure."""
 
     # No __dict__, which Toolbox.register would copy.
-    __slots__ = ("_evaluator", "_first_is_positive", "_group", "_n_first", "_spare", "_threads")
+    __slots__ = ("_evaluator", "_group", "_spare", "_threads")
 
     def __init__(
         self, pset: gp.PrimitiveSetTyped, X: ArrayLike, y: ArrayLike, *, n_jobs: int = 1
@@ -60,12 +48,17 @@ class AUCFitness:
                 f"{column_names(pset)[int(finite.argmin())]!r}. Fill or drop them first; "
                 "GPClassifier fills missing values itself."
             )
-        self._first_is_positive = bool(2 * positive.sum() <= len(positive))
-        smaller = positive == self._first_is_positive
-        self._n_first = int(smaller.sum())
-        self._evaluator = TreeEvaluator(pset, table, np.argsort(~smaller, kind="stable"))
+        self._evaluator = TreeEvaluator(pset, table, self._arrange(positive))
         self._group = min(max(_GROUP_VALUES // len(table), 1), _GROUP_TREES)
         self._spare: list[NDArray[np.float64]] = []
+
+    @abstractmethod
+    def _arrange(self, positive: NDArray[np.bool_]) -> NDArray[np.intp] | None:
+        """Take note of the labels, and return the order in which `_measure` wants the rows."""
+
+    @abstractmethod
+    def _measure(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return a fitness for each row of a (trees, rows) array."""
 
     def __getstate__(self) -> Any:
         state: Any = super().__getstate__()
@@ -100,6 +93,91 @@ class AUCFitness:
         if len(scores) < count or not count:
             scores = np.empty((count, self._evaluator.n_rows))
         filled = self._evaluator.fill(individuals, scores[:count])
-        aucs = auc_rows(filled, self._n_first, self._first_is_positive).tolist()
+        measured = self._measure(filled).tolist()
         self._spare.append(scores)
-        return list(zip(aucs))
+        return list(zip(measured))
+
+
+class AUCFitness(BatchFitness):
+    """Maps a tree to ``(auc,)`` on training rows. Register it as ``evaluate``.
+
+    The AUC is exact, with ties counting half. A tree that gives inf or NaN on any row gets
+    the worst value, 0. It works with any primitive tree and any DEAP loop; `evolve` hands it
+    whole generations, so that shared subtrees are computed once.
+
+    Parameters
+    ----------
+    pset
+        The primitive set of the trees.
+    X
+        Finite numbers, with a column for each of ``pset``'s arguments. It is copied.
+    y
+        Labels of two classes. The greater label is the positive one.
+    n_jobs
+        Threads that share a large batch; -1 is one for each core. Results do not depend on it.
+    """
+
+    __slots__ = ("_first_is_positive", "_n_first")
+
+    def _arrange(self, positive: NDArray[np.bool_]) -> NDArray[np.intp]:
+        self._first_is_positive = bool(2 * positive.sum() <= len(positive))
+        smaller = positive == self._first_is_positive
+        self._n_first = int(smaller.sum())
+        return np.argsort(~smaller, kind="stable")
+
+    def _measure(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        return auc_rows(scores, self._n_first, self._first_is_positive)
+
+
+class MeasureFitness(BatchFitness):
+    """Like `AUCFitness`, with weights above 0, for one of ``MEASURES`` or a user's function."""
+
+    __slots__ = ("_how", "_positive", "_weights")
+
+    def __init__(
+        self,
+        pset: gp.PrimitiveSetTyped,
+        X: ArrayLike,
+        y: ArrayLike,
+        measure: str | Callable[..., float],
+        weights: NDArray[np.float64] | None = None,
+        *,
+        n_jobs: int = 1,
+    ) -> None:
+        super().__init__(pset, X, y, n_jobs=n_jobs)
+        self._how, self._weights = measure, weights
+
+    def _arrange(self, positive: NDArray[np.bool_]) -> None:
+        self._positive = positive
+
+    def _measure(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        if isinstance(self._how, str):
+            weights = np.ones(scores.shape[1]) if self._weights is None else self._weights
+            return measure_rows(self._how, scores, self._positive, weights)
+        options = {} if self._weights is None else {"sample_weight": self._weights}
+        results = np.full(len(scores), -math.inf)
+        for row in np.flatnonzero(np.isfinite(scores).all(axis=1)):
+            result = self._how(self._positive.astype(np.int64), scores[row], **options)
+            if not isinstance(result, Real):
+                raise ValueError(
+                    f"fitness must return one number, higher if better, not {result!r}."
+                )
+            results[row] = -math.inf if math.isnan(result) else result
+        return results
+
+
+class Penalised:
+    """A fitness less ``parsimony`` for each node."""
+
+    __slots__ = ("_fitness", "_parsimony")
+
+    def __init__(self, fitness: BatchFitness, parsimony: float) -> None:
+        self._fitness, self._parsimony = fitness, parsimony
+
+    def __call__(self, individual: gp.PrimitiveTree) -> tuple[float]:
+        return self.batch((individual,))[0]
+
+    def batch(self, individuals: Sequence[gp.PrimitiveTree]) -> list[tuple[float]]:
+        """Return the fitness of each individual."""
+        pairs = zip(self._fitness.batch(individuals), individuals, strict=True)
+        return [(value - self._parsimony * len(tree),) for (value,), tree in pairs]

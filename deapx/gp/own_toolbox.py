@@ -9,13 +9,15 @@ from deap import base
 from numpy.typing import NDArray
 
 from deapx.estimator import RandomState
+from deapx.evolution import seeded_random
 from deapx.gp.evolved import EvolvedClassifier, Floats
+from deapx.gp.runs import Run
 
 
 class ToolboxClassifier(EvolvedClassifier):
     """Runs `evolve` on the toolbox that ``factory`` returns, and keeps the best of the run.
 
-    Its fitted attributes are those of `GPClassifier`.
+    Its fitted attributes are those of `GPClassifier`, without the front and the populations.
 
     Parameters
     ----------
@@ -68,6 +70,18 @@ class ToolboxClassifier(EvolvedClassifier):
         named = list(inspect.signature(self.factory).parameters.values())[2:]
         variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
         return {p.name: p.default for p in named if p.kind not in variadic}
+
+    def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
+        self._check_arguments()
+        runs = []
+        with seeded_random(seed):
+            for code, label in self._run_labels().items():
+                toolbox = self._toolbox(table, codes == code)
+                runs.append(Run(label, toolbox.population(n=self.population_size)))
+                self._evolve(runs[-1], toolbox)
+                del toolbox  # with its copy of the table, before the next is made
+        self._keep(runs)
+        self._calibrate(table, codes)
 
     def _toolbox(self, table: Any, positive: NDArray[np.bool_]) -> base.Toolbox:
         # A factory that names one of our parameters, such as generations, is told its value.

@@ -53,7 +53,11 @@ class Calibration:
 
 
 def fit_calibration(
-    y_true: ArrayLike, y_score: ArrayLike, *, criterion: str = "accuracy"
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    criterion: str = "accuracy",
+    sample_weight: ArrayLike | None = None,
 ) -> Calibration:
     """Fit a threshold, and a map from scores to probabilities that agrees with it.
 
@@ -67,12 +71,14 @@ def fit_calibration(
     criterion : {"accuracy", "balanced_accuracy"}
         As for :func:`fit_threshold`. Probability 0.5 sits at the threshold, so with unequal
         classes ``"balanced_accuracy"`` overstates the rarer one.
+    sample_weight : array-like of shape (rows,), optional
+        How many rows each one counts as.
 
     Returns
     -------
     Calibration
     """
-    counts = tally(y_true, y_score)
+    counts = tally(y_true, y_score, sample_weight)
     threshold = best_threshold(counts, criterion)
     scores, odds = _training_log_odds(counts, threshold)
     ranks = (counts.positives + counts.negatives).cumsum()

@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike, NDArray
 
 
 class Tally(NamedTuple):
-    """The distinct scores in rising order, and how many rows of each class have each."""
+    """The distinct scores in rising order, and the count or weight of each class at each."""
 
     scores: NDArray[np.float64]
-    positives: NDArray[np.int64]
-    negatives: NDArray[np.int64]
+    positives: NDArray[Any]
+    negatives: NDArray[Any]
 
 
 def positive_rows(y: ArrayLike, name: str = "y") -> NDArray[np.bool_]:
@@ -81,8 +81,47 @@ def labelled_scores(
     return positive, scores
 
 
-def tally(y_true: ArrayLike, y_score: ArrayLike) -> Tally:
+def row_weights(sample_weight: ArrayLike, n_rows: int) -> NDArray[np.float64]:
+    """Check weights, and return them as counts of rows.
+
+    Those above 0 are rescaled if their mean is below 1 or above a million, so that the calibration
+    does not take shares for a lack of rows, and no product overflows.
+    """
+    try:
+        weights = np.array(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold a number for each row: {error}.") from None
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}. Give one weight for each of {n_rows:,} rows."
+        )
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise ValueError("sample_weight has negative, NaN or infinite values. Give 0 or more.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row. Give some rows a weight above 0.")
+    shares = weights / weights.max()
+    mean_share = shares[weights > 0].mean()
+    return weights if 1 <= mean_share * weights.max() <= 1e6 else np.asarray(shares / mean_share)
+
+
+def weighted_scores(
+    y_true: ArrayLike, y_score: ArrayLike, sample_weight: ArrayLike
+) -> tuple[NDArray[np.bool_], NDArray[np.float64], NDArray[np.float64]]:
+    """Return `labelled_scores` and the weights, without the rows of no weight."""
+    positive, scores = labelled_scores(y_true, y_score)
+    weights = row_weights(sample_weight, len(scores))
+    kept = weights > 0
+    if positive[kept].all() or not positive[kept].any():
+        raise ValueError("sample_weight is zero for all of one class. Give weight to both.")
+    return positive[kept], scores[kept], weights[kept]
+
+
+def tally(y_true: ArrayLike, y_score: ArrayLike, sample_weight: ArrayLike | None = None) -> Tally:
     """Check the arguments of a metric, and count the classes at each distinct score."""
+    if sample_weight is not None:
+        positive, scores, weights = weighted_scores(y_true, y_score, sample_weight)
+        distinct, group = np.unique(scores, return_inverse=True)
+        return Tally(distinct, *(np.bincount(group, weights * c) for c in (positive, ~positive)))
     positive, scores = labelled_scores(y_true, y_score)
     distinct, group, rows = np.unique(scores, return_inverse=True, return_counts=True)
     positives = np.bincount(group[positive], minlength=len(distinct))

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from deapx.metrics.labels import labelled_scores, tally
+from deapx.metrics.labels import labelled_scores, tally, weighted_scores
 from deapx.metrics.pair_counts import auc_rows
+from deapx.metrics.weighted import measure_rows
 
 
 class AUCInterval(NamedTuple):
@@ -21,7 +22,7 @@ class AUCInterval(NamedTuple):
     standard_error: float
 
 
-def auc(y_true: ArrayLike, y_score: ArrayLike) -> float:
+def auc(y_true: ArrayLike, y_score: ArrayLike, *, sample_weight: ArrayLike | None = None) -> float:
     """Return the exact area under the ROC curve.
 
     This is the share of (positive, negative) pairs in which the positive row has the higher
@@ -33,12 +34,17 @@ def auc(y_true: ArrayLike, y_score: ArrayLike) -> float:
         Labels of two classes. The greater label is the positive class.
     y_score : array-like of shape (rows,)
         Finite scores, compared as float64.
+    sample_weight : array-like of shape (rows,), optional
+        How many rows each one counts as.
 
     Examples
     --------
     >>> auc([0, 0, 1, 1], [0.1, 0.4, 0.4, 0.8])
     0.875
     """
+    if sample_weight is not None:
+        positive, scores, weights = weighted_scores(y_true, y_score, sample_weight)
+        return float(measure_rows("auc", scores[None], positive, weights)[0])
     positive, scores = labelled_scores(y_true, y_score)
     first_is_positive = bool(2 * np.count_nonzero(positive) <= len(positive))
     first = positive if first_is_positive else ~positive

@@ -12,7 +12,13 @@ from deapx.metrics.labels import Tally, tally
 CRITERIA = ("accuracy", "balanced_accuracy")
 
 
-def fit_threshold(y_true: ArrayLike, y_score: ArrayLike, *, criterion: str = "accuracy") -> float:
+def fit_threshold(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    criterion: str = "accuracy",
+    sample_weight: ArrayLike | None = None,
+) -> float:
     """Return the best cut-off for the rule "positive where ``score > threshold``".
 
     Parameters
@@ -22,6 +28,8 @@ def fit_threshold(y_true: ArrayLike, y_score: ArrayLike, *, criterion: str = "ac
     criterion : {"accuracy", "balanced_accuracy"}
         What to maximise. Of equally good cut-offs, the best by the other criterion is taken,
         and of those the middle one.
+    sample_weight : array-like of shape (rows,), optional
+        How many rows each one counts as.
 
     Returns
     -------
@@ -30,14 +38,14 @@ def fit_threshold(y_true: ArrayLike, y_score: ArrayLike, *, criterion: str = "ac
         best, it is the highest score, or the float just below the lowest. So a score of
         ``-sys.float_info.max`` is always called negative.
     """
-    return best_threshold(tally(y_true, y_score), criterion)
+    return best_threshold(tally(y_true, y_score, sample_weight), criterion)
 
 
 def best_threshold(counts: Tally, criterion: str) -> float:
     """Return what :func:`fit_threshold` does, from a tally."""
     check_choice("criterion", criterion, CRITERIA)
     scores, positives, negatives = counts
-    # Cut k calls the k lowest scores negative. Merits are integers, so that ties are exact.
+    # Cut k calls the k lowest scores negative. With whole weights or none, ties of merit are exact.
     missed = np.append(0, positives.cumsum())
     rejected = np.append(0, negatives.cumsum())
     merits = [rejected - missed, rejected * missed[-1] - missed * rejected[-1]]

@@ -76,6 +76,8 @@ def _encode_part(part: Any) -> dict[str, Any]:
         fitted = {key: value for key, value in vars(part).items() if key.endswith("_")}
         if "layers_" in fitted:
             fitted["layers_"] = []  # virtual points would give away the rows that they lie beside
+        if "populations_" in fitted and not part.warm_start:
+            fitted["populations_"] = []  # they would be most of the file
         contents = _encode_fitted(fitted)
         return {"type": name, "params": _encode_params(part), **contents}
     if _PARTS.get(name) is type(part):

@@ -1,5 +1,6 @@
 from .curves import plot_curves as plot_curves, plot_growth as plot_growth, plot_roc as plot_roc
 from .effects import plot_effects as plot_effects, plot_heatmap as plot_heatmap
+from .front import plot_front as plot_front
 from .fuzzy import (
     plot_decision_map as plot_decision_map,
     plot_memberships as plot_memberships,

@@ -1,0 +1,75 @@
+"""What a classifier remembers of one run: its log, its best trees, and when to stop."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+
+class Run:
+    """The record of the run for one class.
+
+    Attributes
+    ----------
+    champions
+        The first of the fittest trees of each size.
+    chosen
+        The fittest tree so far; of several the smallest. With ``validate``, it is the one that
+        scores highest there, of those that were once the fittest.
+    stages, log
+        For each generation, ``chosen`` and the logbook's row.
+    stale
+        The number of generations since ``chosen`` changed.
+    """
+
+    def __init__(
+        self, label: object, population: list[Any], validate: Callable[[Any], Any] | None = None
+    ) -> None:
+        self.label, self.population, self._validate = label, population, validate
+        self.champions: dict[int, Any] = {}
+        self.chosen: Any = None
+        self.stages: list[Any] = []
+        self.log: list[dict[str, Any]] = []
+        self.stale = 0
+        self._records: dict[int, tuple[float, ...]] = {}
+        self._fittest: Any = None
+        self._validation_score = -math.inf
+
+    def consider(self, trees: Iterable[Any]) -> None:
+        """Take note of evaluated trees."""
+        record, fittest = self._records.get, self._fittest
+        for tree in trees:
+            if tree.fitness.wvalues > record(len(tree), ()):
+                self.champions[len(tree)], self._records[len(tree)] = tree, tree.fitness.wvalues
+                if fittest is None or _merit(tree) > _merit(fittest):
+                    fittest = tree
+        if fittest is self._fittest:
+            return
+        self._fittest = fittest
+        if self._validate is not None:
+            (score,) = self._validate(fittest)
+            if self.chosen is not None and score <= self._validation_score:
+                return
+            self._validation_score = score
+        self.chosen, self.stale = fittest, 0
+
+    def add_generation(self, offspring: Iterable[Any], row: dict[str, Any]) -> None:
+        """Record a generation's new trees, and its row of the logbook."""
+        self.stale += 1
+        self.consider(offspring)
+        self.stages.append(self.chosen)
+        self.log.append({"label": self.label, **row})
+        if self._validate is not None:
+            self.log[-1]["validation_score"] = self._validation_score
+
+
+def rising(trees: Iterable[Any], scores: Iterable[float]) -> list[tuple[Any, float]]:
+    """Return each tree that scores higher than all smaller ones, with its score."""
+    front: list[tuple[Any, float]] = []
+    for tree, score in sorted(zip(trees, scores, strict=True), key=lambda pair: len(pair[0])):
+        if not front or score > front[-1][1]:
+            front.append((tree, score))
+    return front
+
+
+def _merit(tree: Any) -> tuple[tuple[float, ...], int]:
+    return tree.fitness.wvalues, -len(tree)

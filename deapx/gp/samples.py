@@ -1,0 +1,60 @@
+"""The rows that a run trains or validates on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from deap import gp
+from numpy.typing import NDArray
+
+from deapx.data import TableEncoder
+from deapx.estimator import validation_split
+from deapx.gp.fitness import AUCFitness, BatchFitness, MeasureFitness
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Rows of a table, with their positions in ``classes_`` and any weights."""
+
+    encoder: TableEncoder
+    table: Any
+    codes: NDArray[np.intp]
+    weights: NDArray[np.float64] | None
+
+    def features(self) -> NDArray[np.float64]:
+        """Return the matrix. It is not kept, since a fitness has its own copy."""
+        return self.encoder.transform(self.table)
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        """Return the rows at these positions."""
+        weights = None if self.weights is None else self.weights[rows]
+        return type(self)(self.encoder, self.table.take(rows, axis=0), self.codes[rows], weights)
+
+    def fitness(
+        self,
+        pset: gp.PrimitiveSetTyped,
+        code: int,
+        measure: str | Callable[..., float],
+        n_jobs: int = 1,
+    ) -> BatchFitness:
+        """Return the fitness function for one class against the rest."""
+        X, positive = self.features(), self.codes == code
+        if measure == "auc" and self.weights is None:
+            return AUCFitness(pset, X, positive, n_jobs=n_jobs)
+        return MeasureFitness(pset, X, positive, measure, self.weights, n_jobs=n_jobs)
+
+
+def split_samples(
+    samples: Samples, fraction: float | None, seed: int
+) -> tuple[Samples, Samples | None]:
+    """Return the rows to train on, and those to validate on if there is a ``fraction``."""
+    if fraction is None:
+        return samples, None
+    train, held_out = validation_split(samples.codes, fraction, np.random.default_rng(seed))
+    if len(np.unique(samples.codes[held_out])) <= samples.codes.max():
+        raise ValueError(
+            f"validation_fraction={fraction} holds out no row of the rarest class, which has "
+            f"{np.bincount(samples.codes).min()}. Raise it, or pass patience=None."
+        )
+    return samples.take(train), samples.take(held_out)
