@@ -3,7 +3,14 @@
 from deapx.pdi.assignment import assign_class, class_criteria
 from deapx.pdi.bagging import Layer, PDIEnsemble, pdi_bagging
 from deapx.pdi.classifier import PDIBaggingClassifier
-from deapx.pdi.sources import select_sources, sources_centres, sources_correct, sources_errors
+from deapx.pdi.directed import generate_directed
+from deapx.pdi.sources import (
+    select_sources,
+    sources_balanced,
+    sources_centres,
+    sources_correct,
+    sources_errors,
+)
 from deapx.pdi.toolbox import bootstrap_rows, fit_clone, pdi_toolbox
 from deapx.pdi.virtual import draw_offsets, generate_points
 from deapx.pdi.voting import vote
@@ -17,10 +24,12 @@ __all__ = [
     "class_criteria",
     "draw_offsets",
     "fit_clone",
+    "generate_directed",
     "generate_points",
     "pdi_bagging",
     "pdi_toolbox",
     "select_sources",
+    "sources_balanced",
     "sources_centres",
     "sources_correct",
     "sources_errors",

@@ -19,6 +19,7 @@ from deapx.fuzzy import FuzzyClassifier
 from deapx.fuzzy.regions import expand_grid, region_in_unit_box
 from deapx.pdi.assignment import EQUAL_WEIGHTS
 from deapx.pdi.bagging import MAX_POINTS, pdi_bagging
+from deapx.pdi.directed import DIRECTIONS
 from deapx.pdi.sources import METHODS
 from deapx.pdi.toolbox import check_learner, pdi_toolbox
 from deapx.pdi.voting import VOTINGS
@@ -36,12 +37,16 @@ class PDIBaggingClassifier(BaseClassifier):
         Any scikit-learn classifier; by default `FuzzyClassifier`. It is given scaled features,
         but a fuzzy learner's regions are named in the user's units.
     method
-        Where sources lie: ``"CA"``, ``"CC"``, ``"E"``, ``"MA"`` or ``"MC"``. ``"vote"`` has no
+        Where sources lie: ``"CA"``, ``"CC"``, ``"E"``, ``"MA"`` or ``"MC"``; or ``"balanced"``,
+        which evens out the class counts as far as ``max_points`` allows. ``"vote"`` has no
         virtual data, and ``"bootstrap"`` is ordinary bagging.
     n_estimators
         The paper's K: the number of members.
     sigma
         How far points lie from their sources, on scaled features. The paper's is 0.5.
+    direction
+        None draws points in every direction, as the paper does. Otherwise ``"along"`` or
+        ``"across"`` the local class boundary, or by local ``"covariance"``.
     weights
         The weights of E1, E2 and E3 in the class assignment.
     points_per_source
@@ -74,7 +79,12 @@ class PDIBaggingClassifier(BaseClassifier):
         The map between the user's units and [0, 1].
     """
 
-    text_choices: ClassVar = {"method": METHODS, "voting": VOTINGS, "scale": UNIT_SCALES}
+    text_choices: ClassVar = {
+        "method": METHODS,
+        "voting": VOTINGS,
+        "scale": UNIT_SCALES,
+        "direction": (None, *DIRECTIONS),
+    }
 
     def __init__(
         self,
@@ -83,6 +93,7 @@ class PDIBaggingClassifier(BaseClassifier):
         method: str = "MC",
         n_estimators: int = 5,
         sigma: float = 0.05,
+        direction: str | None = None,
         weights: Sequence[float] = EQUAL_WEIGHTS,
         points_per_source: int = 1,
         max_points: int | None = MAX_POINTS,
@@ -98,6 +109,7 @@ class PDIBaggingClassifier(BaseClassifier):
         self.method = method
         self.n_estimators = n_estimators
         self.sigma = sigma
+        self.direction = direction
         self.weights = weights
         self.points_per_source = points_per_source
         self.max_points = max_points
@@ -124,6 +136,7 @@ class PDIBaggingClassifier(BaseClassifier):
             self.sigma,
             self.weights,
             position=self.position,
+            direction=self.direction,
             voting=self.voting,
         )
         if self.configure is not None:

@@ -22,6 +22,7 @@ METHODS = {
     "E": ("E", "E"),
     "MA": ("E", "CA"),
     "MC": ("E", "CC"),
+    "balanced": ("balanced", "balanced"),
     "vote": (None, None),
     "bootstrap": (None, None),
 }
@@ -65,6 +66,21 @@ def sources_centres(
     return sources[sources >= 0]
 
 
+def sources_balanced(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> Rows:
+    """As many rows of each class as it is short of the largest class.
+
+    A class's rows are taken in turn, misclassified ones first, and again when they run out.
+    """
+    correct = _correct(X, y, predicted)
+    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    order = np.argsort(correct, kind="stable")
+    sources = [
+        np.resize(order[codes[order] == code], counts.max() - count)
+        for code, count in enumerate(counts)
+    ]
+    return np.concatenate(sources)
+
+
 def select_sources(
     X: ArrayLike,
     y: ArrayLike,
@@ -84,7 +100,8 @@ def select_sources(
         1 for the first layer with virtual data.
     method
         ``"CA"``, ``"CC"`` or ``"E"``; ``"MA"`` (E in odd layers, CA in even ones); ``"MC"``
-        (E, then CC); or a control, ``"vote"`` or ``"bootstrap"``, which has no sources.
+        (E, then CC); ``"balanced"``, as in `sources_balanced`; or a control, ``"vote"`` or
+        ``"bootstrap"``, which has no sources.
     position
         As for `sources_centres`.
     """
@@ -94,7 +111,8 @@ def select_sources(
         return np.empty(0, np.intp)
     if kind == "CC":
         return sources_centres(X, y, predicted, position=position)
-    return (sources_correct if kind == "CA" else sources_errors)(X, y, predicted)
+    choose = {"CA": sources_correct, "E": sources_errors, "balanced": sources_balanced}[kind]
+    return choose(X, y, predicted)
 
 
 def _correct(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> NDArray[np.bool_]:

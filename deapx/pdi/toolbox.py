@@ -12,6 +12,7 @@ from deapx.checks import check_choice, check_positive
 from deapx.estimator import seed_parameters
 from deapx.fuzzy import FuzzyClassifier
 from deapx.pdi.assignment import EQUAL_WEIGHTS, assign_class, check_weights, class_criteria
+from deapx.pdi.directed import DIRECTIONS, generate_directed
 from deapx.pdi.sources import METHODS, select_sources
 from deapx.pdi.virtual import generate_points
 from deapx.pdi.voting import VOTINGS, vote
@@ -24,6 +25,7 @@ def pdi_toolbox(
     weights: Sequence[float] = EQUAL_WEIGHTS,
     *,
     position: float = 0.5,
+    direction: str | None = None,
     voting: str = "soft",
 ) -> base.Toolbox:
     """Return a toolbox for `pdi_bagging`, on features in [0, 1]. Register any alias to change it.
@@ -38,7 +40,8 @@ def pdi_toolbox(
     ``vote(scores)``                              (rows, classes) probabilities
     ============================================  =========================================
 
-    An ``assign_class`` with a parameter named ``criteria`` is given them.
+    An ``assign_class`` with a parameter named ``criteria`` is given them. A ``generate`` is
+    given any of ``rows``, ``X`` and ``y`` that it requires as keyword-only parameters.
 
     Parameters
     ----------
@@ -48,6 +51,8 @@ def pdi_toolbox(
         As for `select_sources`.
     sigma
         As for `generate_points`.
+    direction
+        As for `generate_directed`. None is the paper's `generate_points`.
     weights
         As for `assign_class`.
     voting
@@ -55,6 +60,7 @@ def pdi_toolbox(
     """
     check_choice("method", method, METHODS)
     check_choice("voting", voting, VOTINGS)
+    check_choice("direction", direction, (None, *DIRECTIONS))
     check_weights(weights)
     if learner is None:
         learner = FuzzyClassifier(scale=None)
@@ -65,6 +71,8 @@ def pdi_toolbox(
     toolbox.register("real_rows", bootstrap_rows if method == "bootstrap" else all_rows)
     toolbox.register("select_sources", select_sources, method=method, position=position)
     toolbox.register("generate", generate_points, sigma=check_positive("sigma", sigma))
+    if direction is not None:
+        toolbox.register("generate", generate_directed, direction=direction, sigma=sigma)
     toolbox.register("criteria", class_criteria)
     toolbox.register("assign_class", assign_class, weights=weights)
     toolbox.register("vote", vote, voting=voting)
