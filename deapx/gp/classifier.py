@@ -30,9 +30,9 @@ from deapx.trees.generation import MAX_DEPTH
 class GPClassifier(FrontClassifier):
     """Evolves the formula with the best training AUC, then fits a threshold on its values.
 
-    With more than two classes there is a run for each, against the rest. The defaults are the
-    configuration G2E of Fitzgerald & Ryan, "Selection Bias and Generalisation Error in Genetic
-    Programming".
+    With more than two classes there is a run for each, against the rest. With ``max_size=None``
+    and ``scale=None``, the defaults are the configuration G2E of Fitzgerald & Ryan, "Selection Bias
+    and Generalisation Error in Genetic Programming".
 
     Parameters
     ----------
@@ -131,7 +131,7 @@ class GPClassifier(FrontClassifier):
         mutation_rate: float = 0.2,
         functions: Sequence[str] = ARITHMETIC,
         max_depth: int = MAX_DEPTH,
-        max_size: int | None = None,
+        max_size: int | None = 31,
         init_depth: tuple[int, int] | None = None,
         fitness: str | Callable[..., float] = "auc",
         parsimony: float = 0.0,

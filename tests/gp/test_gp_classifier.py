@@ -33,7 +33,7 @@ def test_scikit_learn_conventions(estimator, check):
 @pytest.mark.parametrize("replacement", ["generational", "parents", "sweep", "crowding"])
 def test_the_model_is_the_best_tree_of_the_same_run_on_the_toolbox(replacement):
     model = small(replacement=replacement, elitism=0, tournament_size=3).fit(X, y)
-    toolbox = deapx.gp_toolbox(deapx.primitive_set(30), X, y, 3, 0, replacement)
+    toolbox = deapx.gp_toolbox(deapx.primitive_set(30), X, y, 3, 0, replacement, max_size=31)
     random.seed(0)
     made, rows = [], []
     for generation in deapx.iter_evolve(toolbox.population(n=60), toolbox, 0.8, 0.2, 8):
