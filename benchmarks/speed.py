@@ -74,7 +74,7 @@ def evaluation():
 
 def overheads():
     X, y = make_table(768)
-    estimator = deapx.GPClassifier(scale=None)
+    estimator = deapx.GPClassifier(max_size=None)
 
     def bare(seed, rows):
         random.seed(seed)
@@ -138,7 +138,7 @@ def fuzzy():
 def memory():
     script = (
         "import deapx, numpy, resource; X = numpy.random.default_rng(0).normal(size=(10**6, 20));"
-        "deapx.GPClassifier(generations=5, random_state=0).fit(X, X[:, 0] * X[:, 1] > X[:, 2]);"
+        "deapx.GPClassifier(generations=5, max_size=None, random_state=0).fit(X, X[:, 0] * X[:, 1] > X[:, 2]);"
         "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6)"
     )
     peak = float(subprocess.check_output([sys.executable, "-c", script]))

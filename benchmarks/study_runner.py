@@ -24,7 +24,7 @@ RUNS = 40
 
 def bare_fit(source, run):
     train, test = source.divide(X, y, run, 0)
-    model = deapx.GPClassifier(generations=100, random_state=run_seed(0, run)).fit(
+    model = deapx.GPClassifier(generations=100, max_size=None, random_state=run_seed(0, run)).fit(
         X[train], y[train]
     )
     return deapx.auc(y[test], model.decision_function(X[test]))
@@ -37,7 +37,7 @@ def seconds(function, *args, **kwargs):
 
 
 def time_runner(scratch):
-    model = deapx.GPClassifier(generations=100)
+    model = deapx.GPClassifier(generations=100, max_size=None)
     study = deapx.Study(datasets=[(X, y)], models=[model], runs=RUNS)
     source = plan(study)[0].source
     bare, ours = {}, {}

@@ -96,7 +96,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
                 raise ValueError("sample_weight leaves only one class. Give weight to two or more.")
         if reset:
             names = getattr(self, "feature_names_in_", None)
-            self.classes_ = classes
+            self.classes_, self.column_labels_ = classes, _labels_that_are_not_names(X)
             self.encoder_ = TableEncoder.fit(table, names=names, scale=self._encoder_scale())
         elif classes.tolist() != self.classes_.tolist():
             raise ValueError(
@@ -131,12 +131,21 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_is_fitted(self)
         table = check_table(X)
         validate_data(self, X, reset=False, skip_check_array=True)
+        known, given = self.column_labels_, _labels_that_are_not_names(X)
+        if known and given and given != known and sorted(given) == sorted(known):
+            raise ValueError("X must have its columns in the same order as in fit. Reorder them.")
         return self.encoder_.transform(table)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _labels_that_are_not_names(X: Any) -> list[str] | None:
+    """A DataFrame's column labels if they are, say, numbers, which scikit-learn leaves unchecked."""
+    unnamed = isinstance(X, pd.DataFrame) and not isinstance(X.columns[0], str)
+    return [str(label) for label in X.columns] if unnamed else None
 
 
 def encode_labels(y: ArrayLike) -> tuple[NDArray[Any], NDArray[np.intp]]:

@@ -14,6 +14,7 @@ RUNS = 10
 GP: dict[str, Any] = {
     "name": "GP",
     "estimator": "deapx.GPClassifier",
+    "params": {"max_size": None},  # as in the paper, so that tree growth shows
     "grid": {
         "replacement": ["generational", "parents", "sweep", "crowding"],
         "tournament_size": [2, 6, 15],

@@ -18,6 +18,7 @@ from deapx.gp.evolved import Floats
 from deapx.gp.fitness import Penalised
 from deapx.gp.front import FrontClassifier
 from deapx.gp.initial import initial_trees
+from deapx.gp.leaves import drop_redundant_leaves
 from deapx.gp.runs import Run, rising
 from deapx.gp.samples import Samples, split_samples
 from deapx.gp.toolbox import breeding_toolbox
@@ -67,7 +68,8 @@ class GPClassifier(FrontClassifier):
         encoding and the classes stay; the rows may change.
     scale
         ``"auto"`` rescales only columns of extreme offset or magnitude, ``"standard"`` all of
-        them and None none. ``formula_`` shows any scaling.
+        them and None none. ``formula_`` shows any scaling. Unless it is None, the search also
+        ignores constant and repeated columns, and cuts values off at 1e12.
     threshold_criterion
         What the threshold maximises on the training rows: ``"accuracy"`` or
         ``"balanced_accuracy"``.
@@ -202,7 +204,7 @@ class GPClassifier(FrontClassifier):
         self.seed_ = seed
         fraction = None if self.patience is None else self.validation_fraction
         train, held_out = split_samples(
-            Samples(self.encoder_, table, codes, weights), fraction, seed
+            Samples(self.encoder_, table, codes, weights, self.scale is not None), fraction, seed
         )
         # A warm start must not repeat the draws of the generations before it.
         done = len(self.staged_trees_) if self._warm() else 0
@@ -220,6 +222,8 @@ class GPClassifier(FrontClassifier):
         """Evolve one class against the rest, and return the run and its front."""
         # A fresh set, so that configure can add the same primitive for every run.
         self.pset_ = pset = primitive_set(self.encoder_.feature_names, functions=self.functions)
+        if self.scale is not None:
+            drop_redundant_leaves(pset, train.features())
         toolbox = breeding_toolbox(
             pset,
             self.tournament_size,

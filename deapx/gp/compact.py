@@ -10,6 +10,7 @@ from deap import gp
 
 from deapx.evolution import evolve
 from deapx.gp.gain import Floats, GainFitness, derivatives, logistic_loss, values_of
+from deapx.gp.leaves import variables
 from deapx.gp.sums import JOINT_NODES, TERM_NODES, Workshop, fittest, rounded
 from deapx.trees import Tree, TreeEvaluator, constant, mut_subtree
 from deapx.trees.functions import softsign
@@ -95,9 +96,8 @@ class CompactSearch:
     def _evolved(self, fit: _Fit, max_nodes: int, ancestor: Tree | None = None) -> Tree:
         """Evolve a term to go with ``fit``: a new one, or a successor to ``ancestor``."""
         size = min(max_nodes - fit.n_nodes - JOINT_NODES, TERM_NODES)
-        pset = self._workshop.whole
         fitness = GainFitness(
-            pset,
+            self._workshop.whole,
             self._X,
             *derivatives(self._targets, fit.log_odds),
             fit.values,
@@ -116,7 +116,7 @@ class CompactSearch:
         founders += [] if ancestor is None else [ancestor] * 10
         population = [toolbox.clone(tree) for tree in founders]
         # Every feature gets a hearing, but on a wide table only the best go on to breed.
-        features = [Tree([pset.mapping[name]]) for name in pset.arguments]
+        features = [Tree([leaf]) for leaf in variables(self._workshop.bred)]
         merit = np.argsort([-gain for (gain,) in fitness.batch(features)], kind="stable")
         population += [features[column] for column in merit[:30]]
         for tree in population:
@@ -178,7 +178,7 @@ def mut_elaborate(tree: Tree, workshop: Workshop, max_size: int) -> tuple[Tree]:
         return mut_subtree(tree, workshop.bred, branch_depth=1, max_size=max_size)
     place = tree.searchSubtree(0 if random.random() < 0.5 else random.randrange(len(tree)))
     old, call, kind = tree[place], workshop.call, random.random()
-    feature = [workshop.bred.mapping[random.choice(workshop.bred.arguments)]]
+    feature = [random.choice(variables(workshop.bred))]
     if kind < 0.2:
         tree[place] = call("sub", old, random.gauss(0, 1.5))
     elif kind < 0.4:

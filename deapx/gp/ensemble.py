@@ -14,13 +14,12 @@ from deapx.evolution import seeded_random
 from deapx.gp.boosting import boost, default_terms
 from deapx.gp.compact import LEAST_NODES, CompactSearch
 from deapx.gp.gain import Floats
+from deapx.gp.leaves import drop_redundant_leaves, tamed
 from deapx.gp.readable import FormulaMixin
 from deapx.gp.sums import Workshop
 from deapx.trees import FUNCTIONS, Tree, evaluate_trees
 
 MAX_NODES = 2000
-# Scaled features are cut off here, far past where squashing flattens, so no product overflows.
-_FARTHEST = 1e12
 # Below this many rows, a short formula learns from the full ensemble and not from noisy labels.
 _TAUGHT_ROWS = 5000
 _MOST_COMPACT_ROWS = 50_000
@@ -65,7 +64,7 @@ class GPEnsembleClassifier(FormulaMixin, BaseClassifier):
         max_nodes: int | None = None,
         *,
         max_terms: int | None = None,
-        functions: Sequence[str] = ("add", "sub", "mul", "min", "max"),
+        functions: Sequence[str] = ("add", "sub", "mul", "min", "max", "abs"),
         configure: Callable[[base.Toolbox], object] | None = None,
         random_state: RandomState = None,
     ) -> None:
@@ -86,7 +85,7 @@ class GPEnsembleClassifier(FormulaMixin, BaseClassifier):
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return the log-odds, which are `formula_values` kept finite for any input."""
-        return np.nan_to_num(self._values(self.features(X).clip(-_FARTHEST, _FARTHEST)))
+        return np.nan_to_num(self._values(tamed(self.features(X))))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return the probability of each of ``classes_``, as a (rows, classes) array."""
@@ -111,7 +110,8 @@ class GPEnsembleClassifier(FormulaMixin, BaseClassifier):
         if self.max_terms is not None:
             check_count("max_terms", self.max_terms)
         workshop = Workshop.of(self.encoder_.feature_names, self.functions, self.configure)
-        X = np.asfortranarray(self.encoder_.transform(table).clip(-_FARTHEST, _FARTHEST))
+        X = np.asfortranarray(tamed(self.encoder_.transform(table)))
+        drop_redundant_leaves(workshop.bred, X)
         rng = np.random.default_rng(seed)
         self.pset_, self.trees_ = workshop.whole, []
         with seeded_random(seed):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from deapx.data import TableEncoder
 from deapx.estimator import validation_split
 from deapx.gp.fitness import AUCFitness, BatchFitness, MeasureFitness
+from deapx.gp.leaves import tamed
 
 
 @dataclass(frozen=True)
@@ -21,15 +22,19 @@ class Samples:
     table: Any
     codes: NDArray[np.intp]
     weights: NDArray[np.float64] | None
+    #: Whether columns are scaled, so that a huge value can only be a stray one.
+    scaled: bool
 
     def features(self) -> NDArray[np.float64]:
         """Return the matrix. It is not kept, since a fitness has its own copy."""
-        return self.encoder.transform(self.table)
+        matrix = self.encoder.transform(self.table)
+        return tamed(matrix) if self.scaled else matrix
 
     def take(self, rows: NDArray[np.intp]) -> Self:
         """Return the rows at these positions."""
         weights = None if self.weights is None else self.weights[rows]
-        return type(self)(self.encoder, self.table.take(rows, axis=0), self.codes[rows], weights)
+        table = self.table.take(rows, axis=0)
+        return type(self)(self.encoder, table, self.codes[rows], weights, self.scaled)
 
     def fitness(
         self,

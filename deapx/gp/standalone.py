@@ -1,11 +1,12 @@
 """A model's encoder and trees as Python source that needs NumPy alone."""
 
+import inspect
 from collections.abc import Sequence
 
 from deap import gp
 
 from deapx.data import TableEncoder
-from deapx.data.categories import MISSING
+from deapx.data.categories import MISSING, category_value, match_categories
 from deapx.data.columns import NumberColumn
 from deapx.trees.source import SourceWriter
 
@@ -34,10 +35,14 @@ def category_of(cell):
     return "{MISSING}" if is_missing(cell) else str(cell).strip()
 
 
-def indicator(X, name, category):
+{inspect.getsource(category_value)}
+
+{inspect.getsource(match_categories)}
+
+def indicator(X, name, category, *lookalikes):
     """1 where a column holds this category, and otherwise 0."""
-    cells = np.asarray(X[name], dtype=object)
-    return np.array([category_of(cell) == category for cell in cells], dtype=float)
+    texts = [category_of(cell) for cell in np.asarray(X[name], dtype=object)]
+    return np.equal(match_categories(texts, (category, *lookalikes)), 0).astype(float)
 '''
 _RESERVED = ("numbers", "indicator", "names", "dict", "zip", "isinstance", "object", "hasattr")
 
@@ -63,7 +68,10 @@ def model_source(
             readers.append((_NUMBERS, f"numbers(X, {column.name!r}, fill={column.fill}{scaling})"))
         else:
             for category in column.categories:
-                readers.append((_INDICATOR, f"indicator(X, {column.name!r}, {str(category)!r})"))
+                value = category_value(category)
+                alike = [c for c in column.known if c != category and category_value(c) == value]
+                texts = ", ".join(repr(str(text)) for text in (column.name, category, *alike))
+                readers.append((_INDICATOR, f"indicator(X, {texts})"))
     used = [(variable, *readers[position]) for position, _, variable in writer.columns()]
     return writer.module(
         '"""Return the formula\'s values for a DataFrame, a dict of columns or a 2-D array."""',

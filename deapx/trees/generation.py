@@ -4,12 +4,13 @@ import random
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import floor, inf
+from math import floor, inf, log
 from typing import Any
 
 from deap import gp
 
 MAX_DEPTH = 17
+MAX_NEW_NODES = 100_000
 CONSTANT_RATE = 0.2
 _UNREACHABLE = (10**9, 10**9)
 
@@ -156,6 +157,13 @@ def gen_half_and_half(
             f"The initial depths must satisfy 0 <= min_ <= max_ <= max_depth, but they are "
             f"{min_}, {max_} and {max_depth}. Lower max_ or raise max_depth."
         )
+    if max_ > 4 and (max_size or inf) > MAX_NEW_NODES:
+        widest = max((p.arity for group in pset.primitives.values() for p in group), default=1)
+        if max_ > MAX_NEW_NODES or max_ * log(max(widest, 1)) > log(MAX_NEW_NODES):
+            raise ValueError(
+                f"A full tree of depth {max_} would pass the limit of {MAX_NEW_NODES:,} leaves for "
+                "a new tree. Lower the initial depth, or give a max_size."
+            )
     depth = min_ + int(random.random() * (max_ - min_ + 1))
     least = depth if random.random() < 0.5 else min_
     room = inf if max_size is None else max_size

@@ -118,6 +118,8 @@ def test_first_trees_are_ramped_and_a_fifth_of_their_leaves_are_constants(column
 def test_impossible_first_trees_are_refused():
     with pytest.raises(ValueError, match="raise max_depth"):
         deapx.gen_half_and_half(PSET, 2, 6, max_depth=4)
+    with pytest.raises(ValueError, match="limit of 100,000"):
+        deapx.gen_half_and_half(PSET, 2, 40, max_depth=40)
     with pytest.raises(ValueError, match="No tree of type"):
         deapx.gen_half_and_half(typed_set(), type_=bool, max_size=2)
 

@@ -1,0 +1,28 @@
+import os
+import subprocess
+import sys
+
+RUN = """
+import sys, deapx
+assert "numpy" not in sys.modules
+toolbox = deapx.gp_toolbox(deapx.primitive_set(1), [[0.0], [1.0], [2.0]], [0, 1, 1])
+deapx.evolve(toolbox.population(n=10), toolbox, 0.8, 0.2, 2)
+assert not {"matplotlib", "pandas", "sklearn"} & sys.modules.keys()
+"""
+
+
+def errors_of(script, **variables):
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
+def test_the_toolbox_path_loads_no_heavy_library():
+    assert "Error" not in errors_of(RUN)
+
+
+def test_compiling_is_announced_and_a_later_process_uses_the_cache(tmp_path):
+    script = "import deapx; assert deapx.Tree([deapx.constant(1)]).height == 0"
+    assert errors_of(script, NUMBA_CACHE_DIR=str(tmp_path)).count("compiling") == 1
+    assert errors_of(script, NUMBA_CACHE_DIR=str(tmp_path)) == ""
