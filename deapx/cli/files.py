@@ -16,6 +16,7 @@ _READING_FLAGS: dict[str, dict[str, Any]] = {
     "sheet": {"metavar": "NAME", "help": "a workbook's sheet, by name or 0-based position"},
     "missing": {"action": "append", "metavar": "CELL", "help": "marks a gap (repeatable)"},
     "text": {"action": "append", "metavar": "COLUMN", "help": "keep as text (repeatable)"},
+    "verbatim": {"action": "append", "metavar": "COLUMN", "help": "as --text, but NA is no gap"},
 }
 
 

@@ -28,14 +28,14 @@ def assess(model: BaseClassifier, X: pd.DataFrame, y: pd.Series, seed: int) -> d
         return {"classes": []}
     train, test = validation_split(codes, FRACTION, np.random.default_rng(seed))
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ColumnWarning)  # the whole table's have been reported
+        warnings.simplefilter("ignore", ColumnWarning)  # only the whole table's are of use
         trial = clone(model).fit(X.iloc[train], codes[train])
-    baseline = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    baseline.fit(trial.features(X.iloc[train]), codes[train])
-    scores = {
-        "model": trial.predict_proba(X.iloc[test]),
-        "logistic": baseline.predict_proba(trial.features(X.iloc[test])),
-    }
+        baseline = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+        baseline.fit(trial.features(X.iloc[train]), codes[train])
+        scores = {
+            "model": trial.predict_proba(X.iloc[test]),
+            "logistic": baseline.predict_proba(trial.features(X.iloc[test])),
+        }
     counts = np.bincount(codes[test], minlength=len(labels))
     return {
         "train_rows": len(train),

@@ -11,7 +11,7 @@ from deapx.checks import suggest
 from deapx.cli.column_names import match_name
 from deapx.cli.console import counted, listing
 from deapx.data import CategoryColumn
-from deapx.data.categories import category_text
+from deapx.data.read_options import MISSING
 
 
 def read_new_rows(path: Path, options: dict[str, Any], model: Any, training: dict[str, Any]) -> Any:
@@ -35,9 +35,19 @@ def read_new_rows(path: Path, options: dict[str, Any], model: Any, training: dic
         for source, column in zip(sources, columns, strict=True)
         if not isinstance(column, CategoryColumn)
     }
-    frame = deapx.read_frame(path, **options, text=[name for name in found if name not in numeric])
+    # Where training had a category such as NA, that spelling alone stops marking a gap.
+    gaps = {
+        source: [marker for marker in MISSING if marker not in column.known]
+        for source, column in zip(sources, columns, strict=True)
+        if isinstance(column, CategoryColumn) and not set(MISSING).isdisjoint(column.known)
+    }
+    given = options.pop("verbatim", [])
+    text = [name for name in found if name not in numeric]
+    frame = deapx.read_frame(path, **options, text=text, verbatim=[*given, *gaps])
+    for source, markers in gaps.items():
+        frame[source] = frame[source].mask(frame[source].isin(markers))
     X = frame[sources].set_axis(names, axis=1)
-    _warn_of_guesses(X, training.get("categories", []))
+    _warn_of_gaps(X)
     return X if has_names else X.to_numpy()
 
 
@@ -95,7 +105,7 @@ def _by_name(path: Path, found: list[str], names: list[str], known: list[str]) -
     return [source for source in sources if source is not None]
 
 
-def _warn_of_guesses(X: pd.DataFrame, seen: list[tuple[str, list[str]]]) -> None:
+def _warn_of_gaps(X: pd.DataFrame) -> None:
     """Warn of what the model accepts without complaint, but knows nothing about."""
     messages = []
     gaps = X.isna()
@@ -103,13 +113,5 @@ def _warn_of_guesses(X: pd.DataFrame, seen: list[tuple[str, list[str]]]) -> None
         messages.append(f"Predicted from no data: {counted(blank, 'empty row')}.")
     if len(X) > 1 and (empty := list(X.columns[gaps.all()])):
         messages.append(f"Empty in every row: {listing(map(repr, empty))}.")
-    for name, categories in seen:
-        counts = X[name].dropna().map(category_text).value_counts()
-        counts = counts[~counts.index.isin(categories)]
-        if len(counts):
-            messages.append(
-                f"Column {name!r} has categories that training never saw, in "
-                f"{counted(int(counts.sum()), 'row')}: {listing(map(repr, counts.index))}."
-            )
     for message in messages:
         warnings.warn(message, stacklevel=3)

@@ -42,7 +42,7 @@ def read_training_table(
     labels, codes = _classes(y)
 
     # Declared categories stay so even where every cell, or every training cell, is a number.
-    as_text = {fold(name) for name in arguments.text or []}
+    as_text = {fold(name) for name in (arguments.text or []) + (arguments.verbatim or [])}
     texts = [name for name in X if fold(name) in as_text or holds_categories(X[name])]
     X = X.astype(dict.fromkeys(texts, "category"))
     with warnings.catch_warnings():

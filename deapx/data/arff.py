@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from deapx.data.cells import MISSING, Cells, as_numbers, as_text, fold, to_series
+from deapx.data.cells import Cells, as_numbers, as_text, fold, to_series
 from deapx.data.layout import Table, check_distinct
-from deapx.data.read_options import ReadOptions
+from deapx.data.read_options import MISSING, ReadOptions
 
 _START = re.compile(rb"(?:\s++|%[^\r\n]*+)*+@(?:relation|attribute)\b", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

@@ -7,15 +7,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.preprocessing import OneHotEncoder
+
+from deapx.data.read_options import MISSING as MARKERS
 
 MAX_CATEGORIES = 30
 #: The category of a missing or blank cell.
 MISSING = "(missing)"
+_MOST_LISTED = 12
 
 
 class ColumnWarning(UserWarning):
-    """A column was left out, or only its commonest categories were kept."""
+    """A column was left out, kept only its commonest categories, or met a new one."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,27 @@ class CategoryColumn:
 
     Any other category, such as one that training never saw, has 0 in all of them. Of just two
     categories only the second is kept, and of identifiers or free text none.
+
+    A cell belongs to the category that is spelt as it is, or else to the only one that differs in
+    letter case, or else to the only one of equal value: ``1.0``, ``01`` and ``true`` are all 1.
+
+    Attributes
+    ----------
+    name : str
+        The column's name.
+    categories : tuple of str
+        The categories that have a feature.
+    others : tuple of str
+        Categories from training that have none: the first of two, or pooled ones that could be
+        mistaken for one that was kept.
+    is_complete : bool
+        Whether those are all that training saw. If so, a new one draws a `ColumnWarning`.
     """
 
     name: str
     categories: tuple[str, ...]
+    others: tuple[str, ...] = ()
+    is_complete: bool = False
 
     @classmethod
     def fit(cls, name: str, cells: Any) -> Self:
@@ -45,10 +64,19 @@ class CategoryColumn:
             what = f"keeps its {MAX_CATEGORIES} commonest categories, and pools the rest"
             counts = counts.nlargest(MAX_CATEGORIES).sort_index()
         else:
-            return cls(name, tuple(counts.index[len(counts) == 2 :]))
+            first = int(len(counts) == 2)
+            return cls(name, tuple(counts.index[first:]), tuple(counts.index[:first]), True)
         message = f"Column {name!r} has {len(known):,} different values. It {what}."
         warnings.warn(message, ColumnWarning, stacklevel=2)
-        return cls(name, tuple(counts.index))
+        kept = tuple(counts.index)
+        values = set(map(category_value, kept))
+        pooled = known.index.difference(kept) if kept else ()
+        return cls(name, kept, tuple(text for text in pooled if category_value(text) in values))
+
+    @property
+    def known(self) -> tuple[str, ...]:
+        """The categories that cells are matched with."""
+        return self.categories + self.others
 
     @property
     def feature_names(self) -> list[str]:
@@ -60,9 +88,27 @@ class CategoryColumn:
         if not self.categories:
             return np.empty((len(cells), 0))
         codes, texts = _read_texts(cells)
-        encoder = OneHotEncoder(categories=[list(self.categories)], handle_unknown="ignore")
-        indicators = encoder.fit_transform(texts[:, None])
-        return np.asarray(indicators[codes].toarray())
+        found = np.array(match_categories(texts.tolist(), self.known))[codes]
+        if self.is_complete and (found < 0).any():
+            self._warn_of_new(pd.Series(texts[codes[found < 0]]).value_counts())
+        return np.equal.outer(found, np.arange(len(self.categories))).astype(np.float64)
+
+    def _warn_of_new(self, counts: Any) -> None:
+        if MISSING in counts and (markers := [text for text in self.known if text in MARKERS]):
+            message = (
+                f"Column {self.name!r} has gaps, where training had none but had the category "
+                f"{markers[0]!r}. If a file's {markers[0]!r} was read as a gap, list the column "
+                "in the verbatim option."
+            )
+            warnings.warn(message, ColumnWarning, stacklevel=3)
+        counts = counts.drop(MISSING, errors="ignore")
+        if rows := int(counts.sum()):
+            listed = ", ".join(repr(text[:60]) for text in counts.index[:_MOST_LISTED])
+            message = (
+                f"Column {self.name!r} has categories that training never saw, in {rows:,} "
+                f"row{'s' * (rows > 1)}: {listed}{' and more' * (len(counts) > _MOST_LISTED)}."
+            )
+            warnings.warn(message, ColumnWarning, stacklevel=3)
 
 
 def holds_categories(cells: Any) -> bool:
@@ -84,6 +130,29 @@ def category_text(cell: Any) -> str:
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         cell = int(cell)
     return MISSING if cell is None else str(cell).strip() or MISSING
+
+
+# Exported formulas hold the source of the next two functions, so these use built-ins alone.
+def category_value(text: str) -> object:
+    """The number or truth value that a category spells, or else its text in lower case."""
+    text = text.casefold()
+    for number in (int, float):
+        try:
+            return text if "_" in text or text == "nan" else number(text)
+        except ValueError:
+            pass
+    return {"true": 1, "false": 0}.get(text, text)
+
+
+def match_categories(texts: list[str], known: tuple[str, ...]) -> list[int]:
+    """Each text's position in `known`, by spelling, letter case or value; -1 if none or several."""
+    found = dict.fromkeys(texts, -1)
+    for key in (str, str.casefold, category_value):
+        positions: dict[object, int] = {}
+        for position, category in enumerate(known):
+            positions[key(category)] = -1 if key(category) in positions else position
+        found |= {text: positions.get(key(text), -1) for text in found if found[text] < 0}
+    return [found[text] for text in texts]
 
 
 def _read_texts(cells: Any) -> tuple[NDArray[np.intp], NDArray[Any]]:

@@ -12,9 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from deapx.data.read_options import ReadOptions
-
-MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "<null>")
+from deapx.data.read_options import MISSING, ReadOptions
 
 _MINUS = "\N{MINUS SIGN}"
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
@@ -30,7 +28,7 @@ _ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
 _QUANTITY = r"^[($€£<>]? ?-?[0-9][0-9.,]*( ?[-%)$€]| [\pL°/]{1,6})?$"
 _BOOLEAN = "^(?i:true|false)$"
 _NOT_A_WORD = rf"^\PL|{_BOOLEAN}|^(?i:inf|infinity)$"
-_MOST_CATEGORIES = 25  # more distinct numbers than this are measurements
+MOST_CATEGORIES = 25  # more distinct numbers than this are measurements
 _GLANCE = 100  # cells tried before a whole column is, since a failed cast is slow
 
 
@@ -61,24 +59,25 @@ class Cells:
             np.array(lines, dtype=np.int64),
         )
 
-    def without_blank_rows(self, *, keep_inner: bool) -> Self:
-        """Drop the rows whose cells are all empty, or only those above and below the data."""
+    def without_blank_rows(self) -> Self:
+        """Drop the rows whose cells are all empty."""
         blank = np.ones(len(self.lines), dtype=bool)
         for column in reversed(self.columns):
             blank &= is_empty(column)
             if not blank.any():
                 return self
         keep = ~blank
-        if keep_inner and blank.all():
-            return self
-        if keep_inner:
-            keep = np.maximum.accumulate(keep) & np.maximum.accumulate(keep[::-1])[::-1]
         return type(self)([column.filter(keep) for column in self.columns], self.lines[keep])
 
 
 def fold(name: str) -> str:
     """Return a column's name without regard to letter case or stray spaces."""
     return " ".join(name.split()).casefold()
+
+
+def gap_markers(name: str, options: ReadOptions) -> tuple[str, ...]:
+    """Return the cells that mark a missing value in a column."""
+    return (("",) if fold(name) in map(fold, options.verbatim) else MISSING) + options.missing
 
 
 def is_number(cell: str) -> bool:
@@ -106,11 +105,22 @@ def as_numbers(column: Any) -> Any:
         numbers = column.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
+    if column.null_count:
+        return numbers
     try:
-        column[:_GLANCE].cast(pa.int64())
-        return column.cast(pa.int64()) if column.null_count == 0 else numbers
+        # Arrow takes a plus sign before a float, but not before an integer.
+        pc.utf8_ltrim(column[:_GLANCE], "+").cast(pa.int64())
+        return pc.utf8_ltrim(column, "+").cast(pa.int64())
     except pa.ArrowInvalid:
         return numbers
+
+
+def are_codes(spellings: Any, numbers: pd.Series) -> bool:
+    """Tell whether labels lose something as `numbers`: 01 its zero, or 1.10 its difference."""
+    texts = {
+        re.sub(r"^\+|[.,]0*$", "", text) for text in spellings.unique().drop_null().to_pylist()
+    }
+    return len(texts) > numbers.nunique() or any(re.match("0[0-9]", text) for text in texts)
 
 
 def to_series(column: Any) -> pd.Series:
@@ -132,11 +142,10 @@ def build_frame(
     If they show no decimal mark, `expect_points` allows 1.234 to be read as it is in Python.
     """
     kept_as_text = {fold(name) for name in options.text}
-    missing = MISSING + options.missing
     readings = {}
     for name, column in zip(names, cells.columns, strict=True):
         if fold(name) in kept_as_text:
-            readings[name] = {"": as_text(column, missing)}
+            readings[name] = {"": as_text(column, gap_markers(name, options))}
         else:
             readings[name] = _read_column(name, column, cells.lines, options)
     shown = {mark for found in readings.values() if len(found) == 1 for mark in found} - {""}
@@ -223,12 +232,12 @@ def _refuse_stray_text(name: str, column: Any, lines: NDArray[np.int64], marks: 
     numbers, words = values.filter(numeric), values.filter(pc.invert(numeric))
     is_word = pc.is_in(column, words)
     n_words, n_cells = pc.sum(is_word).as_py(), len(column) - column.null_count
-    is_measured = len(numbers) > _MOST_CATEGORIES or any(_holds(numbers, mark) for mark in marks)
+    is_measured = len(numbers) > MOST_CATEGORIES or any(_holds(numbers, mark) for mark in marks)
     if is_measured:
         is_stray = len(words) <= min(5, len(numbers)) or n_words <= 0.1 * n_cells
     else:
         is_stray = n_words <= max(1, 0.02 * n_cells) and 2 * n_words < n_cells
-    is_quantity = (is_measured or len(words) > _MOST_CATEGORIES) and _all_match(words, _QUANTITY)
+    is_quantity = (is_measured or len(words) > MOST_CATEGORIES) and _all_match(words, _QUANTITY)
     if is_stray or is_quantity or all(is_number(word.as_py()) for word in words):
         row = pc.index(is_word, True).as_py()
         cell = column[row].as_py()

@@ -48,7 +48,7 @@ class Plan:
 def read_delimited(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> Table:
     """Read a table from UTF-8 text, line by line."""
     plan = plan_reading(data, options)
-    rows = _rows(data, plan.dialect, plan.skip)
+    rows = _rows(data, plan.dialect, plan.skip, blank_lines=plan.layout.width == 1)
     cells = plan.layout.gather(rows, padded=plan.dialect.separator == "\t")
     return plan.build(cells, options, keep_blanks=keep_blanks)
 
@@ -94,8 +94,8 @@ def _sniff(data: bytes, skip: int, separator: str | None) -> _Dialect:
     )
 
 
-def _rows(data: bytes, dialect: _Dialect, skip: int) -> Iterator[Row]:
-    """Yield each row that is not a blank line."""
+def _rows(data: bytes, dialect: _Dialect, skip: int, *, blank_lines: bool = False) -> Iterator[Row]:
+    """Yield each row. With `blank_lines`, a blank line above a row is a row of one empty cell."""
     taken: list[str] = []
 
     def feed() -> Iterator[str]:
@@ -118,14 +118,17 @@ def _rows(data: bytes, dialect: _Dialect, skip: int) -> Iterator[Row]:
             strict=strict,
         )
 
-    line = skip + 1
+    line = after_row = skip + 1
     try:
         for cells in split(feed(), strict=False):
             if len(taken) > 1:
                 # A stray quote would swallow rows, so a row of several lines must be flawless.
                 next(split(iter(taken), strict=True))
             if len(cells) > 1 or taken[0].strip():
+                if blank_lines:
+                    yield from (Row(blank, [""]) for blank in range(after_row, line))
                 yield Row(line, [cell.strip() for cell in cells])
+                after_row = line + len(taken)
             line += len(taken)
             taken.clear()
     except csv.Error as error:

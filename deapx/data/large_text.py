@@ -6,6 +6,7 @@ result is used only when it shows no sign of these, and starts as the line-by-li
 
 import mmap
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from deapx.data.cells import MISSING, Cells, fold, is_number
+from deapx.data.cells import Cells, fold, gap_markers, is_number
 from deapx.data.delimited import Plan, plan_reading
 from deapx.data.layout import Table
-from deapx.data.read_options import ReadOptions
+from deapx.data.read_options import MISSING, ReadOptions
 
 
 def read_large(path: Path, head: bytes, encoding: str, options: ReadOptions) -> Table | None:
@@ -24,7 +25,7 @@ def read_large(path: Path, head: bytes, encoding: str, options: ReadOptions) -> 
     text = head.decode(encoding, "ignore").removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
     try:
         plan = plan_reading(text.rpartition("\n")[0].encode(), options)
-        expected = plan.build(plan.layout.gather(plan.sample), options, keep_blanks=False).frame
+        sample = plan.build(plan.layout.gather(plan.sample), options, keep_blanks=False)
         is_spaced = f"{plan.dialect.separator} " in text  # allowing for this slows pandas down
         frame = _parse(path, encoding, plan, options, is_spaced=is_spaced)
         misquoted = ["\n", "\r"] if is_spaced else ["\n", "\r", f" {plan.dialect.quote}"]
@@ -34,6 +35,7 @@ def read_large(path: Path, head: bytes, encoding: str, options: ReadOptions) -> 
         table = plan.build(Cells(columns, np.arange(len(frame))), options, keep_blanks=False)
     except (ValueError, pa.ArrowTypeError):
         return None
+    expected, table = sample.frame, replace(table, spellings=sample.spellings)
     start = table.frame.head(len(expected))
     if list(start) != list(expected) or len(start) < len(expected):
         return None
@@ -59,6 +61,7 @@ def _parse(
             # Naming a type slows pandas down, so plain words are left for it to find.
             forced_text.append(position)
     separator = plan.dialect.separator
+    markers = {n: gap_markers(plan.layout.name(n), options) for n in range(plan.layout.width)}
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         frame = pd.read_csv(
             path,
@@ -72,7 +75,8 @@ def _parse(
             header=None,
             skiprows=plan.layout.first_line - 1,
             dtype=dict.fromkeys(forced_text, str),
-            na_values=missing,
+            na_values=markers if options.verbatim else missing,
+            skip_blank_lines=plan.layout.width > 1,
             keep_default_na=False,
         )
     for position in frame.columns.intersection(number_columns):

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from deapx.data.cells import MISSING, Cells, build_frame, fold, is_empty, is_number
-from deapx.data.read_options import ReadOptions
+from deapx.data.cells import Cells, build_frame, fold, is_empty, is_number
+from deapx.data.read_options import MISSING, ReadOptions
 
 SAMPLE_ROWS = 300
 ROW_NAMES = "rownames"
@@ -41,6 +41,8 @@ class Table:
     frame: pd.DataFrame
     targets: tuple[str, ...] = ()  # declared as outputs
     unused: tuple[str, ...] = ()  # neither feature nor target, such as row names
+    # Columns as they were written, or their first rows in a large file.
+    spellings: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,8 @@ class Layout:
     def build(
         self, cells: Cells, options: ReadOptions, *, keep_blanks: bool, expect_points: bool = True
     ) -> Table:
-        """Name and type the columns. `keep_blanks` keeps blank rows that lie between others."""
-        cells = cells.without_blank_rows(keep_inner=keep_blanks)
+        """Name and type the columns. `keep_blanks` keeps the rows whose cells are all empty."""
+        cells = cells if keep_blanks else cells.without_blank_rows()
         if not len(cells.lines):
             raise ValueError(
                 "it has a header but no rows. If that line is data, set header to False."
@@ -109,7 +111,7 @@ class Layout:
         frame = build_frame(
             names, Cells(columns, cells.lines), options, expect_points=expect_points
         )
-        return Table(frame, unused=tuple(unused))
+        return Table(frame, unused=tuple(unused), spellings=dict(zip(names, columns, strict=True)))
 
 
 def check_distinct(names: Sequence[str]) -> None:
@@ -119,7 +121,7 @@ def check_distinct(names: Sequence[str]) -> None:
             raise ValueError(f"{count} columns are named {name!r}. Give each a name of its own.")
 
 
-def find_layout(sample: Iterable[Row], options: ReadOptions) -> Layout:
+def find_layout(sample: Sequence[Row], options: ReadOptions) -> Layout:
     """Work out the layout from a file's first rows."""
     rows = [row for row in sample if row.filled]
     if not rows:
@@ -128,9 +130,8 @@ def find_layout(sample: Iterable[Row], options: ReadOptions) -> Layout:
     if len(body) > 2 and any(len(row.cells) > 1 for row in body[:2]):
         body = [row for row in body if len(row.cells) > 1]
     width = Counter(len(row.cells) for row in reversed(body)).most_common(1)[0][0]
-    if options.skip is None:
-        rows = rows[_count_title_rows(rows, width, options) :]
-    top, *below = rows
+    n_titles = _count_title_rows(rows, width, options) if options.skip is None else 0
+    top, *below = rows[n_titles:]
     least_width = max(
         (_extent(row) for row in below if len(row.cells) == width), default=_extent(top)
     )
@@ -146,7 +147,10 @@ def find_layout(sample: Iterable[Row], options: ReadOptions) -> Layout:
             "Set header to True or False."
         )
     if not has_header:
-        return Layout(None, top.line, width, max(least_width, min(_extent(top), width)))
+        start = _first_data_row(rows, n_titles, width)
+        # With nothing above them, rows of empty cells belong to the table too.
+        first_line = rows[start].line if start else sample[0].line
+        return Layout(None, first_line, width, max(least_width, min(_extent(top), width)))
     if _extent(top) > width or len(top.cells) < least_width - 1:
         raise header_mismatch(top.line, _extent(top), width)
     return Layout(top.cells, top.line + 1, width, max(least_width, _extent(top)))
@@ -199,6 +203,22 @@ def _count_title_rows(rows: list[Row], width: int, options: ReadOptions) -> int:
     return start
 
 
+def _first_data_row(rows: list[Row], n_titles: int, width: int) -> int:
+    """Take back the titles that, with no header below them, are rows with one filled cell."""
+    column = [row.cells[0] for row in rows[n_titles:] if row.cells[0] not in MISSING]
+    if 2 * sum(map(is_number, column)) > len(column):
+        return n_titles
+    start = n_titles
+    while start and len(rows[start - 1].cells) == width and not rows[start - 1].is_comment:
+        start -= 1
+    if start < n_titles and rows[start].cells[0] not in column:
+        raise ValueError(
+            f"line {rows[start].line} ({rows[start].cells[0][:60]}) could be a title or data. "
+            "Set header to False if it is data, or set skip to pass over it."
+        )
+    return start
+
+
 def _is_note(row: Row, below: list[Row], width: int, options: ReadOptions) -> bool:
     """Tell whether a row is a comment, or a lone piece of text above a wider table."""
     if row.is_comment and len(row.cells) != width:
@@ -230,6 +250,7 @@ def _is_header(
     # Each cell on top is a word above numbers, a number, a category that recurs below, a
     # stranger among few categories (the last column likely holds labels), or other text.
     words = numbers = recurring = novel = others = 0
+    is_new_label = False
     for position, cell in enumerate(top.cells):
         column = [row.cells[position] for row in below if position < len(row.cells)]
         column = [other for other in column if other not in MISSING + options.missing]
@@ -243,6 +264,7 @@ def _is_header(
             recurring += 1
         elif len(column) >= (3 if position == len(top.cells) - 1 else 10) * len(set(column)) > 0:
             novel += 1
+            is_new_label = position == len(top.cells) - 1
         else:
             others += 1
     if words > numbers + recurring or (words and not numbers):
@@ -261,4 +283,5 @@ def _is_header(
         return None if novel and not recurring else False
     if not recurring:
         return bool(novel or others)
-    return False if recurring > novel else None
+    # A name may recur as a category, as "smoker" does. Only a wide row excuses a stranger.
+    return False if recurring > 10 * novel and not is_new_label else None

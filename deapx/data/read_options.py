@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "<null>")
+
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 
 
@@ -18,7 +20,8 @@ class ReadOptions:
     skip: int | None = None
     sheet: str | int | None = None
     missing: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()  # includes the verbatim columns
+    verbatim: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, given: dict[str, Any]) -> Self:
@@ -30,10 +33,11 @@ class ReadOptions:
         options = {name: value for name, value in given.items() if value is not None}
         if isinstance(separator := options.get("separator"), str):
             options["separator"] = _SEPARATOR_NAMES.get(separator, separator)
-        for name in options.keys() & {"missing", "text"}:
+        for name in options.keys() & {"missing", "text", "verbatim"}:
             value = options[name]
             is_list = isinstance(value, Iterable) and not isinstance(value, str)
             options[name] = tuple(str(item).strip() for item in (value if is_list else [value]))
+        options["text"] = options.get("text", ()) + options.get("verbatim", ())
         return cls(**options)
 
     def __post_init__(self) -> None:

@@ -2,6 +2,7 @@
 
 import difflib
 import warnings
+from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -9,10 +10,11 @@ from typing import Any
 
 import chardet
 import pandas as pd
+import pyarrow as pa
 
 from deapx.data.arff import is_arff, read_arff
 from deapx.data.binary_tables import read_parquet, read_workbook
-from deapx.data.cells import fold
+from deapx.data.cells import MOST_CATEGORIES, are_codes, as_text, fold, gap_markers, to_series
 from deapx.data.delimited import read_delimited
 from deapx.data.large_text import read_large
 from deapx.data.layout import Table
@@ -59,13 +61,16 @@ def read_table(
             Further cells that mark a missing value, beside empty ones, ``?``, ``NA`` and the like.
         text : str or list of str
             Columns to keep as text, so that ``01`` is not read as 1.
+        verbatim : str or list of str
+            Columns to keep as text in which ``NA``, ``?`` and the like are categories, not gaps.
 
     Returns
     -------
     X : pandas.DataFrame
         The features: numbers, booleans and text, with missing values left missing.
     y : pandas.Series
-        The target.
+        The target. Labels that numbers would alter, such as ``01``, or ``1.10`` beside ``1.1``,
+        stay text.
 
     Raises
     ------
@@ -94,14 +99,18 @@ def read_table(
         raise ValueError(f"Cannot read {path}: {error}") from None
     y = table.frame[name]
     is_kept_as_text = fold(name) in map(fold, settings.text)
-    return X, y if is_kept_as_text else _whole_number_labels(y)
+    if is_kept_as_text:
+        return X, y
+    if y.dtype.kind in "if" and name in table.spellings and y.nunique() <= MOST_CATEGORIES:
+        return X, _numbers_or_codes(path, settings, y, table.spellings[name])
+    return X, _whole_number_labels(y)
 
 
 def read_frame(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     """Read every column of a file, and every data row in order.
 
-    Unlike `read_table` this keeps row names, as a column, and rows of empty cells that lie
-    between other rows, so that results line up with the file.
+    Unlike `read_table` this keeps row names, as a column, and rows of empty cells, so that
+    results line up with the file.
 
     Parameters
     ----------
@@ -226,6 +235,21 @@ def _find_column(frame: pd.DataFrame, wanted: str, option: str) -> str:
         + (f"Did you mean {close[0]!r}? " if close else "")
         + f"The columns are {listing}."
     )
+
+
+def _numbers_or_codes(
+    path: str | PathLike[str], options: ReadOptions, y: pd.Series, spellings: Any
+) -> pd.Series:
+    """Return labels as numbers, unless that would alter or merge them."""
+    name = str(y.name)
+    texts = as_text(spellings, gap_markers(name, options))
+    if len(texts) < len(y):
+        # Of a large file only the first spellings are known. Plain integers there are trusted.
+        if y.dtype.kind == "i" and not are_codes(texts, y.head(len(texts))):
+            return y
+        again = _read(path, replace(options, text=(*options.text, name)), keep_blanks=False)
+        texts = pa.array(again.frame[name], pa.large_string())
+    return to_series(texts).rename(name) if are_codes(texts, y) else y
 
 
 def _whole_number_labels(y: pd.Series) -> pd.Series:

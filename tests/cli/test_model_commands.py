@@ -326,3 +326,45 @@ def test_help_imports_nothing_heavy():
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "deapx.cli.fit" in imported
     assert not imported & {"numpy", "pandas", "sklearn", "numba", "deap"}
+
+
+def test_a_model_saved_from_python_matches_values_and_warns_of_new_categories(run, tmp_path):
+    rows = pd.DataFrame({"flag": pd.Categorical([True, False] * 15), "code": [1, 2, 3] * 10})
+    rows = rows.astype("category")
+    deapx.save(deapx.FuzzyClassifier(random_state=0).fit(rows, [1, 0, 0] * 10), "m.json")
+    (tmp_path / "new.csv").write_text("flag,code\nTRUE,1.0\nFALSE,2.0\n")
+    result = run("predict", "m.json", "new.csv")
+    assert_predicts(result.out, "m.json", rows[:2])
+    assert not result.err
+    (line,) = run("predict", "m.json", write(rows.assign(code=9))).err.splitlines()
+    assert "never saw, in 30 rows: '9'" in line
+
+
+@pytest.mark.parametrize("text", ["a,y\n,\n1,\n-1,\n,", 'a\n\n1\n-1\n""'])
+def test_predict_writes_a_row_for_each_empty_one(run, tmp_path, text):
+    run(
+        "fit",
+        write(pd.DataFrame({"a": range(-9, 9), "y": [0] * 9 + [1] * 9})),
+        "--out",
+        "m.json",
+        *SMALL,
+    )
+    (tmp_path / "new.csv").write_text(text)
+    rows = pd.DataFrame({"a": [None, 1, -1, None]})
+    assert_predicts(run("predict", "m.json", "new.csv").out, "m.json", rows)
+
+
+@pytest.mark.parametrize(
+    ("header", "flags"),
+    [
+        ("@relation r\n@attribute c {NA,x,z}\n@attribute y {no,yes}\n@data\n", []),
+        ("c,y\n", ["--verbatim", "c"]),
+    ],
+)
+def test_a_category_na_is_not_a_gap_in_predict(run, tmp_path, header, flags):
+    (tmp_path / "train").write_text(header + "NA,yes\nx,no\nz,no\n" * 10)
+    run("fit", "train", "--out", "m.json", "--model", "fuzzy", *flags)
+    (tmp_path / "new.csv").write_text("n,c\n1,NA\n2,x\n3,?\n")
+    result = run("predict", "m.json", "new.csv")
+    assert [line.split(",")[0] for line in result.out.splitlines()[1:3]] == ["yes", "no"]
+    assert "1 empty row" in result.err

@@ -1,9 +1,12 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import deapx
 from deapx.data import ColumnWarning, TableEncoder
+from deapx.gp.standalone import model_source
 
 
 def fit(frame):
@@ -25,7 +28,8 @@ def test_text_booleans_and_gaps_worked_by_hand():
         *("grade=1", "grade=2", "grade=3"),
     ]
     new = pd.DataFrame([["blue", "yes", None, 2.0], ["pink", "maybe", False, 9.0]])
-    assert encoder.transform(new).tolist() == [[0, 1, 0, 1, 1, 0, 1, 0], [0] * 8]
+    with pytest.warns(ColumnWarning, match="never saw"):
+        assert encoder.transform(new).tolist() == [[0, 1, 0, 1, 1, 0, 1, 0], [0] * 8]
 
 
 def test_identifiers_and_many_categories_never_silently_become_many_features():
@@ -50,6 +54,52 @@ def test_every_estimator_learns_from_categories_under_their_names(kind):
     frame.loc[::7, "n"] = np.nan
     model = getattr(deapx, kind)(random_state=0).fit(frame, frame["colour"] == "red")
     assert model.score(frame, frame["colour"] == "red") == 1
-    assert np.isfinite(model.predict_proba(frame.assign(colour="pink"))).all()
+    with pytest.warns(ColumnWarning, match="90 rows: 'pink'"):
+        assert np.isfinite(model.predict_proba(frame.assign(colour="pink"))).all()
     member = model.member() if kind == "PDIBaggingClassifier" else model
     assert "colour=" in (model.formula_ if kind == "GPClassifier" else member.rules_text(3))
+
+
+def exported_features(encoder, frame):
+    pset = deapx.primitive_set(encoder.feature_names)
+    for name in encoder.feature_names:
+        namespace, tree = {}, deapx.parse_formula(f"`{name}`", pset)
+        exec(model_source([tree], pset, encoder, named=True), namespace)
+        yield namespace["formula"](frame)
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "meant"),
+    [
+        ([False, True], ["TRUE", "FALSE", 1], [True, False, True]),
+        ([0, 1, 2], ["1.0", "2e0", "+0"], [1, 2, 0]),
+        (["01", "02", "03"], [3, 1.0], ["03", "01"]),
+        (["TRUE", "FALSE", "unknown"], [True, False], ["TRUE", "FALSE"]),
+        (["red", "green", "blue"], ["Green "], ["green"]),
+        (["01", "1", "true"], [1, "01", True, "1.0"], ["1", "01", "true", None]),
+        (["AB", "ab"], ["AB", "ab", "Ab"], ["AB", "ab", None]),
+        ([2**53, 2**53 + 1, 10], [f"0{2**53 + 1}", "1_0"], [2**53 + 1, None]),
+    ],
+)
+def test_a_category_is_matched_by_spelling_and_then_by_unambiguous_value(trained, given, meant):
+    encoder = fit(pd.DataFrame({"c": pd.Categorical(trained)}))
+    for cell, category in zip(given, meant, strict=True):
+        new = pd.DataFrame({"c": [cell]})
+        expected = [[name == f"c={category}" for name in encoder.feature_names]]
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            assert encoder.transform(new).tolist() == expected
+        assert [w.category for w in caught] == [ColumnWarning] * (category is None)
+        assert np.transpose([*exported_features(encoder, new)]).tolist() == expected
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_pooled_category_is_neither_new_nor_taken_for_one_that_was_kept():
+    with pytest.warns(ColumnWarning):
+        encoder = fit(pd.DataFrame({"c": [f"t{n % 30}" for n in range(90)] + ["T1", "rare"]}))
+    assert encoder.transform(pd.DataFrame({"c": ["T1", "rare", "T2"]})).sum(1).tolist() == [0, 0, 1]
+
+
+def test_a_gap_that_may_have_been_the_category_na_draws_a_warning():
+    encoder = fit(pd.DataFrame({"c": ["NA", "EU", "AS"]}))
+    with pytest.warns(ColumnWarning, match="'NA'.*verbatim"):
+        encoder.transform(pd.DataFrame({"c": [None, "EU"]}))

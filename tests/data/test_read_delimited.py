@@ -213,7 +213,7 @@ def test_a_bad_argument_is_refused_by_name(write, arguments, message):
 def test_read_frame_keeps_row_names_and_rows_of_empty_cells(write):
     frame = read_frame(write(",a,b\nr1,1,2\n,,\n\nr3,3,4\n,,\n"))
     assert list(frame) == ["rownames", "a", "b"]
-    assert frame["a"].fillna(-1).tolist() == [1, -1, 3]
+    assert frame["a"].fillna(-1).tolist() == [1, -1, 3, -1]
 
 
 def test_read_frame_keeps_named_columns_as_text(write):
@@ -231,3 +231,58 @@ def test_read_frame_reads_one_column(write, text, cells):
 def test_a_row_of_totals_draws_a_warning(write):
     with pytest.warns(UserWarning, match="'Total'"):
         read_table(write("town,n,y\na,1,0\nb,2,1\nTotal,3,1\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "first_column"),
+    [
+        ("green,,\nblue,,\ngreen,2,3\nred,3,3", ["green", "blue", "green", "red"]),
+        ("Survey,,\n1,2,3\n4,5,6", [1, 4]),
+        ("a,y\n,\n1,\n-1,\n,", [0, 1, -1, 0]),
+        (",\n1,2\n3,4\n", [0, 1, 3]),
+        ("a\n1\n\n-1", [1, 0, -1]),
+        ("\na\n\n1\n\n", [0, 1]),
+    ],
+)
+def test_read_frame_drops_no_row_for_its_gaps(write, text, first_column):
+    assert read_frame(write(text)).iloc[:, 0].fillna(0).tolist() == first_column
+
+
+def test_a_lone_cell_above_rows_with_no_header_is_not_guessed_to_be_a_title(write):
+    path = write("blue,,\ngreen,2,3\nred,3,3\n")
+    with pytest.raises(ValueError, match=r"line 1 \(blue\) could be a title or data"):
+        read_frame(path)
+    assert [len(read_frame(path, header=False)), len(read_frame(path, skip=1))] == [3, 2]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_header_whose_names_recur_as_categories_is_not_read_as_data(write, order):
+    rows = [["smoker", "employed", "class"]]
+    rows += [["smoker", "unemployed", "yes"], ["non-smoker", "employed", "no"]] * 20
+    path = write("".join(",".join(row[::order]) + "\n" for row in rows))
+    with pytest.raises(ValueError, match="Set header"):
+        read_table(path)
+    assert set(read_table(path, "class", header=True)[1]) == {"yes", "no"}
+
+
+def test_na_is_a_category_in_verbatim_columns_alone(write):
+    frame = read_frame(write("a,b,n\nNA,NA,1\n,x,2\n"), verbatim="A", text="b")
+    assert frame.fillna("gap").to_numpy().tolist() == [["NA", "gap", 1], ["gap", "x", 2]]
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        (["-1", "+1", "1"], [-1, 1, 1]),
+        (["1.1", "2", "1.10"], ["1.1", "2", "1.10"]),
+        (["01", "02", "10"], ["01", "02", "10"]),
+        (["0.5", "1", "1.0"], [0.5, 1.0, 1.0]),
+    ],
+)
+def test_labels_are_neither_altered_nor_merged(write, monkeypatch, is_large, written, read):
+    if is_large:
+        monkeypatch.setattr("deapx.data.tables._HEAD_BYTES", 200)
+    labels = written[:2] * 100 + written
+    _, y = read_table(write("a,y\n" + "".join(f"7,{label}\n" for label in labels)))
+    assert (y.name, repr(y.tolist()[-3:])) == ("y", repr(read))

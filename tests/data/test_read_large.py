@@ -90,3 +90,16 @@ def test_a_bad_row_deep_in_a_large_file_is_refused_by_line(read_both_ways, row):
     slow, quick, _ = read_both_ways(HEADER + BLOCK + row + "\n" + BLOCK)
     assert "line 452" in slow
     assert quick == slow
+
+
+def test_a_verbatim_column_keeps_its_markers(read_both_ways):
+    slow, fast, was_used = read_both_ways(REGULAR.replace("Bonn", "NA"), verbatim="town")
+    assert was_used
+    assert fast["town"].fillna("gap").tolist()[:3] == ["Köln", "NA", "gap"]
+    assert_frame_equal(fast, slow)
+
+
+def test_a_blank_line_in_one_column_is_a_row(read_both_ways):
+    slow, fast, _ = read_both_ways("a\n" + "1.5\n" * 900 + "\n2.5\n")
+    assert len(fast) == 902
+    assert_frame_equal(fast, slow)
