@@ -1,5 +1,6 @@
 """The fuzzy learner as a scikit-learn classifier."""
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any, ClassVar
@@ -8,12 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped,unused-ignore]
 
 from deapx.checks import check_choice, check_count
 from deapx.data import UnitScaling
 from deapx.data.unit_scaling import UNIT_SCALES
 from deapx.estimator import BaseClassifier, RandomState, validation_split
-from deapx.fuzzy.layouts import initial_rules, pooled_grids
+from deapx.fuzzy.layouts import initial_rules
+from deapx.fuzzy.pooling import pooled_grids
 from deapx.fuzzy.regions import (
     PAPER_MODELS,
     Region,
@@ -26,6 +29,7 @@ from deapx.fuzzy.training import Schedule, pooled_schedule, recalibrate, train
 from deapx.fuzzy.wording import LEGEND, rule_sentences
 
 _CALIBRATION_ROWS, _SUPPORT_ROWS = 20_000, 256
+_thread_pools = functools.cache(ThreadpoolController)
 
 
 class FuzzyClassifier(BaseClassifier):
@@ -37,9 +41,9 @@ class FuzzyClassifier(BaseClassifier):
     Parameters
     ----------
     grid
-        ``"pooled"``: a 5-term grid for each feature and as many 3 x 3 grids on pairs, 14 rules
-        a feature. A number of terms, or one for each feature: a full grid, of at most 20,000
-        rules. ``"25"``, ``"78T"`` or ``"78R"``: the paper's models, with ``scale=None``.
+        ``"pooled"``: a 4-term grid for each feature, and small grids on pairs and triples that
+        seem to interact. A number of terms, or one for each feature: a full grid, of at most
+        20,000 rules. ``"25"``, ``"78T"`` or ``"78R"``: the paper's models, with ``scale=None``.
     regions
         Extra grids, in the user's names and units. Each is like
         ``{"bounds": {"age": (30, 50), "bmi": (25, 40)}, "terms": 3, "right_angled": True}``.
@@ -84,15 +88,21 @@ class FuzzyClassifier(BaseClassifier):
         self.random_state = random_state
 
     def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
+        # On matrices this small, waking BLAS threads costs several times the work itself.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            self._learn(table, codes, seed)
+
+    def _learn(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
         features = self.encoder_.transform(table)
         rng, names = np.random.default_rng(seed), self.encoder_.feature_names
         grid, regions = expand_grid(self.grid, self.regions, len(names))
         self.scaling_ = UnitScaling.fit(features, self.scale)
         self.blocks_ = [region_block(region_in_unit_box(r, names, self.scaling_)) for r in regions]
+        X = self.scaling_.transform(features)
         if grid == "pooled":
-            grids = pooled_grids(len(names), rng)
+            grids = pooled_grids(X, codes, rng)
             initial = initial_rules(len(self.classes_), self.blocks_, grids)
-            schedule = pooled_schedule(len(grids), len(codes))
+            schedule = pooled_schedule(len(grids), *X.shape)
         else:
             blocks = [full_grid(grid, len(names)), *self.blocks_]
             initial, schedule = initial_rules(len(self.classes_), blocks), Schedule()
@@ -101,7 +111,6 @@ class FuzzyClassifier(BaseClassifier):
         for key in self.schedule or {}:
             check_choice("Each key of schedule", key, [field.name for field in fields(Schedule)])
 
-        X = self.scaling_.transform(features)
         self.initial_rule_base_ = initial
         schedule = replace(schedule, **self.schedule or {})
         self.rule_base_ = judge = train(initial, X, codes, schedule, rng)

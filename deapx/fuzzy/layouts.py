@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from deapx.fuzzy.rule_base import RuleBase, n_outputs
 
 MAX_GRID_RULES = 20_000
+#: A pooled grid: its columns, and the number of terms on each.
+Grid = tuple[tuple[int, ...], int]
 
 
 @dataclass(frozen=True)
@@ -35,17 +37,18 @@ class Block:
 
 
 def partition(
-    low: float, high: float, count: int, right_angled: bool = False
+    low: float, high: float, count: int, right_angled: bool = False, *, plateau: float = 0.25
 ) -> NDArray[np.float64]:
     """Return ``count`` even terms whose grades sum to 1 from ``low`` to ``high``.
 
-    Each row holds b, c, alpha and beta, and the two bounds of the term.
+    Each row holds b, c, alpha and beta, and the two bounds of the term. ``plateau`` is the
+    share of the spacing on which a grade is 1.
     """
     spacing = (high - low) / (count - 1)
     centres = np.linspace(low, high, count)
     terms = np.empty((count, 6))
-    terms[:, 0], terms[:, 1] = centres - spacing / 8, centres + spacing / 8
-    terms[:, 2:4] = 3 * spacing / 4
+    terms[:, 0], terms[:, 1] = centres - spacing * plateau / 2, centres + spacing * plateau / 2
+    terms[:, 2:4] = (1 - plateau) * spacing
     terms[:, 4:] = (low, high) if right_angled else (-np.inf, np.inf)
     if right_angled:
         terms[0, [0, 2]] = low, 0
@@ -54,7 +57,7 @@ def partition(
 
 
 def initial_rules(
-    n_classes: int, blocks: Sequence[Block] = (), pooled: Sequence[Sequence[int]] = ()
+    n_classes: int, blocks: Sequence[Block] = (), pooled: Sequence[Grid] = ()
 ) -> RuleBase:
     """Return untrained rules, on features that lie in [0, 1].
 
@@ -65,8 +68,8 @@ def initial_rules(
     blocks
         Grids in which each rule owns its terms, as in the paper.
     pooled
-        The columns of each small grid whose rules share their terms: 5 terms for one column,
-        3 on each axis for more. With any of these, outputs are log-odds.
+        Small grids whose rules share their terms, each as its columns and the number of terms
+        on an axis. With any of these, outputs are log-odds.
     """
     if (count := sum(block.n_rules for block in blocks)) > MAX_GRID_RULES:
         size = f"{count:,}" if count < 10**12 else f"about 10^{round(math.log10(count))}"
@@ -84,9 +87,10 @@ def initial_rules(
         return np.arange(len(features) - len(columns), len(features))
 
     # Like rules lie side by side, and so do their terms, which lets the kernels vectorise.
-    for width in sorted(set(map(len, pooled))):
-        grids = [grid for grid in pooled if len(grid) == width]
-        shapes = partition(0, 1, 5 if width == 1 else 3)
+    for kind in sorted({(len(columns), size) for columns, size in pooled}):
+        grids = [columns for columns, size in pooled if (len(columns), size) == kind]
+        # Triangles: plateaus would turn a steady trend into steps, and tie the extreme rows.
+        shapes = partition(0, 1, kind[1], plateau=0)
         axes = [[add(columns, shape) for shape in shapes] for columns in zip(*grids, strict=True)]
         groups += [np.column_stack(cell) for cell in itertools.product(*axes)]
     for block in blocks:
@@ -111,12 +115,3 @@ def initial_rules(
         fallback=np.full(n_classes, 1 / n_classes),
         logistic=bool(pooled),
     )
-
-
-def pooled_grids(n_features: int, rng: np.random.Generator) -> list[tuple[int, ...]]:
-    """Return a grid for each feature, and as many again for pairs that use features evenly."""
-    pairs: list[tuple[int, ...]] = []
-    while n_features > 1 and len(pairs) < n_features:
-        order = rng.permutation(n_features).tolist()
-        pairs += zip(order[::2], order[1::2], strict=False)
-    return [(column,) for column in range(n_features)] + pairs[:n_features]

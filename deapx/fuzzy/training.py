@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 
-from deapx.checks import check_count, check_positive
+from deapx.checks import check_count, check_positive, check_rate
 from deapx.fuzzy import descent
 from deapx.fuzzy.rule_base import RuleBase
 
@@ -24,6 +24,8 @@ class Schedule:
         Rounds of one epoch on the terms followed by one on the consequents.
     term_rate, rate
         The rates of those two epochs.
+    decay
+        The share of the consequents' rates that is lost, in even steps, by the last epoch.
     least_width
         The narrowest that a slope may become.
     largest_move
@@ -35,6 +37,7 @@ class Schedule:
     rounds: int = 10
     term_rate: float = 0.01
     rate: float = 0.6
+    decay: float = 0.0
     least_width: float = 0.001
     largest_move: float | None = None
 
@@ -43,23 +46,28 @@ class Schedule:
             check_count(f"schedule's {name}", getattr(self, name), 0)
         for name in ("first_rate", "term_rate", "rate", "least_width"):
             check_positive(f"schedule's {name}", getattr(self, name))
+        check_rate("schedule's decay", self.decay)
         if self.largest_move is not None:
             check_positive("schedule's largest_move", self.largest_move)
 
 
-def pooled_schedule(n_grids: int, n_rows: int) -> Schedule:
+def pooled_schedule(n_grids: int, n_rows: int, n_features: int) -> Schedule:
     """Return the schedule for pooled grids, whose strengths sum to about ``n_grids``.
 
-    What counts is the number of updates, so a table of over 1,000 rows gets fewer epochs.
+    What counts is the number of updates, so a long table gets fewer epochs, as does a wide one,
+    on which they cost more. Over 100 rows a feature can bear a closer fit, and get a higher
+    rate. The rate decays, so that the last rows do not leave their noise in the rules.
     """
-    epochs = min(max(round(10_000 / n_rows), 1), 10)
-    rate = 0.1 * n_grids
+    wanted = min(max(8_000 // n_rows, 1), 5)
+    epochs = min(max(max(120_000 // n_features, 1_200) // n_rows, 1), wanted)
+    rate = n_grids * math.sqrt(min(max(n_rows / (100 * n_features), wanted / epochs), 16))
     return Schedule(
         epochs=epochs,
         rounds=epochs,
         first_rate=rate,
         rate=rate,
-        term_rate=0.001,
+        term_rate=0.003,
+        decay=0.9,
         least_width=0.01,
         largest_move=0.02,
     )
@@ -92,7 +100,9 @@ def train(
     limits = (float(schedule.least_width), float(schedule.largest_move or math.inf))
     epochs = [(False, schedule.first_rate)] * schedule.epochs
     epochs += [(True, schedule.term_rate), (False, schedule.rate)] * schedule.rounds
-    for on_terms, rate in epochs:
+    kept = np.linspace(1, 1 - schedule.decay, len(epochs))
+    for (on_terms, full_rate), share in zip(epochs, kept, strict=True):
+        rate = full_rate if on_terms else full_rate * share
         order = rng.permutation(len(rows))
         descent.descend(*arguments, order, bool(rules.logistic), on_terms, float(rate), *limits)
     if not (np.isfinite(rules.consequents).all() and np.isfinite(rules.shapes).all()):

@@ -69,7 +69,8 @@ def _towards_rivals(offsets: Floats, centres: Floats, rivals: Floats) -> Floats:
     """Project each offset on the line to the nearest rival. A rival at the source gives 0."""
     distances, found = nearest(centres, rivals)
     normals: Floats = (rivals[found] - centres) / np.where(distances > 0, distances, 1)[:, None]
-    return normals * np.sum(offsets * normals, axis=1)[:, None]
+    lengths: Floats = np.sum(offsets * normals, axis=1)
+    return normals * lengths[:, None]
 
 
 def _like_neighbours(centres: Floats, peers: Floats, rng: np.random.Generator) -> Floats:

@@ -8,9 +8,9 @@ from deapx.jit import kernel
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-#: Above this many rows, the farthest is sought among the `OUTER_ROWS` farthest from the mean.
-EXACT_ROWS = 2000
-OUTER_ROWS = 512
+#: Above either size, the farthest is sought among the `OUTER_ROWS` farthest from the mean.
+EXACT_ROWS, EXACT_VALUES = 2000, 16_000
+OUTER_ROWS = 256
 _BLOCK = 128
 
 
@@ -78,7 +78,7 @@ def diameter(rows: Floats) -> float:
 
 
 def _outer(rows: Floats) -> Ints:
-    if len(rows) <= EXACT_ROWS:
+    if len(rows) <= OUTER_ROWS or (len(rows) <= EXACT_ROWS and rows.size <= EXACT_VALUES):
         return np.arange(len(rows))
     from_mean, _ = nearest(rows, rows.mean(axis=0, keepdims=True))
     return np.sort(np.argpartition(from_mean, -OUTER_ROWS)[-OUTER_ROWS:])

@@ -11,8 +11,11 @@ LAYOUTS = {
     "private": {"blocks": [BASE, Block(REGION)]},
     "right-angled": {"blocks": [BASE, Block(REGION, right_angled=True)]},
     "region alone": {"blocks": [Block(REGION, right_angled=True)]},
-    "pooled": {"pooled": [(0,), (1,), (2,), (0, 1), (2, 1), (0, 2)]},
-    "pooled with a region": {"pooled": [(0,), (1, 2)], "blocks": [Block({2: (0.1, 0.5, 2)})]},
+    "pooled": {"pooled": [((0,), 4), ((1,), 4), ((0, 1), 2), ((2, 1), 3), ((0, 1, 2), 3)]},
+    "pooled with a region": {
+        "pooled": [((0,), 4), ((1, 2), 3)],
+        "blocks": [Block({2: (0.1, 0.5, 2)})],
+    },
 }
 every_layout = pytest.mark.parametrize("layout", LAYOUTS)
 two_and_three_classes = pytest.mark.parametrize("n_classes", [2, 3])
@@ -76,13 +79,14 @@ def test_the_kernel_matches_a_plain_twin(layout, n_classes):
     rng = np.random.default_rng(0)
     X, y = rng.random((30, 3)), rng.integers(n_classes, size=30)
     twin = initial_rules(n_classes, **LAYOUTS[layout])
-    schedule = pooled_schedule(60, 30) if twin.logistic else Schedule()
+    schedule = pooled_schedule(6, 30, 3) if twin.logistic else Schedule()
     schedule = dataclasses.replace(schedule, epochs=2, rounds=2, term_rate=0.02)
     trained = train(twin, X, y, schedule, np.random.default_rng(1))
     assert not np.allclose(trained.shapes, twin.shapes)
 
     rng = np.random.default_rng(1)
-    for phase in [(False, schedule.first_rate)] * 2 + [(True, 0.02), (False, schedule.rate)] * 2:
+    rates = [6, 4.92, 0.02, 2.76, 0.02, 0.6] if twin.logistic else [0.4, 0.4, 0.02, 0.6, 0.02, 0.6]
+    for phase in zip([False, False, True, False, True, False], rates, strict=True):
         for row in rng.permutation(30):
             limits = schedule.least_width, schedule.largest_move or np.inf
             plain_step(twin, X[row], y[row], *phase, *limits)
@@ -102,6 +106,8 @@ def test_the_kernel_matches_a_plain_twin(layout, n_classes):
 def test_one_step_follows_the_finite_difference_gradient(layout, n_classes):
     rules = initial_rules(n_classes, **LAYOUTS[layout])
     rules.consequents[:] = np.random.default_rng(0).normal(size=rules.consequents.shape)
+    if rules.logistic:  # a triangle's peak cannot move inwards, so give each term a plateau
+        rules.shapes[1] += 0.01
     x, wanted = np.array([0.61, 0.41, 0.33]), target(rules, 1)
 
     def loss():
@@ -126,7 +132,7 @@ def test_one_step_follows_the_finite_difference_gradient(layout, n_classes):
         np.testing.assert_allclose((values - getattr(moved, name)) / rate, gradient, atol=1e-4)
 
 
-@pytest.mark.parametrize("layout", [{"blocks": [BASE]}, {"pooled": [(0, 1)]}])
+@pytest.mark.parametrize("layout", [{"blocks": [BASE]}, {"pooled": [((0, 1), 3)]}])
 def test_a_new_grid_is_a_partition_of_one(layout):
     X = np.random.default_rng(0).random((200, 2))
     np.testing.assert_allclose(initial_rules(2, **layout).strengths(X).sum(axis=1), 1)
