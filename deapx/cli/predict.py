@@ -1,6 +1,7 @@
 """Write a label and class probabilities for each row of a table, as CSV."""
 
 import argparse
+import warnings
 
 from deapx.cli.console import counted, say, write_data
 from deapx.cli.files import add_reading_flags, check_input, check_output, reading_options, user_path
@@ -30,6 +31,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     model, record = open_model(arguments.model)
     X = read_new_rows(arguments.table, reading_options(arguments), model, record.get("table", {}))
+    # That reading has already told the category NA from a gap.
+    warnings.filterwarnings("ignore", "Column .* has gaps.* verbatim option")
     names = [f"probability_{label}" for label in model.classes_.tolist()]
     result = pd.DataFrame(model.predict_proba(X), columns=names)
     result.insert(0, "prediction", model.predict(X))

@@ -84,6 +84,8 @@ def _read_header(
         keyword, rest = [*line.split(maxsplit=1), ""][:2]
         keyword = keyword.lower()
         if keyword == "@data":
+            if not attributes:
+                raise ValueError(f"line {number} has @data before any @attribute. Move it below.")
             return attributes, inputs, outputs
         if keyword in ("@input", "@inputs"):
             inputs = list(map(_unquote, _split(rest)))

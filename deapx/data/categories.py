@@ -89,9 +89,10 @@ class CategoryColumn:
             return np.empty((len(cells), 0))
         codes, texts = _read_texts(cells)
         found = np.array(match_categories(texts.tolist(), self.known))[codes]
-        if self.is_complete and (found < 0).any():
+        # Loading a model tries it on a lone gap, which must pass in silence.
+        if self.is_complete and (found < 0).any() and (len(codes) > 1 or len(texts) > 1):
             self._warn_of_new(pd.Series(texts[codes[found < 0]]).value_counts())
-        return np.equal.outer(found, np.arange(len(self.categories))).astype(np.float64)
+        return np.asarray(found[:, None] == np.arange(len(self.categories)), dtype=np.float64)
 
     def _warn_of_new(self, counts: Any) -> None:
         if MISSING in counts and (markers := [text for text in self.known if text in MARKERS]):

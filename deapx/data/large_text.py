@@ -23,6 +23,8 @@ from deapx.data.read_options import MISSING, ReadOptions
 def read_large(path: Path, head: bytes, encoding: str, options: ReadOptions) -> Table | None:
     """Read a file that starts with `head`, or return None if it must be read line by line."""
     text = head.decode(encoding, "ignore").removeprefix("\N{ZERO WIDTH NO-BREAK SPACE}")
+    if "\0" in text:
+        return None
     try:
         plan = plan_reading(text.rpartition("\n")[0].encode(), options)
         sample = plan.build(plan.layout.gather(plan.sample), options, keep_blanks=False)
@@ -90,7 +92,7 @@ def _is_regular(frame: pd.DataFrame, path: Path, head: str, plan: Plan) -> bool:
     if frame.shape[1] != layout.width:
         return False
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        if "\0" in head or (data.find(b"\0", 0, 100) < 0 <= data.find(b"\0")):
+        if data.find(b"\0", 0, 100) < 0 <= data.find(b"\0"):
             return False
         # Only a row whose last cell is missing can be short or blank.
         suspects = frame[layout.least_width - 1].isna()

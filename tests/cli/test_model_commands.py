@@ -367,4 +367,5 @@ def test_a_category_na_is_not_a_gap_in_predict(run, tmp_path, header, flags):
     (tmp_path / "new.csv").write_text("n,c\n1,NA\n2,x\n3,?\n")
     result = run("predict", "m.json", "new.csv")
     assert [line.split(",")[0] for line in result.out.splitlines()[1:3]] == ["yes", "no"]
-    assert "1 empty row" in result.err
+    (line,) = result.err.splitlines()
+    assert "1 empty row" in line

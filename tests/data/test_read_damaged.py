@@ -63,3 +63,15 @@ def test_a_damaged_file_gives_a_table_or_a_refusal_that_names_it(tmp_path):
             refusals.append(str(error))
     assert all(message.startswith(f"Cannot read {path}: ") for message in refusals)
     assert min(n_read, len(refusals)) > 50
+
+
+def test_arff_with_no_attributes_is_refused(tmp_path):
+    (tmp_path / "a").write_text("@relation r\n@data\n1,x\n")
+    with pytest.raises(ValueError, match="line 2 has @data before any @attribute"):
+        read_frame(tmp_path / "a")
+
+
+def test_a_nul_near_the_top_of_a_large_file_is_refused(tmp_path):
+    (tmp_path / "a").write_text("a,b\nr\0d,3\n" + "red,3\n" * 200_000)
+    with pytest.raises(ValueError, match="line 2 holds a NUL"):
+        read_frame(tmp_path / "a", encoding="utf-8")
