@@ -90,7 +90,7 @@ class CategoryColumn:
         codes, texts = _read_texts(cells)
         found = np.array(match_categories(texts.tolist(), self.known))[codes]
         # Loading a model tries it on a lone gap, which must pass in silence.
-        if self.is_complete and (found < 0).any() and (len(codes) > 1 or len(texts) > 1):
+        if self.is_complete and (found < 0).any():
             self._warn_of_new(pd.Series(texts[codes[found < 0]]).value_counts())
         return np.asarray(found[:, None] == np.arange(len(self.categories)), dtype=np.float64)
 

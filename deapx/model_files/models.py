@@ -62,9 +62,10 @@ def decode_model(encoded: dict[str, Any]) -> Any:
     # Parts that do not fit together must fail now, and not at some later prediction.
     blank = np.full((1, len(model.encoder_.columns)), np.nan)
     names = getattr(model, "feature_names_in_", None)
-    probabilities = model.predict_proba(
-        blank if names is None else pd.DataFrame(blank, columns=names)
-    )
+    with warnings.catch_warnings(action="ignore"):  # that a blank cell is a new category
+        probabilities = model.predict_proba(
+            blank if names is None else pd.DataFrame(blank, columns=names)
+        )
     if probabilities.shape != (1, len(model.classes_)) or not np.isfinite(probabilities).all():
         raise ValueError("the model gives no probability for each class")
     return model
