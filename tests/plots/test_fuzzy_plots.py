@@ -23,10 +23,10 @@ def ax():
     return Figure().subplots()
 
 
-def test_memberships_show_five_terms_before_and_after(model, ax):
+def test_memberships_show_four_terms_before_and_after(model, ax):
     assert plots.plot_memberships(model, "dose", ax=ax) is ax
     dashed = [line.get_ydata() for line in ax.lines[:-2] if line.get_linestyle() == "--"]
-    assert len(ax.lines[:-2]) == 10
+    assert len(ax.lines[:-2]) == 8
     np.testing.assert_allclose(np.sum(dashed, axis=0), 1)
     assert ax.lines[0].get_xdata()[-1] == FRAME["dose"].max()
 
