@@ -137,12 +137,12 @@ def fuzzy():
 
 def memory():
     script = (
-        "import deapx, numpy, resource; X = numpy.random.default_rng(0).normal(size=(10**6, 20));"
+        "import deapx, numpy; X = numpy.random.default_rng(0).normal(size=(10**6, 20));"
         "deapx.GPClassifier(generations=5, max_size=None, random_state=0).fit(X, X[:, 0] * X[:, 1] > X[:, 2]);"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6)"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
-    peak = float(subprocess.check_output([sys.executable, "-c", script]))
-    yield "Peak memory, 20 features", 1_000_000, "3 x the data + 400 MB", "MB", peak, 3 * 160 + 400
+    peak = float(subprocess.check_output([sys.executable, "-c", script])) * 1024 / 1e6
+    yield "Peak memory, 20 features, 5 generations", 1_000_000, "3 x the data + 400 MB", "MB", peak, 3 * 160 + 400
 
 
 def draw(table):

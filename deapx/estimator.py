@@ -191,7 +191,8 @@ def validation_split(
 
     Unlike scikit-learn's splitters it accepts a class of one row, which it keeps for training.
     """
-    fraction = check_rate("validation_fraction", fraction)
+    if check_rate("validation_fraction", fraction) == 1:
+        raise ValueError("validation_fraction=1 leaves no rows to train on. Try 0.2.")
     held_out = np.zeros(len(codes), dtype=bool)
     for code in range(codes.max() + 1):
         rows = rng.permutation(np.flatnonzero(codes == code))

@@ -9,7 +9,7 @@ import numpy as np
 from deap import base
 from numpy.typing import ArrayLike, NDArray
 
-from deapx.checks import check_choice, check_count, check_rate
+from deapx.checks import check_choice, check_count, check_hook, check_rate
 from deapx.data import SCALES
 from deapx.estimator import RandomState, draw_seed
 from deapx.evolution import REPLACEMENTS, elite_count, seeded_random
@@ -203,6 +203,12 @@ class GPClassifier(FrontClassifier):
         self._check_arguments()
         self.seed_ = seed
         fraction = None if self.patience is None else self.validation_fraction
+        if self._warm() and fraction is not None and fraction != self.validation_fraction_:
+            raise ValueError(
+                "A warm start cannot begin to validate, or change validation_fraction: the trees "
+                "have trained on those rows. Start afresh with warm_start=False."
+            )
+        self.validation_fraction_ = fraction
         train, held_out = split_samples(
             Samples(self.encoder_, table, codes, weights, self.scale is not None), fraction, seed
         )
@@ -326,7 +332,4 @@ class GPClassifier(FrontClassifier):
                 f"initial_formulas must be a list of texts, not {self.initial_formulas!r}."
             )
         check_choice("warm_start", self.warm_start, (False, True))
-        if self.configure is not None and not callable(self.configure):
-            raise ValueError(
-                f"configure must be a function of the toolbox, or None, not {self.configure!r}."
-            )
+        check_hook(self.configure)

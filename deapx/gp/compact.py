@@ -105,6 +105,7 @@ class CompactSearch:
             rng=self._rng,
             ridge=self._ridge,
         )
+        fitness.max_size = size
         if ancestor is None:
             fitness.thrift = 0.5  # a new term competes with later ones for the budget
         else:
@@ -121,7 +122,8 @@ class CompactSearch:
         population += [features[column] for column in merit[:30]]
         for tree in population:
             del tree.fitness.values
-        return fittest(evolve(population, toolbox, 0.5, 0.5, _GENERATIONS)[0])
+        best = fittest(evolve(population, toolbox, 0.5, 0.5, _GENERATIONS)[0])
+        return best if len(best) <= size else features[merit[0]]
 
     def _squashed(self, trees: Sequence[Tree]) -> Floats:
         return np.asarray(np.nan_to_num(softsign(values_of(trees, self._evaluator)), copy=False))

@@ -94,6 +94,8 @@ class GainFitness:
         #: Twice the gain that a term of pure noise would expect.
         self.noise = float(self._slopes @ self._slopes / self._curvatures.sum())
         self.node_cost = self.thrift = 0.0
+        #: A larger tree gets the worst fitness, whichever operator made it.
+        self.max_size = np.inf
 
     def __call__(self, tree: gp.PrimitiveTree) -> tuple[float]:
         return self.batch([tree])[0]
@@ -102,6 +104,7 @@ class GainFitness:
         """Return the fitness of each tree."""
         sizes = np.fromiter(map(len, trees), np.float64)
         net = self.gains(values_of(trees, self.evaluator)) - self.node_cost * sizes
+        net[sizes > self.max_size] = -np.inf
         return list(zip((net / (sizes + 4) ** self.thrift).tolist()))
 
     def gains(self, values: Floats) -> Floats:

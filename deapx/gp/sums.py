@@ -6,6 +6,7 @@ from typing import Any
 
 from deap import base, gp
 
+from deapx.checks import check_hook
 from deapx.gp.toolbox import breeding_toolbox
 from deapx.trees import Tree, constant, primitive_set
 
@@ -35,6 +36,7 @@ class Workshop:
     @classmethod
     def of(cls, names: Sequence[str], functions: Sequence[str], configure: Any) -> "Workshop":
         """Return the workshop for these features and functions."""
+        check_hook(configure)
         bred = primitive_set(names, functions=functions)
         return cls(bred, primitive_set(names, functions=[*functions, *_GLUE]), configure)
 
@@ -45,6 +47,12 @@ class Workshop:
             toolbox.register("mutate", mutate, workshop=self, max_size=max_size)
         if self.configure is not None:
             self.configure(toolbox)
+            # The hook runs for every toolbox, and may add the same primitive each time.
+            distinct = {node.name: node for node in self.bred.primitives[object]}
+            self.bred.primitives[object] = list(distinct.values())
+            self.bred.prims_count = len(distinct)
+            self.whole.context.update(self.bred.context)
+            self.whole.mapping.update(self.bred.mapping)
         return toolbox
 
     def call(self, name: str, *operands: Sequence[Any] | float) -> list[Any]:

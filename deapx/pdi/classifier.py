@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from deapx.checks import check_count
+from deapx.checks import check_count, check_hook
 from deapx.data import UnitScaling
 from deapx.data.unit_scaling import UNIT_SCALES
 from deapx.estimator import BaseClassifier, RandomState, validation_split
@@ -139,6 +139,7 @@ class PDIBaggingClassifier(BaseClassifier):
             direction=self.direction,
             voting=self.voting,
         )
+        check_hook(self.configure)
         if self.configure is not None:
             self.configure(toolbox)
         self.ensemble_ = pdi_bagging(

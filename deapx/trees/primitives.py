@@ -80,7 +80,7 @@ def primitive_set(
     labels = [str(name) for name in names]
     if not labels:
         raise ValueError("names is empty: give one name for each column of the table.")
-    chosen = [] if isinstance(functions, str) else list(dict.fromkeys(functions))
+    chosen = [] if isinstance(functions, str | None) else list(dict.fromkeys(functions))
     if not chosen:
         raise ValueError(f"functions must be a list such as {ARITHMETIC}, not {functions!r}.")
 

@@ -75,6 +75,22 @@ def test_boosting_stops_early_on_noise_and_takes_registered_operators():
     assert model.formula_.count("softsign") < 100
 
 
+def test_the_budget_binds_registered_operators_and_own_primitives_work():
+    def configure(toolbox):
+        toolbox.pset.addPrimitive(np.hypot, 2)
+        toolbox.register("mutate", deapx.mut_subtree, pset=toolbox.pset)
+
+    model = deapx.GPEnsembleClassifier(9, max_terms=10, configure=configure, random_state=0)
+    assert model.fit(X, Y).n_nodes_ <= 9
+    assert "hypot" in model.formula_
+
+
+def test_a_warm_start_never_validates_on_rows_that_it_trained_on():
+    model = deapx.GPClassifier(population_size=20, generations=1, warm_start=True).fit(X, Y)
+    with pytest.raises(ValueError, match="trained on those rows"):
+        model.set_params(generations=3, patience=2).fit(X, Y)
+
+
 def test_the_gain_is_that_of_a_joint_newton_step():
     rng, pset = np.random.default_rng(0), deapx.primitive_set(2)
     known = np.vstack([np.ones(400), POINTS[:, 0]])
