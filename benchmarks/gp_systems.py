@@ -2,7 +2,7 @@
 
 A node-row is one node of one evaluated tree on one row, leaves included. Tree sizes differ
 threefold between seeds and systems, so this rate is comparable where seconds are not.
-Every system starts from trees of 100 nodes or more on average.
+pyoperon starts from trees of 300 nodes on average, and the others from full trees of 127.
 """
 
 import operator
@@ -32,11 +32,11 @@ def make_table(rows, features=8, positives=0.35):
     )
 
 
-def run_deapx(X, y, seed, replacement="generational"):
+def run_deapx(X, y, seed, replacement="generational", depth=6):
     random.seed(seed)
     started = time.process_time()
     pset = deapx.primitive_set(X.shape[1])
-    toolbox = deapx.gp_toolbox(pset, X, y, replacement=replacement, init_depth=(6, 6))
+    toolbox = deapx.gp_toolbox(pset, X, y, replacement=replacement, init_depth=(depth, depth))
     run = deapx.iter_evolve(toolbox.population(n=POPULATION), toolbox, 0.8, 0.2, GENERATIONS)
     nodes = sum(sum(map(len, generation.offspring)) for generation in run)
     return nodes * len(y) / (time.process_time() - started)

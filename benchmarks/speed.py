@@ -2,7 +2,7 @@
 
     pip install --group peers . && python benchmarks/speed.py [SECTION ...]
 
-All sections take about 20 minutes. Run nothing else meanwhile.
+All sections take about 15 minutes. Run nothing else meanwhile.
 """
 
 import itertools
@@ -19,6 +19,7 @@ import pandas as pd
 from gp_systems import fastest, make_table
 from matplotlib.figure import Figure
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 import deapx
@@ -57,6 +58,29 @@ def whole_runs(rows, seeds, peers):
 def small_runs():
     for rows, seeds in [(230, 9), (576, 9), (4366, 5)]:
         yield from whole_runs(rows, seeds, peers=rows == 576)
+
+
+def matched_runs():
+    """On few rows the cost of a tree, whatever its size, dominates: so match pyoperon's start."""
+    for rows in (230, 576):
+        X, y = make_table(rows)
+        ours = partial(systems.run_deapx, X, y, depth=7)
+        rate = rates(9, ours=ours, theirs=partial(systems.run_pyoperon, X, y))
+        yield "Generational run from 255 nodes", rows, "pyoperon", RATE, *rate.values()
+
+
+def real_runs():
+    """Haberman's and the Pima data, on which trees grow. It downloads them."""
+    for name, rows in [("hs", 230), ("pima", 576)]:
+        X, y = deapx.load_dataset(name)
+        X, _, y, _ = train_test_split(
+            X.to_numpy(float), y == y.max(), train_size=rows, random_state=0
+        )
+        ours, theirs = (
+            partial(run, X, y.to_numpy()) for run in (systems.run_deapx, systems.run_pyoperon)
+        )
+        rate = rates(9, ours=ours, theirs=theirs)
+        yield f"Generational run on {name.upper()}", rows, "pyoperon", RATE, *rate.values()
 
 
 def large_runs():
@@ -135,6 +159,16 @@ def fuzzy():
     )
 
 
+def ensembles():
+    for rows, features in [(5000, 8), (5000, 85), (20_000, 20)]:
+        X, y = make_table(rows, features)
+        theirs = fastest(partial(RandomForestClassifier(random_state=0).fit, X, y), 1)
+        for nodes in (80, None):
+            ours = fastest(partial(deapx.GPEnsembleClassifier(nodes, random_state=0).fit, X, y), 1)
+            work = f"GPEnsembleClassifier({nodes or ''}).fit, {features} features"
+            yield work, rows, "random forest", SECONDS, ours, theirs
+
+
 def memory():
     script = (
         "import deapx, numpy; X = numpy.random.default_rng(0).normal(size=(10**6, 20));"
@@ -142,7 +176,14 @@ def memory():
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     peak = float(subprocess.check_output([sys.executable, "-c", script])) * 1024 / 1e6
-    yield "Peak memory, 20 features, 5 generations", 1_000_000, "3 x the data + 400 MB", "MB", peak, 3 * 160 + 400
+    yield (
+        "Peak memory, 20 features, 5 generations",
+        1_000_000,
+        "3 x the data + 400 MB",
+        "MB",
+        peak,
+        3 * 160 + 400,
+    )
 
 
 def draw(table):
@@ -177,10 +218,22 @@ def draw(table):
 
 def main(chosen):
     sections = {
-        f.__name__: f for f in (small_runs, large_runs, evaluation, overheads, fuzzy, memory)
+        f.__name__: f
+        for f in (
+            small_runs,
+            matched_runs,
+            real_runs,
+            large_runs,
+            evaluation,
+            overheads,
+            fuzzy,
+            ensembles,
+            memory,
+        )
     }
     deapx.GPClassifier(generations=1).fit(*make_table(99))  # compiling is not timed
     deapx.PDIBaggingClassifier().fit(*make_table(99))
+    deapx.GPEnsembleClassifier(9, max_terms=5).fit(*make_table(99))
     file = FIGURES / "speed.csv"
     for name in chosen or sections:
         with threadpool_limits(1):

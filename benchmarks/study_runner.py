@@ -19,7 +19,7 @@ from deapx.study.plan import plan
 from deapx.study.sources import run_seed
 
 X, y = make_table(1500)
-RUNS = 40
+RUNS = 24
 
 
 def bare_fit(source, run):

@@ -41,9 +41,7 @@ def check_column(name: str, value: Any, columns: Sequence[str]) -> int:
 def check_hook(configure: Any) -> None:
     """Refuse a ``configure`` that cannot be called."""
     if configure is not None and not callable(configure):
-        raise ValueError(
-            f"configure must be a function of the toolbox, or None, not {configure!r}."
-        )
+        raise ValueError(f"configure must be a function of the toolbox or None, not {configure!r}.")
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:

@@ -143,7 +143,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
 
 
 def _labels_that_are_not_names(X: Any) -> list[str] | None:
-    """A DataFrame's column labels if they are, say, numbers, which scikit-learn leaves unchecked."""
+    """A DataFrame's column labels if they are, say, numbers, which scikit-learn ignores."""
     unnamed = isinstance(X, pd.DataFrame) and not isinstance(X.columns[0], str)
     return [str(label) for label in X.columns] if unnamed else None
 

@@ -1,11 +1,14 @@
 """Runs the Python blocks of each page, in order and in one namespace."""
 
+import inspect
 import re
 import sys
 import types
 from pathlib import Path
 
 import pytest
+
+import deapx
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -42,3 +45,20 @@ def test_a_broken_example_fails_at_its_own_line(tmp_path, monkeypatch):
     with pytest.raises(ZeroDivisionError) as caught:
         run_page(page, monkeypatch)
     assert caught.traceback[-1].lineno + 1 == 6
+
+
+def test_the_reference_lists_every_public_name():
+    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/reference.md").read_text(encoding="utf-8")))
+    names = {name for name in deapx.__all__ if not inspect.ismodule(getattr(deapx, name))}
+    assert names - listed == set()
+
+
+def test_every_link_leads_to_a_file():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    links = [
+        page.parent / target
+        for page in pages
+        for target in re.findall(r"\]\((?!http)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    ]
+    assert len(links) > 20
+    assert [link for link in links if not link.exists()] == []
