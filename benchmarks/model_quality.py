@@ -9,6 +9,7 @@ and draws figures/model_size.png.
 import argparse
 from pathlib import Path
 
+import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -52,7 +53,7 @@ def draw(means, path):
     ax.set(xlabel="Nodes in the model (mean)", ylabel="Mean test AUC")
     ax.xaxis.set_major_formatter("{x:,g}")
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(frameon=False, loc="center right")
+    ax.legend(frameon=False, loc="lower right")
     deapx.plots.save_figure(ax, path)
 
 
@@ -64,6 +65,7 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sizes", action="store_true")
     arguments = parser.parse_args()
+    pd.set_option("display.width", 200, "display.max_columns", 50)
     chosen = MODELS | (SIZES if arguments.sizes else {})
     study = deapx.Study(
         title="Model quality",

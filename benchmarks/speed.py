@@ -216,21 +216,14 @@ def draw(table):
     deapx.plots.save_figure(figure, FIGURES / "speed.png")
 
 
+SECTIONS = [
+    *(small_runs, matched_runs, real_runs, large_runs, evaluation),
+    *(overheads, fuzzy, ensembles, memory),
+]
+
+
 def main(chosen):
-    sections = {
-        f.__name__: f
-        for f in (
-            small_runs,
-            matched_runs,
-            real_runs,
-            large_runs,
-            evaluation,
-            overheads,
-            fuzzy,
-            ensembles,
-            memory,
-        )
-    }
+    sections = {section.__name__: section for section in SECTIONS}
     deapx.GPClassifier(generations=1).fit(*make_table(99))  # compiling is not timed
     deapx.PDIBaggingClassifier().fit(*make_table(99))
     deapx.GPEnsembleClassifier(9, max_terms=5).fit(*make_table(99))

@@ -64,6 +64,8 @@ def plot_effects(
     names, hue_names = wrap_names(levels), wrap_names(hues)
     across = 4.8 if ax is None else panel_size(ax)[0] - (0 if hue is None else 1.2)
     as_rows = len(names) * (1.2 * names_width(names) + 0.08) > across - 0.7
+    # A short scale of numbers reads across, however narrow the panel.
+    as_rows &= not (len(levels) <= 12 and all(_is_number(v) and len(str(v)) <= 3 for v in levels))
     size = (4.8, 3.4)
     if as_rows:
         width, height = size_with_rows(levels)

@@ -59,7 +59,7 @@ def test_several_classes_share_the_budget():
     model = deapx.GPEnsembleClassifier(45, max_terms=50, random_state=0).fit(X, y)
     assert (model.n_nodes_ <= 45, model.formula_.count("\n")) == (True, 2)
     assert model.score(X, y) > 0.9
-    with pytest.raises(ValueError, match="max_nodes, for 3 classes, must be .* from 18"):
+    with pytest.raises(ValueError, match=r"max_nodes, for 3 classes, must be .* from 18"):
         model.set_params(max_nodes=12).fit(X, y)
 
 
