@@ -172,7 +172,8 @@ def ensembles():
 def memory():
     script = (
         "import deapx, numpy; X = numpy.random.default_rng(0).normal(size=(10**6, 20));"
-        "deapx.GPClassifier(generations=5, max_size=None, random_state=0).fit(X, X[:, 0] * X[:, 1] > X[:, 2]);"
+        "model = deapx.GPClassifier(generations=5, max_size=None, random_state=0);"
+        "model.fit(X, X[:, 0] * X[:, 1] > X[:, 2]);"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     peak = float(subprocess.check_output([sys.executable, "-c", script])) * 1024 / 1e6
