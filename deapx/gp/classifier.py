@@ -112,6 +112,7 @@ class GPClassifier(FrontClassifier):
         The labels, the step from tables to numbers, and the training table's columns.
     """
 
+    validation_fraction_: float | None
     text_choices: ClassVar = {
         "fitness": MEASURES,
         "functions": FUNCTIONS,
