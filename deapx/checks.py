@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -21,6 +22,25 @@ def check_rate(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise ValueError(f"{name} must be a number from 0 to 1 (0.1 is 10%), not {value!r}.")
     return float(value)
+
+
+def check_step_rates(**rates: Any) -> list[float]:
+    """Return the chances of a crossover and of a mutation, which exclude each other."""
+    values = [check_rate(name, value) for name, value in rates.items()]
+    if sum(values) > 1 + 1e-9:
+        raise ValueError(
+            f"{' + '.join(rates)} must be at most 1, not {' + '.join(map(str, values))}. Here a "
+            "breeding step is either a crossover or a mutation, whereas eaSimple may do both to "
+            "one child. Lower one of them, or mutate inside your mate function."
+        )
+    return values
+
+
+def check_jobs(name: str, value: Any) -> int:
+    """Return a number of workers. As in scikit-learn, -1 is every core and -2 all but one."""
+    if not isinstance(value, Integral) or value == 0:
+        raise ValueError(f"{name} must be a number of workers, or -1 for all, not {value!r}.")
+    return int(value) if int(value) > 0 else max((os.cpu_count() or 1) + 1 + int(value), 1)
 
 
 def check_positive(name: str, value: Any) -> float:

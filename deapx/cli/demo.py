@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import deapx
+from deapx.cli.files import user_path
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
     parser.add_argument(
         "--out",
-        type=Path,
+        type=user_path,
         default=Path("deapx-demo"),
         metavar="DIR",
         help="the folder for the runs, the figures and the report (default: %(default)s)",

@@ -1,16 +1,16 @@
 """Write a study's findings, tables and figures as one HTML page. The study may be unfinished."""
 
 import argparse
-from pathlib import Path
 
 import deapx
+from deapx.cli.files import user_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
-    parser.add_argument("folder", type=Path, metavar="DIR", help="the study's folder")
+    parser.add_argument("folder", type=user_path, metavar="DIR", help="the study's folder")
     parser.add_argument(
-        "--out", type=Path, metavar="FILE.html", help="the page (default: DIR/report.html)"
+        "--out", type=user_path, metavar="FILE.html", help="the page (default: DIR/report.html)"
     )
 
 

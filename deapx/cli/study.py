@@ -2,13 +2,14 @@
 
 import argparse
 import sys
-from pathlib import Path
+
+from deapx.cli.files import user_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
-    parser.add_argument("file", type=Path, metavar="FILE.toml", help="the study")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="its folder")
+    parser.add_argument("file", type=user_path, metavar="FILE.toml", help="the study")
+    parser.add_argument("--out", type=user_path, required=True, metavar="DIR", help="its folder")
     parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: one a core)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
 

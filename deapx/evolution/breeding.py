@@ -122,7 +122,10 @@ def breed(
             if step < cxpb:
                 if parents[at] is parents[at + 1]:
                     spare = _change_mate(parents, at, spare, select, pool)
-                child, sibling = mate(clone(parents[at]), clone(parents[at + 1]))
+                pair = mate(clone(parents[at]), clone(parents[at + 1]))
+                if pair is None:
+                    raise ValueError("toolbox.mate must return both children: `return ind1, ind2`.")
+                child, sibling = pair
                 del child.fitness.values
                 brood.append(child)
                 changed.append(child)
@@ -132,7 +135,10 @@ def breed(
                 child = clone(sibling) if sibling is child else sibling
                 del child.fitness.values
             elif step < varypb:
-                (child,) = mutate(clone(parents[at]))
+                mutants = mutate(clone(parents[at]))
+                if type(mutants) is not tuple and type(mutants) is not list:
+                    raise ValueError("toolbox.mutate must return a tuple: `return (individual,)`.")
+                (child,) = mutants
                 del child.fitness.values
             else:
                 child = clone(parents[at])

@@ -6,7 +6,7 @@ from typing import Any
 
 from deap import tools
 
-from deapx.checks import check_count, check_rate
+from deapx.checks import check_count, check_step_rates
 from deapx.evolution.adaptive import Breeding, now_breeding
 from deapx.evolution.breeding import breed, check_setup, settle
 from deapx.evolution.replacement import replace_generational
@@ -111,13 +111,7 @@ def iter_evolve(
     Generation
         Each generation, from 0 on in a new run.
     """
-    cxpb, mutpb = check_rate("cxpb", cxpb), check_rate("mutpb", mutpb)
-    if cxpb + mutpb > 1 + 1e-9:
-        raise ValueError(
-            f"cxpb + mutpb must be at most 1, not {cxpb} + {mutpb}. Here a breeding step is "
-            "either a crossover or a mutation, whereas eaSimple may do both to one child. "
-            "Lower one of them, or mutate inside your mate function."
-        )
+    cxpb, mutpb = check_step_rates(cxpb=cxpb, mutpb=mutpb)
     if ngen is not None:
         ngen = check_count("ngen", ngen, 0)
     check_setup(population, toolbox, cxpb=cxpb, mutpb=mutpb)

@@ -8,7 +8,7 @@ from deap import base, gp, tools
 from numpy.typing import ArrayLike, NDArray
 from tqdm.auto import tqdm
 
-from deapx.checks import check_choice, check_count, check_rate
+from deapx.checks import check_choice, check_count, check_step_rates
 from deapx.estimator import BaseClassifier
 from deapx.evolution import iter_evolve
 from deapx.gp.readable import FormulaMixin
@@ -137,13 +137,7 @@ class EvolvedClassifier(FormulaMixin, BaseClassifier):
         """Check the arguments that the toolbox and the loop lack, or know by other names."""
         check_count("population_size", self.population_size, 2)
         check_count("generations", self.generations, 0)
-        crossover = check_rate("crossover_rate", self.crossover_rate)
-        mutation = check_rate("mutation_rate", self.mutation_rate)
-        if crossover + mutation > 1 + 1e-9:
-            raise ValueError(
-                f"crossover_rate + mutation_rate must be at most 1, not {crossover} + {mutation}: "
-                "a breeding step is one or the other. Lower one of them."
-            )
+        check_step_rates(crossover_rate=self.crossover_rate, mutation_rate=self.mutation_rate)
         check_choice("threshold_criterion", self.threshold_criterion, CRITERIA)
 
 

@@ -1,7 +1,6 @@
 """AUC and other measures as DEAP fitness functions."""
 
 import math
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ import numpy as np
 from deap import gp
 from numpy.typing import ArrayLike, NDArray
 
-from deapx.checks import check_count
+from deapx.checks import check_jobs
 from deapx.metrics import auc_rows, positive_rows
 from deapx.metrics.weighted import measure_rows
 from deapx.trees.evaluation import TreeEvaluator, as_table
@@ -33,9 +32,9 @@ class BatchFitness(ABC):
     __slots__ = ("_evaluator", "_group", "_spare", "_threads")
 
     def __init__(
-        self, pset: gp.PrimitiveSetTyped, X: ArrayLike, y: ArrayLike, *, n_jobs: int = 1
+        self, pset: gp.PrimitiveSetTyped, X: ArrayLike, y: ArrayLike, *, n_jobs: int | None = 1
     ) -> None:
-        self._threads = (os.cpu_count() or 1) if n_jobs == -1 else check_count("n_jobs", n_jobs)
+        self._threads = 1 if n_jobs is None else check_jobs("n_jobs", n_jobs)
         table, positive = as_table(X, pset), positive_rows(y, "y")
         if len(table) != len(positive):
             raise ValueError(

@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import cycle
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +14,11 @@ from deapx.estimator import RandomState
 from deapx.evolution import seeded_random
 from deapx.gp.evolved import EvolvedClassifier, Floats
 from deapx.gp.runs import Run
+from deapx.trees import evaluate_trees
+
+
+def _tree_scores(tree: Any, X: Floats, *, pset: Any) -> Any:
+    return evaluate_trees([tree], pset, X)[0]
 
 
 class ToolboxClassifier(EvolvedClassifier):
@@ -74,12 +81,26 @@ class ToolboxClassifier(EvolvedClassifier):
     def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
         self._check_arguments()
         runs = []
+        scorers: list[Any] = []
+        psets: list[Any] = []
         with seeded_random(seed):
             for code, label in self._run_labels().items():
                 toolbox = self._toolbox(table, codes == code)
+                scorers.append(getattr(toolbox, "scores", None))
+                psets.append(getattr(toolbox, "pset", None))
                 runs.append(Run(label, toolbox.population(n=self.population_size)))
                 self._evolve(runs[-1], toolbox)
                 del toolbox  # with its copy of the table, before the next is made
+        self.pset_, self.scores_ = psets[-1], None
+        # Each class's toolbox may close over its own labels, so none may score another's run.
+        if any(scorers) or any(pset.context != self.pset_.context for pset in psets):
+            self.scores_ = [
+                scores or partial(_tree_scores, pset=pset)
+                for scores, pset in zip(scorers, psets, strict=True)
+            ]
+        if self.pset_ is not None and len(self.pset_.arguments) == len(self.encoder_.feature_names):
+            names = zip(self.pset_.arguments, self.encoder_.feature_names, strict=True)
+            self.pset_.column_names = dict(names)
         self._keep(runs)
         self._calibrate(table, codes)
 
@@ -89,8 +110,7 @@ class ToolboxClassifier(EvolvedClassifier):
         options = {key: own[key] for key in self._factory_defaults().keys() & own.keys()}
         X = self.encoder_.transform(table)
         toolbox = self.factory(X, positive.astype(np.int64), **options, **self.options or {})
-        self.scores_, self.pset_ = getattr(toolbox, "scores", None), getattr(toolbox, "pset", None)
-        if not hasattr(toolbox, "population") or (self.scores_ is None and self.pset_ is None):
+        if not hasattr(toolbox, "population") or not {"scores", "pset"} & set(dir(toolbox)):
             raise ValueError(
                 "factory must return a toolbox with population(n), and with either its primitive "
                 "set as toolbox.pset or a registered scores(individual, X)."
@@ -100,7 +120,8 @@ class ToolboxClassifier(EvolvedClassifier):
     def _values(self, trees: Sequence[Any], features: Floats) -> Floats:
         if self.scores_ is None:
             return super()._values(trees, features)
-        rows = [np.broadcast_to(self.scores_(one, features), len(features)) for one in trees]
+        pairs = zip(trees, cycle(self.scores_))  # trees come a class at a time, in order
+        rows = [np.broadcast_to(scores(one, features), len(features)) for one, scores in pairs]
         return np.array(rows, dtype=np.float64)
 
     def _text(self, tree: Any) -> str:

@@ -216,6 +216,13 @@ class Study(_Entry):
             return cls(**{"title": file.stem, **entries, "folder": folder})
         except UnicodeDecodeError:
             raise ValueError(f"{file} is not UTF-8, as TOML must be. Save it as UTF-8.") from None
+        except tomllib.TOMLDecodeError as error:
+            hint = (
+                " Write paths with /, on Windows too."
+                if "\\" in str(error) or "hex" in str(error)
+                else ""
+            )
+            raise ValueError(f"{file}: {error}.{hint}") from None
         except RecursionError:
             raise ValueError(f"{file} is nested too deeply to be a study.") from None
         except ValueError as error:

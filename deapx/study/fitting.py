@@ -30,15 +30,8 @@ from deapx.study.sources import Source, run_seed
 from deapx.study.store import ROC_POINTS
 
 Floats = NDArray[np.float64]
-_OWN_ENCODERS = (
-    BaseClassifier,
-    ColumnTransformer,
-    KNNImputer,
-    OneHotEncoder,
-    OrdinalEncoder,
-    SimpleImputer,
-    TargetEncoder,
-)
+_ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
+_IMPUTERS = (KNNImputer, SimpleImputer)
 
 
 class Task(NamedTuple):
@@ -147,12 +140,13 @@ def process_name() -> str:
 
 def _needs_encoding(model: Any, X: Any) -> bool:
     steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
-    if isinstance(steps[0], _OWN_ENCODERS) or any(isinstance(s, _OWN_ENCODERS[1:]) for s in steps):
+    if isinstance(steps[0], BaseClassifier) or any(isinstance(s, _ENCODERS) for s in steps):
         return False
     table = pd.DataFrame(X)
     if any(dtype.kind not in "biuf" for dtype in table.dtypes):
         return True
     copes = len(steps) == 1 and model.__sklearn_tags__().input_tags.allow_nan
+    copes = copes or any(isinstance(step, _IMPUTERS) for step in steps)
     return not copes and bool(table.isna().any(axis=None))
 
 

@@ -102,7 +102,8 @@ def load_source(dataset: Dataset, split: Split, seed: int, folder: Path) -> tupl
     generator, table, label = resolve(dataset.generator), None, "data"
     if dataset.path is not None:
         _check_keywords(data.read_table, dataset.options)
-        path, label = folder / dataset.path.expanduser(), dataset.path.stem
+        path = Path(str(dataset.path).replace("\\", "/"))  # a study may come from Windows
+        path, label = folder / path.expanduser(), path.stem
         table = data.read_table(path, dataset.target, **dataset.options)
     elif dataset.X is not None:
         table = dataset.X, dataset.y

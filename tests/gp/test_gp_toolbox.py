@@ -118,3 +118,23 @@ def test_the_faster_script_finds_what_the_stock_script_finds():
 
 def test_the_steady_state_recipe_learns():
     assert runpy.run_path(RECIPES / "steady_state.py")["main"](60, generations=8) > 0.8
+
+
+def test_each_class_is_scored_by_its_own_toolbox():
+    def factory(X, y):
+        toolbox = deapx.gp_toolbox(deapx.primitive_set(X.shape[1]), X, y)
+        centre = X[y == 1].mean(axis=0)
+        toolbox.register("scores", lambda tree, X: -np.abs(X - centre).sum(axis=1))
+        return toolbox
+
+    table, labels = deapx.load_dataset("iris")
+    model = deapx.ToolboxClassifier(factory, population_size=10, generations=1, random_state=0)
+    assert model.fit(table, labels).score(table, labels) > 0.85
+    assert "(cm)" in model.formula_
+
+
+def test_an_operator_that_forgets_its_tuple_is_named():
+    toolbox = deapx.gp_toolbox(PSET, X, Y, n_jobs=None)
+    toolbox.register("mutate", lambda tree: tree)
+    with pytest.raises(ValueError, match="mutate must return a tuple"):
+        run(toolbox)
