@@ -106,7 +106,11 @@ def test_a_stopped_study_loses_nothing_and_excludes_others_till_then(
     home, expected, start, tmp_path, stop
 ):
     (home / "gate").touch()
-    study = start("deapx", "study", "study.toml", "--out", tmp_path, "--jobs", 2)
+    # A shell's background job ignores Ctrl-C, and the study would inherit that from pytest.
+    study = start(
+        *("deapx", "study", "study.toml", "--out", tmp_path, "--jobs", 2),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     wait_for(lambda: len(saved(tmp_path)) >= 7)
     with pytest.raises(OSError, match="Another study is running"):
         deapx.run_study(home / "study.toml", tmp_path)
