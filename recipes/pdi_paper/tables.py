@@ -64,7 +64,8 @@ def verdicts(runs):
             pick("78R", "CC E MA MC"),
             pick("78R", "single"),
         ),
-        ("78R: CC and MC beat the other three", pick("78R", "CC MC"), pick("78R", "CA E MA")),
+        ("78R: CC and MC beat the mean of the rest", pick("78R", "CC MC"), pick("78R", "CA E MA")),
+        ("78R: CC and MC beat E", pick("78R", "CC MC"), pick("78R", "E")),
         ("78 rules beat 25", pick("78T 78R", five), pick("25", five)),
         ("Right-angled ends beat trapezoids", pick("78R", five), pick("78T", five)),
         (

@@ -38,7 +38,7 @@ def main_study(runs=50, datasets=DATASETS):
     return deapx.Study(title="Selection bias", datasets=datasets, models=models, runs=runs)
 
 
-def readings_study(runs=50, datasets=DATASETS):
+def readings_study(runs=20, datasets=DATASETS):
     """The same grid under the other readings of steady state, and the self-adaptive tournament."""
     adaptive = model(
         "adaptive", replacement=SCHEMES[:2], tournament_size=["adaptive"], elitism=[0.1]
