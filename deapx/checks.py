@@ -1,11 +1,13 @@
 """Argument checks whose errors name the argument, the value and the remedy."""
 
-import difflib
+import inspect
 import math
 import os
 from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
+
+from deapx.wording import counted, listing, suggest
 
 
 def check_count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
@@ -67,12 +69,44 @@ def check_hook(configure: Any) -> None:
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """Refuse a ``value`` that is not among ``choices``."""
     if value not in list(choices):
-        listed = ", ".join(map(repr, list(choices)[:20])) + (", ..." if len(choices) > 20 else "")
+        listed = listing(map(repr, choices), 20)
         raise ValueError(f"{name} must be one of {listed}, not {value!r}.{suggest(value, choices)}")
 
 
-def suggest(value: Any, choices: Iterable[Any]) -> str:
-    """Return a sentence, with a space before it, that names the nearest choice; or nothing."""
-    by_folded = {str(choice).casefold(): choice for choice in choices}
-    nearest = difflib.get_close_matches(str(value).casefold(), by_folded, n=1)
-    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+def check_columns(name: str, table: Any, columns: Iterable[str], reason: str = "") -> None:
+    """Refuse a DataFrame that lacks one of these columns."""
+    for column in columns:
+        if column not in table.columns:
+            found = listing(map(repr, table.columns), 30)
+            raise ValueError(
+                f"{name} needs a column {column!r}, but has {found}."
+                f"{suggest(column, table.columns)} {reason}".rstrip()
+            )
+
+
+def check_one_label_a_row(n_rows: int, n_labels: int) -> None:
+    """Refuse an ``X`` and a ``y`` of different lengths."""
+    if n_rows != n_labels:
+        raise ValueError(
+            f"X has {counted(n_rows, 'row')} but y has {counted(n_labels, 'label')}: "
+            "pass one for each row."
+        )
+
+
+def check_keywords(function: Any, keywords: Iterable[str]) -> None:
+    """Refuse a keyword that ``function`` does not take."""
+    if not callable(function):
+        raise ValueError(f"{function!r} is not a function.")
+    known = inspect.signature(function).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values()):
+        for key in keywords:
+            if key not in known:
+                name = getattr(function, "__name__", function)
+                raise ValueError(f"{name} has no parameter {key!r}.{suggest(key, known)}")
+
+
+def parameter_defaults(function: Any) -> dict[str, Any]:
+    """Return each named parameter's default: ``inspect.Parameter.empty`` if it has none."""
+    variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+    parameters = inspect.signature(function).parameters.values()
+    return {each.name: each.default for each in parameters if each.kind not in variadic}

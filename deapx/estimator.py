@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from deapx.checks import check_count, check_rate
+from deapx.arrays import Floats, Positions
+from deapx.checks import check_count, check_one_label_a_row, check_rate
 from deapx.data import TableEncoder, check_table
 from deapx.metrics.labels import row_weights
 
@@ -75,7 +76,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         sample_weight: ArrayLike | None = None,
         *,
         reset: bool = True,
-    ) -> tuple[Any, NDArray[np.intp], NDArray[np.float64] | None]:
+    ) -> tuple[Any, Positions, Floats | None]:
         """Return the checked table, positions in ``classes_`` and weights, less rows of weight 0.
 
         With ``reset`` the columns and classes are learnt. Otherwise they must be the fitted ones.
@@ -83,10 +84,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         table = check_table(X)
         validate_data(self, X, y, reset=reset, skip_check_array=True)
         classes, codes = encode_labels(y)
-        if len(codes) != len(table):
-            raise ValueError(
-                f"X has {len(table):,} rows but y has {len(codes):,} labels: pass one for each row."
-            )
+        check_one_label_a_row(len(table), len(codes))
         weights = None if sample_weight is None else row_weights(sample_weight, len(codes))
         if weights is not None and not weights.all():
             kept = weights > 0
@@ -110,7 +108,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         return None
 
     @abstractmethod
-    def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
+    def _fit(self, table: Any, codes: Positions, seed: int) -> None:
         """Learn positions in ``classes_`` from the checked training table.
 
         ``encoder_.transform(table)`` is its matrix, which must not be written to. The subclass
@@ -118,7 +116,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         """
 
     @abstractmethod
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+    def predict_proba(self, X: ArrayLike) -> Floats:
         """Return the probability of each of ``classes_``, as a (rows, classes) array."""
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -126,7 +124,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
-    def features(self, X: ArrayLike) -> NDArray[np.float64]:
+    def features(self, X: ArrayLike) -> Floats:
         """Check rows against the training table, and return the numbers that the model sees."""
         check_is_fitted(self)
         table = check_table(X)
@@ -148,7 +146,7 @@ def _labels_that_are_not_names(X: Any) -> list[str] | None:
     return [str(label) for label in X.columns] if unnamed else None
 
 
-def encode_labels(y: ArrayLike) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def encode_labels(y: ArrayLike) -> tuple[NDArray[Any], Positions]:
     """Return the classes in rising order, and each row's position among them."""
     labels = column_or_1d(y, warn=True)
     # NumPy turns a NaN in a list of strings into the text "nan".
@@ -185,8 +183,8 @@ def encode_labels(y: ArrayLike) -> tuple[NDArray[Any], NDArray[np.intp]]:
 
 
 def validation_split(
-    codes: NDArray[np.intp], fraction: float, rng: np.random.Generator
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    codes: Positions, fraction: float, rng: np.random.Generator
+) -> tuple[Positions, Positions]:
     """Return the rows to train on and those to validate on, stratified.
 
     Unlike scikit-learn's splitters it accepts a class of one row, which it keeps for training.

@@ -3,9 +3,6 @@
 import io
 import os
 import sys
-from collections.abc import Iterable
-
-_MOST_LISTED = 12
 
 
 def say(text: str = "") -> None:
@@ -32,15 +29,3 @@ def discard_output() -> None:
 def complain(prefix: str, message: object) -> None:
     """Print a message as one line on standard error."""
     print(f"{prefix}: {' '.join(map(str.strip, str(message).splitlines()))}", file=sys.stderr)
-
-
-def listing(items: Iterable[object]) -> str:
-    """Join the first few items with commas, and count the rest."""
-    texts = [str(item) for item in items]
-    rest = f" and {len(texts) - _MOST_LISTED:,} more" if len(texts) > _MOST_LISTED else ""
-    return ", ".join(texts[:_MOST_LISTED]) + rest
-
-
-def counted(number: int, noun: str) -> str:
-    """Return "1 row" or "1,200 rows"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

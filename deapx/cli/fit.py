@@ -5,9 +5,10 @@ import ast
 from typing import Any
 
 import deapx
-from deapx.cli.console import counted, say
+from deapx.cli.console import say
 from deapx.cli.files import add_reading_flags, check_input, check_output, user_path
 from deapx.cli.summary import NOTES_KEY, held_out_text, model_text, table_text
+from deapx.wording import counted
 
 #: The class in ``deapx`` for each value of ``--model``. The first is the default.
 MODELS = {

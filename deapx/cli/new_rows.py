@@ -7,11 +7,10 @@ from typing import Any
 import pandas as pd
 
 import deapx
-from deapx.checks import suggest
 from deapx.cli.column_names import match_name
-from deapx.cli.console import counted, listing
 from deapx.data import CategoryColumn
 from deapx.data.read_options import MISSING
+from deapx.wording import counted, listing, suggest
 
 
 def read_new_rows(path: Path, options: dict[str, Any], model: Any, training: dict[str, Any]) -> Any:

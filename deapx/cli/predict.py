@@ -3,8 +3,9 @@
 import argparse
 import warnings
 
-from deapx.cli.console import counted, say, write_data
+from deapx.cli.console import say, write_data
 from deapx.cli.files import add_reading_flags, check_input, check_output, reading_options, user_path
+from deapx.wording import counted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

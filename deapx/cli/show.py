@@ -2,9 +2,10 @@
 
 import argparse
 
-from deapx.cli.console import listing, write_data
+from deapx.cli.console import write_data
 from deapx.cli.files import user_path
 from deapx.cli.summary import TOP_RULES, held_out_text, model_text, table_text
+from deapx.wording import listing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

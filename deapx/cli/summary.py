@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any
 
 import deapx
-from deapx.cli.console import counted, listing
+from deapx.wording import counted, listing
 
 #: The key, among a model file's notes, of what ``deapx fit`` recorded.
 NOTES_KEY = "deapx fit"

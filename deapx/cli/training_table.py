@@ -9,12 +9,12 @@ import pandas as pd
 
 import deapx
 from deapx.cli.column_names import choose_column
-from deapx.cli.console import counted, listing
 from deapx.cli.files import reading_options, user_path
 from deapx.data import CategoryColumn, ColumnWarning, TableEncoder
 from deapx.data.categories import category_text, holds_categories
 from deapx.data.cells import fold
 from deapx.estimator import encode_labels
+from deapx.wording import counted, listing
 
 
 def read_training_table(

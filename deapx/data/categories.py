@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from deapx.arrays import Floats, Positions
 from deapx.data.read_options import MISSING as MARKERS
+from deapx.wording import counted, listing
 
 MAX_CATEGORIES = 30
 #: The category of a missing or blank cell.
 MISSING = "(missing)"
-_MOST_LISTED = 12
 
 
 class ColumnWarning(UserWarning):
@@ -83,7 +84,7 @@ class CategoryColumn:
         """The name of each feature."""
         return [f"{self.name}={category}" for category in self.categories]
 
-    def transform(self, cells: Any) -> NDArray[np.float64]:
+    def transform(self, cells: Any) -> Floats:
         """Return the features, as a (rows, categories) array."""
         if not self.categories:
             return np.empty((len(cells), 0))
@@ -104,10 +105,10 @@ class CategoryColumn:
             warnings.warn(message, ColumnWarning, stacklevel=3)
         counts = counts.drop(MISSING, errors="ignore")
         if rows := int(counts.sum()):
-            listed = ", ".join(repr(text[:60]) for text in counts.index[:_MOST_LISTED])
+            listed = listing(repr(text[:60]) for text in counts.index)
             message = (
-                f"Column {self.name!r} has categories that training never saw, in {rows:,} "
-                f"row{'s' * (rows > 1)}: {listed}{' and more' * (len(counts) > _MOST_LISTED)}."
+                f"Column {self.name!r} has categories that training never saw, in "
+                f"{counted(rows, 'row')}: {listed}."
             )
             warnings.warn(message, ColumnWarning, stacklevel=3)
 
@@ -156,7 +157,7 @@ def match_categories(texts: list[str], known: tuple[str, ...]) -> list[int]:
     return [found[text] for text in texts]
 
 
-def _read_texts(cells: Any) -> tuple[NDArray[np.intp], NDArray[Any]]:
+def _read_texts(cells: Any) -> tuple[Positions, NDArray[Any]]:
     """Each cell's position among the distinct cells, and the categories of those."""
     codes, distinct = pd.factorize(np.asarray(cells, dtype=object))
     texts = np.array([*map(category_text, distinct), MISSING], dtype=object)

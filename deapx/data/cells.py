@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from deapx.arrays import Ints, Mask
 from deapx.data.read_options import MISSING, ReadOptions
 
 _MINUS = "\N{MINUS SIGN}"
@@ -41,7 +41,7 @@ class Cells:
     """
 
     columns: list[Any]
-    lines: NDArray[np.int64]
+    lines: Ints
 
     @classmethod
     def from_rows(cls, rows: Iterable[tuple[int, Sequence[str | None]]], width: int) -> Self:
@@ -85,7 +85,7 @@ def is_number(cell: str) -> bool:
     return _ANY_NUMBER.match(cell) is not None
 
 
-def is_empty(column: Any) -> NDArray[np.bool_]:
+def is_empty(column: Any) -> Mask:
     """Mark the cells that hold nothing."""
     if isinstance(column, pd.Series):
         return np.asarray(column.isna())
@@ -170,9 +170,7 @@ def build_frame(
     return pd.DataFrame(columns, copy=False)
 
 
-def _read_column(
-    name: str, column: Any, lines: NDArray[np.int64], options: ReadOptions
-) -> dict[str, Any]:
+def _read_column(name: str, column: Any, lines: Ints, options: ReadOptions) -> dict[str, Any]:
     """Return the column's readings, keyed by the decimal mark that each needs ("" for none)."""
     if isinstance(column, pd.Series):
         return {"": column}
@@ -224,7 +222,7 @@ def _parse(column: Any, mark: str) -> Any:
     return as_numbers(pc.replace_substring(pc.replace_substring(column, _MINUS, "-"), mark, "."))
 
 
-def _refuse_stray_text(name: str, column: Any, lines: NDArray[np.int64], marks: list[str]) -> None:
+def _refuse_stray_text(name: str, column: Any, lines: Ints, marks: list[str]) -> None:
     """Stop at numbers with a few words among them, unless they look like categories or codes."""
     values = pc.unique(column).drop_null()
     matches = [pc.match_substring_regex(values, _NUMBER[mark]) for mark in marks]

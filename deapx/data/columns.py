@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from deapx.arrays import Floats
 from deapx.data.scaling import UNSCALED, fit_scaling
 
 
@@ -51,7 +51,7 @@ class NumberColumn:
         """Whether the feature differs from the column's own numbers."""
         return (self.center, self.spread) != UNSCALED
 
-    def transform(self, cells: Any) -> NDArray[np.float64]:
+    def transform(self, cells: Any) -> Floats:
         """Return the feature, which is finite in every row."""
         values = _read_numbers(self.name, cells)
         values = np.where(np.isnan(values), self.fill, values)
@@ -62,14 +62,14 @@ class NumberColumn:
         return scaled.clip(-sys.float_info.max, sys.float_info.max)
 
 
-def _read_numbers(name: str, cells: Any) -> NDArray[np.float64]:
+def _read_numbers(name: str, cells: Any) -> Floats:
     """Return the cells as floats, with NaN for the missing ones."""
     if cells.dtype.kind in "cmM":
         raise ValueError(
             f"Column {name!r} of X holds {cells.dtype} values. Turn them into real numbers, "
             "or drop the column."
         )
-    values: NDArray[np.float64]
+    values: Floats
     try:
         if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
             values = np.ascontiguousarray(cells, dtype=np.float64)

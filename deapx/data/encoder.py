@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.utils import check_array
 
+from deapx.arrays import Floats
 from deapx.checks import check_choice
 from deapx.data.categories import CategoryColumn, holds_categories
 from deapx.data.columns import NumberColumn
@@ -90,7 +90,7 @@ class TableEncoder:
             for _ in column.feature_names
         ]
 
-    def transform(self, X: Any) -> NDArray[np.float64]:
+    def transform(self, X: Any) -> Floats:
         """Return the matrix for ``X``, whose columns are matched by position.
 
         ``X`` is never changed. A float64 array that needs no change is returned itself, and

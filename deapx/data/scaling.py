@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from deapx.arrays import Floats
 from deapx.checks import check_choice
 
 SCALES = ("auto", "standard", None)
@@ -16,7 +16,7 @@ _ORDINARY_SPREADS = (1e-4, 1e6)
 _LARGEST = 1e308  # rounding a greater number up could overflow
 
 
-def fit_scaling(values: NDArray[np.float64], scale: str | None = "auto") -> tuple[float, float]:
+def fit_scaling(values: Floats, scale: str | None = "auto") -> tuple[float, float]:
     """Return ``(center, spread)`` for ``(values - center) / spread``.
 
     The center is the middle value. The spread is the middle distance from it among the values
@@ -47,7 +47,7 @@ def fit_scaling(values: NDArray[np.float64], scale: str | None = "auto") -> tupl
     return center + 0.0, spread  # adding zero turns -0.0 into 0.0
 
 
-def _middle(values: NDArray[np.float64]) -> float:
+def _middle(values: Floats) -> float:
     """The lower median, which is never an average with an outlier."""
     rank = (len(values) - 1) // 2
     return float(np.partition(values, rank)[rank])

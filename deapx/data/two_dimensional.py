@@ -1,16 +1,14 @@
 """A stand-in for the two-dimensional problem of Irie & Hayashi, whose points are not public."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import qmc
 
-Floats = NDArray[np.float64]
-Labels = NDArray[np.int64]
+from deapx.arrays import Floats, Ints
 
 _SITES = np.array([(0.50, 0.65), (0.65, 0.60), (0.45, 0.45), (0.75, 0.42)])
 
 
-def base_points() -> tuple[Floats, Labels]:
+def base_points() -> tuple[Floats, Ints]:
     """Return the 200 points, before noise, and their classes."""
     spread = 0.05 + 0.9 * qmc.Halton(2, scramble=False).random(200)[1:]
     clear = (np.abs(spread[:, None] - _SITES) >= 0.04).any(axis=2).all(axis=1)
@@ -20,7 +18,7 @@ def base_points() -> tuple[Floats, Labels]:
     return X, above.astype(np.int64)
 
 
-def make_2d_problem(random_state: int | np.random.Generator | None = None) -> tuple[Floats, Labels]:
+def make_2d_problem(random_state: int | np.random.Generator | None = None) -> tuple[Floats, Ints]:
     """Return 400 rows in the unit square and their classes: set A, then set B.
 
     The classes lie either side of a sine wave, except at four sites where 8 points have the

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from deapx.arrays import Floats
 from deapx.checks import check_choice
 
-Floats = NDArray[np.float64]
 UNIT_SCALES = ("quantile", "minmax", None)
 _KNOTS = 129
 

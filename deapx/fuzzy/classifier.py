@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped,unused-ignore]
 
+from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice, check_count
 from deapx.data import UnitScaling
 from deapx.data.unit_scaling import UNIT_SCALES
@@ -25,8 +26,8 @@ from deapx.fuzzy.regions import (
     region_block,
     region_in_unit_box,
 )
+from deapx.fuzzy.sentences import LEGEND, rule_sentences
 from deapx.fuzzy.training import Schedule, pooled_schedule, recalibrate, train
-from deapx.fuzzy.wording import LEGEND, rule_sentences
 
 _CALIBRATION_ROWS, _SUPPORT_ROWS = 20_000, 256
 _thread_pools = functools.cache(ThreadpoolController)
@@ -87,12 +88,12 @@ class FuzzyClassifier(BaseClassifier):
         self.scale = scale
         self.random_state = random_state
 
-    def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
+    def _fit(self, table: Any, codes: Positions, seed: int) -> None:
         # On matrices this small, waking BLAS threads costs several times the work itself.
         with _thread_pools().limit(limits=1, user_api="blas"):
             self._learn(table, codes, seed)
 
-    def _learn(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
+    def _learn(self, table: Any, codes: Positions, seed: int) -> None:
         features = self.encoder_.transform(table)
         rng, names = np.random.default_rng(seed), self.encoder_.feature_names
         grid, regions = expand_grid(self.grid, self.regions, len(names))
@@ -129,7 +130,7 @@ class FuzzyClassifier(BaseClassifier):
         """The number of rules."""
         return self.rule_base_.n_rules
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+    def predict_proba(self, X: ArrayLike) -> Floats:
         """Return the probability of each of ``classes_``, as a (rows, classes) array."""
         scaled = self._scaled(X)
         return self.rule_base_.probabilities(scaled)
@@ -174,7 +175,7 @@ class FuzzyClassifier(BaseClassifier):
         )
         return table.sort_values("contribution", key=abs, ascending=False, kind="stable")
 
-    def _scaled(self, X: ArrayLike) -> NDArray[np.float64]:
+    def _scaled(self, X: ArrayLike) -> Floats:
         features = self.features(X)
         return self.scaling_.transform(features)
 
@@ -183,6 +184,6 @@ class FuzzyClassifier(BaseClassifier):
         return rule_sentences(self.rule_base_, numbers, names, self.scaling_, classes)
 
 
-def _shares(strengths: NDArray[np.float64]) -> NDArray[np.float64]:
+def _shares(strengths: Floats) -> Floats:
     totals = strengths.sum(axis=1, keepdims=True)
     return strengths / np.where(totals > 0, totals, 1.0)

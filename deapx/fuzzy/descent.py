@@ -5,12 +5,10 @@ axis (-1 for none). Rule ``first + k`` uses terms ``term + k``.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from deapx.arrays import Floats, Ints
 from deapx.jit import inline, kernel, summing_kernel
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 _B, _C, _ALPHA, _BETA = range(4)
 
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from deapx.arrays import Floats, Ints
 from deapx.fuzzy.rule_base import RuleBase, n_outputs
 
 MAX_GRID_RULES = 20_000
@@ -38,7 +38,7 @@ class Block:
 
 def partition(
     low: float, high: float, count: int, right_angled: bool = False, *, plateau: float = 0.25
-) -> NDArray[np.float64]:
+) -> Floats:
     """Return ``count`` even terms whose grades sum to 1 from ``low`` to ``high``.
 
     Each row holds b, c, alpha and beta, and the two bounds of the term. ``plateau`` is the
@@ -77,11 +77,11 @@ def initial_rules(
             f"grid and regions ask for {size} rules, and the limit is {MAX_GRID_RULES:,}. "
             "Use grid='pooled', which grows with the features and not with their product."
         )
-    terms: list[NDArray[np.float64]] = []
+    terms: list[Floats] = []
     features: list[int] = []
-    groups: list[NDArray[np.int64]] = []
+    groups: list[Ints] = []
 
-    def add(columns: Sequence[int], shapes: NDArray[np.float64]) -> NDArray[np.int64]:
+    def add(columns: Sequence[int], shapes: Floats) -> Ints:
         features.extend(columns)
         terms.append(np.broadcast_to(shapes, (len(columns), 6)))
         return np.arange(len(features) - len(columns), len(features))

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from deapx.arrays import Floats, Ints, Mask, Positions
 from deapx.fuzzy.layouts import Grid
-
-Floats = NDArray[np.float64]
 
 _LEAST_PAIRS, _TRIPLES, _ROWS_FOR_TRIPLES = 20, 8, 1000
 #: Interactions are scored on a sample of at most this size, so that their cost is bounded.
@@ -18,7 +17,7 @@ _CHANCE_SCORE, _CLEAR_SCORE = 12.0, 40.0
 _SCORED_SHARE = 0.6
 
 
-def pooled_grids(X: Floats, y: NDArray[np.intp], rng: np.random.Generator) -> list[Grid]:
+def pooled_grids(X: Floats, y: Positions, rng: np.random.Generator) -> list[Grid]:
     """Return the small grids for the rows ``X`` with class numbers ``y``.
 
     There is a grid for each feature. As many pairs are drawn, and at least 20: some by their
@@ -57,7 +56,7 @@ def pooled_grids(X: Floats, y: NDArray[np.intp], rng: np.random.Generator) -> li
     return singles + sorted({(tuple(sorted(grid)), size) for grid, size in grids})
 
 
-def interaction_scores(X: Floats, target: NDArray[np.bool_]) -> Floats:
+def interaction_scores(X: Floats, target: Mask) -> Floats:
     """Return a (features, features) array: how much each pair explains that an additive fit misses.
 
     Each feature gives a straight and a curved column. A pair's score sums the squared
@@ -83,7 +82,7 @@ def _standardised(X: NDArray[np.float32]) -> NDArray[np.float32]:
     return result
 
 
-def _draw(weights: Floats, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
+def _draw(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
     """Up to ``count`` different positions, with chances in proportion to ``weights``."""
     count = min(count, int(np.count_nonzero(weights)))
     if not count:

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from deapx.arrays import Floats, Ints
 from deapx.fuzzy import descent
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +36,10 @@ class RuleBase:
         Whether outputs are log-odds. Otherwise they estimate class membership directly.
     """
 
-    features: NDArray[np.int64]
+    features: Ints
     shapes: Floats
     bounds: Floats
-    antecedents: NDArray[np.int64]
+    antecedents: Ints
     consequents: Floats
     fallback: Floats
     logistic: bool

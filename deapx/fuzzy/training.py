@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
+from deapx.arrays import Floats, Positions
 from deapx.checks import check_count, check_positive, check_rate
 from deapx.fuzzy import descent
 from deapx.fuzzy.rule_base import RuleBase
@@ -110,7 +111,7 @@ def train(
     return rules
 
 
-def recalibrate(rules: RuleBase, outputs: NDArray[np.float64], y: NDArray[np.intp]) -> None:
+def recalibrate(rules: RuleBase, outputs: Floats, y: Positions) -> None:
     """Stretch and shift log-odds consequents, in place, so that ``outputs`` would fit ``y`` best.
 
     Descent leaves an offset that depends on the last rows that it saw. And since the output
@@ -126,7 +127,7 @@ def recalibrate(rules: RuleBase, outputs: NDArray[np.float64], y: NDArray[np.int
     doubt = (1 / (np.bincount(y, minlength=n_classes) + 2))[y[fired], None]
     targets = np.where(np.eye(n_classes, dtype=bool)[y[fired]], 1 - doubt, doubt / (n_classes - 1))
 
-    def loss(line: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+    def loss(line: Floats) -> tuple[float, Floats]:
         shares = rules.memberships(line[0] * scores + line[1:])
         errors = (shares - targets)[:, -scores.shape[1] :]
         gradient = np.append((errors * scores).sum(), errors.sum(axis=0))

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 from deap import base
-from numpy.typing import NDArray
 
+from deapx.arrays import Floats, Positions
 from deapx.evolution import evolve
-from deapx.gp.gain import Floats, GainFitness, derivatives, logistic_loss, values_of
+from deapx.gp.gain import GainFitness, derivatives, logistic_loss, values_of
 from deapx.gp.sums import TERM_NODES, Workshop, fittest, rounded
 from deapx.trees import Tree, TreeEvaluator
 from deapx.trees.functions import softsign
@@ -34,8 +34,8 @@ def default_terms(n_rows: int) -> int:
 
 @dataclass
 class _Chain:
-    training: NDArray[np.intp]
-    held_out: NDArray[np.intp]
+    training: Positions
+    held_out: Positions
     X: Floats
     log_odds: Floats
     population: list[Tree] = field(default_factory=list)

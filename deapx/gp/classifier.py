@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
 from typing import Any, ClassVar, Literal, Self
 
-import numpy as np
 from deap import base
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice, check_count, check_hook, check_rate
 from deapx.data import SCALES
 from deapx.estimator import RandomState, draw_seed
 from deapx.evolution import REPLACEMENTS, elite_count, seeded_random
 from deapx.evolution.scoring import scorer
-from deapx.gp.evolved import Floats
 from deapx.gp.fitness import Penalised
 from deapx.gp.front import FrontClassifier
 from deapx.gp.initial import initial_trees
@@ -198,9 +197,7 @@ class GPClassifier(FrontClassifier):
     def _encoder_scale(self) -> str | None:
         return self.scale
 
-    def _fit(
-        self, table: Any, codes: NDArray[np.intp], seed: int, weights: Floats | None = None
-    ) -> None:
+    def _fit(self, table: Any, codes: Positions, seed: int, weights: Floats | None = None) -> None:
         self._check_arguments()
         self.seed_ = seed
         fraction = None if self.patience is None else self.validation_fraction

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from deap import gp
 
+from deapx.arrays import Floats
 from deapx.evolution import evolve
-from deapx.gp.gain import Floats, GainFitness, derivatives, logistic_loss, values_of
+from deapx.gp.gain import GainFitness, derivatives, logistic_loss, values_of
 from deapx.gp.leaves import variables
 from deapx.gp.sums import JOINT_NODES, TERM_NODES, Workshop, fittest, rounded
 from deapx.trees import Tree, TreeEvaluator, constant, mut_subtree

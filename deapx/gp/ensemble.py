@@ -5,15 +5,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 from deap import base
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, softmax
 
+from deapx.arrays import Floats, Positions
 from deapx.checks import check_count
 from deapx.estimator import BaseClassifier, RandomState
 from deapx.evolution import seeded_random
 from deapx.gp.boosting import boost, default_terms
 from deapx.gp.compact import LEAST_NODES, CompactSearch
-from deapx.gp.gain import Floats
 from deapx.gp.leaves import drop_redundant_leaves, tamed
 from deapx.gp.readable import FormulaMixin
 from deapx.gp.sums import Workshop
@@ -101,7 +101,7 @@ class GPEnsembleClassifier(FormulaMixin, BaseClassifier):
     def _encoder_scale(self) -> str:
         return "standard"
 
-    def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
+    def _fit(self, table: Any, codes: Positions, seed: int) -> None:
         positives = [1] if len(self.classes_) == 2 else range(len(self.classes_))
         if self.max_nodes is not None:
             name = f"max_nodes, for {len(self.classes_)} classes,"

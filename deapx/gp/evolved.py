@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 from deap import base, gp, tools
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
 
+from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice, check_count, check_step_rates
 from deapx.estimator import BaseClassifier
 from deapx.evolution import iter_evolve
@@ -16,8 +17,6 @@ from deapx.gp.runs import Run
 from deapx.metrics import fit_calibration
 from deapx.metrics.threshold import CRITERIA
 from deapx.trees import evaluate_trees, formula_text
-
-Floats = NDArray[np.float64]
 
 
 class EvolvedClassifier(FormulaMixin, BaseClassifier):
@@ -113,9 +112,7 @@ class EvolvedClassifier(FormulaMixin, BaseClassifier):
         self.staged_trees_ = [list(stage) for stage in zip(*stages, strict=True)]
         self.trees_ = [run.chosen for run in runs]
 
-    def _calibrate(
-        self, table: Any, codes: NDArray[np.intp], weights: Floats | None = None
-    ) -> None:
+    def _calibrate(self, table: Any, codes: Positions, weights: Floats | None = None) -> None:
         """Set all that follows from ``trees_``."""
         labels = self._run_labels()
         self.n_nodes_ = sum(map(len, self.trees_))

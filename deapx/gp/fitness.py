@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 from deap import gp
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from deapx.checks import check_jobs
+from deapx.arrays import Floats, Mask, Positions
+from deapx.checks import check_jobs, check_one_label_a_row
 from deapx.metrics import auc_rows, positive_rows
 from deapx.metrics.weighted import measure_rows
 from deapx.trees.evaluation import TreeEvaluator, as_table
@@ -36,10 +37,7 @@ class BatchFitness(ABC):
     ) -> None:
         self._threads = 1 if n_jobs is None else check_jobs("n_jobs", n_jobs)
         table, positive = as_table(X, pset), positive_rows(y, "y")
-        if len(table) != len(positive):
-            raise ValueError(
-                f"X has {len(table)} rows but y has {len(positive)} labels: pass one for each row."
-            )
+        check_one_label_a_row(len(table), len(positive))
         finite = np.isfinite(table).all(axis=0)
         if not finite.all():
             raise ValueError(
@@ -49,14 +47,14 @@ class BatchFitness(ABC):
             )
         self._evaluator = TreeEvaluator(pset, table, self._arrange(positive))
         self._group = min(max(_GROUP_VALUES // len(table), 1), _GROUP_TREES)
-        self._spare: list[NDArray[np.float64]] = []
+        self._spare: list[Floats] = []
 
     @abstractmethod
-    def _arrange(self, positive: NDArray[np.bool_]) -> NDArray[np.intp] | None:
+    def _arrange(self, positive: Mask) -> Positions | None:
         """Take note of the labels, and return the order in which `_measure` wants the rows."""
 
     @abstractmethod
-    def _measure(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _measure(self, scores: Floats) -> Floats:
         """Return a fitness for each row of a (trees, rows) array."""
 
     def __getstate__(self) -> Any:
@@ -118,13 +116,13 @@ class AUCFitness(BatchFitness):
 
     __slots__ = ("_first_is_positive", "_n_first")
 
-    def _arrange(self, positive: NDArray[np.bool_]) -> NDArray[np.intp]:
+    def _arrange(self, positive: Mask) -> Positions:
         self._first_is_positive = bool(2 * positive.sum() <= len(positive))
         smaller = positive == self._first_is_positive
         self._n_first = int(smaller.sum())
         return np.argsort(~smaller, kind="stable")
 
-    def _measure(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _measure(self, scores: Floats) -> Floats:
         return auc_rows(scores, self._n_first, self._first_is_positive)
 
 
@@ -139,17 +137,17 @@ class MeasureFitness(BatchFitness):
         X: ArrayLike,
         y: ArrayLike,
         measure: str | Callable[..., float],
-        weights: NDArray[np.float64] | None = None,
+        weights: Floats | None = None,
         *,
         n_jobs: int = 1,
     ) -> None:
         super().__init__(pset, X, y, n_jobs=n_jobs)
         self._how, self._weights = measure, weights
 
-    def _arrange(self, positive: NDArray[np.bool_]) -> None:
+    def _arrange(self, positive: Mask) -> None:
         self._positive = positive
 
-    def _measure(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _measure(self, scores: Floats) -> Floats:
         if isinstance(self._how, str):
             weights = np.ones(scores.shape[1]) if self._weights is None else self._weights
             return measure_rows(self._how, scores, self._positive, weights)

@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 from deap import gp
-from numpy.typing import NDArray
 from scipy.special import expit
 
+from deapx.arrays import Floats
 from deapx.jit import summing_kernel
 from deapx.trees import TreeEvaluator
-
-Floats = NDArray[np.float64]
 
 
 @summing_kernel

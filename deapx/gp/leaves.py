@@ -5,20 +5,20 @@ from collections import Counter
 
 import numpy as np
 from deap import gp
-from numpy.typing import NDArray
 
+from deapx.arrays import Floats
 from deapx.trees.generation import choices_by_type
 
 # Far beyond any scaled feature, yet a product of 25 such values is finite.
 _FARTHEST = 1e12
 
 
-def tamed(X: NDArray[np.float64]) -> NDArray[np.float64]:
+def tamed(X: Floats) -> Floats:
     """Cut scaled features off, so that one absurd row cannot make every product overflow."""
     return X if max(X.max(), -X.min()) <= _FARTHEST else X.clip(-_FARTHEST, _FARTHEST)
 
 
-def drop_redundant_leaves(pset: gp.PrimitiveSet, X: NDArray[np.float64]) -> None:
+def drop_redundant_leaves(pset: gp.PrimitiveSet, X: Floats) -> None:
     """Stop new leaves from being constant or repeated columns. They remain arguments."""
     seen, redundant = set(), set()
     # Only columns that look alike on a few rows are read in full.

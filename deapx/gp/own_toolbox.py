@@ -1,6 +1,5 @@
 """A user's own DEAP toolbox as a scikit-learn classifier, so that it can run in studies."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle
@@ -8,11 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 from deap import base
-from numpy.typing import NDArray
 
+from deapx.arrays import Floats, Mask, Positions
+from deapx.checks import parameter_defaults
 from deapx.estimator import RandomState
 from deapx.evolution import seeded_random
-from deapx.gp.evolved import EvolvedClassifier, Floats
+from deapx.gp.evolved import EvolvedClassifier
 from deapx.gp.runs import Run
 from deapx.trees import evaluate_trees
 
@@ -74,11 +74,9 @@ class ToolboxClassifier(EvolvedClassifier):
     def _factory_defaults(self) -> dict[str, Any]:
         if self.factory is None:  # loaded from a model file, which holds no code
             return {}
-        named = list(inspect.signature(self.factory).parameters.values())[2:]
-        variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-        return {p.name: p.default for p in named if p.kind not in variadic}
+        return dict(list(parameter_defaults(self.factory).items())[2:])
 
-    def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
+    def _fit(self, table: Any, codes: Positions, seed: int) -> None:
         self._check_arguments()
         runs = []
         scorers: list[Any] = []
@@ -104,7 +102,7 @@ class ToolboxClassifier(EvolvedClassifier):
         self._keep(runs)
         self._calibrate(table, codes)
 
-    def _toolbox(self, table: Any, positive: NDArray[np.bool_]) -> base.Toolbox:
+    def _toolbox(self, table: Any, positive: Mask) -> base.Toolbox:
         # A factory that names one of our parameters, such as generations, is told its value.
         own = self.get_params(deep=False)
         options = {key: own[key] for key in self._factory_defaults().keys() & own.keys()}

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 from deap import gp
-from numpy.typing import NDArray
 
+from deapx.arrays import Floats, Positions
 from deapx.data import TableEncoder
 from deapx.estimator import validation_split
 from deapx.gp.fitness import AUCFitness, BatchFitness, MeasureFitness
@@ -20,17 +20,17 @@ class Samples:
 
     encoder: TableEncoder
     table: Any
-    codes: NDArray[np.intp]
-    weights: NDArray[np.float64] | None
+    codes: Positions
+    weights: Floats | None
     #: Whether columns are scaled, so that a huge value can only be a stray one.
     scaled: bool
 
-    def features(self) -> NDArray[np.float64]:
+    def features(self) -> Floats:
         """Return the matrix. It is not kept, since a fitness has its own copy."""
         matrix = self.encoder.transform(self.table)
         return tamed(matrix) if self.scaled else matrix
 
-    def take(self, rows: NDArray[np.intp]) -> Self:
+    def take(self, rows: Positions) -> Self:
         """Return the rows at these positions."""
         weights = None if self.weights is None else self.weights[rows]
         table = self.table.take(rows, axis=0)

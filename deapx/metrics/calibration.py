@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from deapx.arrays import Floats
 from deapx.metrics.labels import Tally, tally
 from deapx.metrics.threshold import best_threshold
-
-Floats = NDArray[np.float64]
 
 _QUANTILES = np.linspace(0, 1, 33)
 _LEAST_MARGIN = 1e-6  # log-odds next to the threshold

@@ -5,16 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from deapx.arrays import Floats, Mask
+
 
 class Tally(NamedTuple):
     """The distinct scores in rising order, and the count or weight of each class at each."""
 
-    scores: NDArray[np.float64]
+    scores: Floats
     positives: NDArray[Any]
     negatives: NDArray[Any]
 
 
-def positive_rows(y: ArrayLike, name: str = "y") -> NDArray[np.bool_]:
+def positive_rows(y: ArrayLike, name: str = "y") -> Mask:
     """Check binary labels, and mark the rows that have the greater one.
 
     Parameters
@@ -41,7 +43,7 @@ def positive_rows(y: ArrayLike, name: str = "y") -> NDArray[np.bool_]:
         raise ValueError(f"{name} has missing or infinite labels. Drop those rows or label them.")
     if not len(labels):
         raise ValueError(f"{name} is empty. Give rows of two classes.")
-    like_first: NDArray[np.bool_] = labels == labels[0]
+    like_first: Mask = labels == labels[0]
     others = labels[~like_first]
     if not len(others):
         raise ValueError(
@@ -61,9 +63,7 @@ def positive_rows(y: ArrayLike, name: str = "y") -> NDArray[np.bool_]:
         ) from None
 
 
-def labelled_scores(
-    y_true: ArrayLike, y_score: ArrayLike
-) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+def labelled_scores(y_true: ArrayLike, y_score: ArrayLike) -> tuple[Mask, Floats]:
     """Check the arguments of a metric, and return the positive rows and the scores."""
     positive = positive_rows(y_true, "y_true")
     try:
@@ -81,7 +81,7 @@ def labelled_scores(
     return positive, scores
 
 
-def row_weights(sample_weight: ArrayLike, n_rows: int) -> NDArray[np.float64]:
+def row_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:
     """Check weights, and return them as counts of rows.
 
     Those above 0 are rescaled if their mean is below 1 or above a million, so that the calibration
@@ -106,7 +106,7 @@ def row_weights(sample_weight: ArrayLike, n_rows: int) -> NDArray[np.float64]:
 
 def weighted_scores(
     y_true: ArrayLike, y_score: ArrayLike, sample_weight: ArrayLike
-) -> tuple[NDArray[np.bool_], NDArray[np.float64], NDArray[np.float64]]:
+) -> tuple[Mask, Floats, Floats]:
     """Return `labelled_scores` and the weights, without the rows of no weight."""
     positive, scores = labelled_scores(y_true, y_score)
     weights = row_weights(sample_weight, len(scores))

@@ -18,9 +18,9 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from deapx.arrays import Floats
 from deapx.jit import inline, kernel
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]
 
 WINDOW = 8  # scores in one vector comparison

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from deapx.arrays import Ints
 from deapx.metrics.labels import labelled_scores, tally, weighted_scores
 from deapx.metrics.pair_counts import auc_rows
 from deapx.metrics.weighted import measure_rows
@@ -87,6 +88,6 @@ def auc_interval(y_true: ArrayLike, y_score: ArrayLike, *, confidence: float = 0
     return AUCInterval(area, max(area - margin, 0.0), min(area + margin, 1.0), error)
 
 
-def _variance_of_mean(deviations: NDArray[np.floating], counts: NDArray[np.int64]) -> float:
+def _variance_of_mean(deviations: NDArray[np.floating], counts: Ints) -> float:
     rows = int(counts.sum())
     return float((counts * deviations**2).sum()) / (rows * (rows - 1))

@@ -1,11 +1,9 @@
 """Measures of many rows of scores at once, on samples that have weights."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from deapx.arrays import Floats, Mask, Positions
 from deapx.jit import kernel
-
-Floats = NDArray[np.float64]
 
 _BY_RANK = ("auc", "average_precision", "balanced_accuracy")
 MEASURES = (*_BY_RANK, "log_loss")
@@ -13,9 +11,7 @@ MEASURES = (*_BY_RANK, "log_loss")
 _WORST_LOSS = -float(np.log(np.finfo(np.float64).eps))
 
 
-def measure_rows(
-    measure: str, scores: Floats, positive: NDArray[np.bool_], weights: Floats
-) -> Floats:
+def measure_rows(measure: str, scores: Floats, positive: Mask, weights: Floats) -> Floats:
     """Return one of `MEASURES` for each row of ``scores``, such that higher is better.
 
     Balanced accuracy is that of the best threshold. Log loss reads the scores as log-odds, and is
@@ -33,7 +29,7 @@ def measure_rows(
 
 @kernel
 def _sweep(
-    scores: Floats, order: NDArray[np.intp], positives: Floats, negatives: Floats, out: Floats
+    scores: Floats, order: Positions, positives: Floats, negatives: Floats, out: Floats
 ) -> None:
     """Lower the threshold past each distinct score, and write the measures of `_BY_RANK`."""
     for row in range(len(scores)):

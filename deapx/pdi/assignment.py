@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from deapx.arrays import Floats
 from deapx.pdi.distances import diameter, farthest, nearest
 
-Floats = NDArray[np.float64]
 EQUAL_WEIGHTS = (1 / 3, 1 / 3, 1 / 3)
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from deapx.arrays import Floats, Positions
 from deapx.checks import check_count, check_rate
 from deapx.data.unit_scaling import check_unit_range
 
-Floats = NDArray[np.float64]
 #: The default for the paper's v. It keeps a fit linear in the rows.
 MAX_POINTS = 2000
 
@@ -33,7 +33,7 @@ class Layer:
     """
 
     points: Floats
-    rows: NDArray[np.intp]
+    rows: Positions
     criteria: Floats
     classes: NDArray[Any]
 
@@ -171,7 +171,7 @@ def _check_rows(X: ArrayLike, y: ArrayLike, name: str = "") -> tuple[Floats, NDA
 
 def _pool(
     sources: ArrayLike, n_rows: int, repeats: int, most: int | None, rng: np.random.Generator
-) -> NDArray[np.intp]:
+) -> Positions:
     """The source of each point to draw. The choice of v comes first, so a large pool is cheap."""
     rows = np.asarray(sources)
     if rows.size and not (
@@ -184,7 +184,7 @@ def _pool(
 
 
 def _generate(
-    generate: Any, rows: NDArray[np.intp], X: Floats, y: NDArray[Any], rng: np.random.Generator
+    generate: Any, rows: Positions, X: Floats, y: NDArray[Any], rng: np.random.Generator
 ) -> Any:
     """Call ``generate``, with those of ``rows``, ``X`` and ``y`` that it requires by keyword."""
     required = {
@@ -197,7 +197,7 @@ def _generate(
 
 
 def _make_layer(
-    rows: NDArray[np.intp],
+    rows: Positions,
     X: Floats,
     y: NDArray[Any],
     classes: NDArray[Any],

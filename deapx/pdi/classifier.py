@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 from deap import base
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from deapx.arrays import Floats, Positions
 from deapx.checks import check_count, check_hook
 from deapx.data import UnitScaling
 from deapx.data.unit_scaling import UNIT_SCALES
@@ -121,7 +122,7 @@ class PDIBaggingClassifier(BaseClassifier):
         self.configure = configure
         self.random_state = random_state
 
-    def _fit(self, table: Any, codes: NDArray[np.intp], seed: int) -> None:
+    def _fit(self, table: Any, codes: Positions, seed: int) -> None:
         features = self.encoder_.transform(table)
         rng = np.random.default_rng(seed)
         rows, validation = np.arange(len(codes)), None
@@ -175,7 +176,7 @@ class PDIBaggingClassifier(BaseClassifier):
         regions = [region_in_unit_box(region, names, self.scaling_) for region in regions]
         return clone(learner).set_params(grid=grid, regions=regions, scale=None)
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+    def predict_proba(self, X: ArrayLike) -> Floats:
         """Return the probability of each of ``classes_``, as a (rows, classes) array."""
         features = self.features(X)
         return self.ensemble_.predict_proba(self.scaling_.transform(features))

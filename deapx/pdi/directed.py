@@ -1,15 +1,15 @@
 """Drawing virtual points in a direction that the rows around each source suggest."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.neighbors import NearestNeighbors
 
+from deapx.arrays import Floats
 from deapx.checks import check_choice, check_positive
 from deapx.data.unit_scaling import check_unit_range
 from deapx.pdi.distances import nearest
 from deapx.pdi.virtual import draw_offsets
 
-Floats = NDArray[np.float64]
 DIRECTIONS = ("along", "across", "covariance")
 _NEIGHBOURS = 6
 

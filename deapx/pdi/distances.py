@@ -1,12 +1,9 @@
 """Nearest and farthest rows, without an n-by-n matrix. Ties go to the lowest row."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from deapx.arrays import Floats, Ints
 from deapx.jit import kernel
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 
 #: Above either size, the farthest is sought among the `OUTER_ROWS` farthest from the mean.
 EXACT_ROWS, EXACT_VALUES = 2000, 16_000

@@ -8,12 +8,11 @@ import math
 from numbers import Real
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from deapx.arrays import Mask, Positions
 from deapx.checks import check_choice, check_count
 from deapx.pdi.distances import farthest, nearest
-
-Rows = NDArray[np.intp]
 
 #: The kind of source in odd layers and in even layers. The last two are the controls.
 METHODS = {
@@ -30,19 +29,19 @@ METHODS = {
 MOST_ERRORS = 2000
 
 
-def sources_correct(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> Rows:
+def sources_correct(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> Positions:
     """CA: every row that was classified correctly."""
     return np.flatnonzero(_correct(X, y, predicted))
 
 
-def sources_errors(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> Rows:
+def sources_errors(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> Positions:
     """E: every row that was misclassified."""
     return np.flatnonzero(~_correct(X, y, predicted))
 
 
 def sources_centres(
     X: ArrayLike, y: ArrayLike, predicted: ArrayLike, *, position: float = 0.5
-) -> Rows:
+) -> Positions:
     """CC: for each misclassified row, a correct row near the centre of its class.
 
     Among the correct rows of that class, the nearest to the error and the farthest from it span
@@ -66,7 +65,7 @@ def sources_centres(
     return sources[sources >= 0]
 
 
-def sources_balanced(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> Rows:
+def sources_balanced(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> Positions:
     """As many rows of each class as it is short of the largest class.
 
     A class's rows are taken in turn, misclassified ones first, and again when they run out.
@@ -89,7 +88,7 @@ def select_sources(
     *,
     method: str = "MC",
     position: float = 0.5,
-) -> Rows:
+) -> Positions:
     """Return the sources that ``method`` uses in ``layer``.
 
     Parameters
@@ -115,11 +114,11 @@ def select_sources(
     return choose(X, y, predicted)
 
 
-def _correct(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> NDArray[np.bool_]:
+def _correct(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> Mask:
     if not np.shape(X)[:1] == np.shape(y) == np.shape(predicted):
         raise ValueError(
             f"y and predicted must hold one class for each row of X, but the shapes of X, y and "
             f"predicted are {np.shape(X)}, {np.shape(y)} and {np.shape(predicted)}."
         )
-    correct: NDArray[np.bool_] = np.asarray(y) == np.asarray(predicted)
+    correct: Mask = np.asarray(y) == np.asarray(predicted)
     return correct

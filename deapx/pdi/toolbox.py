@@ -8,6 +8,7 @@ from deap import base
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
+from deapx.arrays import Positions
 from deapx.checks import check_choice, check_positive
 from deapx.estimator import seed_parameters
 from deapx.fuzzy import FuzzyClassifier
@@ -96,12 +97,12 @@ def fit_clone(X: Any, y: Any, rng: np.random.Generator, *, estimator: Any) -> An
     return member.set_params(**seeds).fit(X, y)
 
 
-def all_rows(y: NDArray[Any], rng: np.random.Generator) -> NDArray[np.intp]:
+def all_rows(y: NDArray[Any], rng: np.random.Generator) -> Positions:
     """Return every row number: pdi-Bagging does not resample the real rows."""
     return np.arange(len(y))
 
 
-def bootstrap_rows(y: NDArray[Any], rng: np.random.Generator) -> NDArray[np.intp]:
+def bootstrap_rows(y: NDArray[Any], rng: np.random.Generator) -> Positions:
     """Draw as many row numbers as there are rows, and one more for any class that was missed."""
     rows = rng.integers(len(y), size=len(y))
     missed = [rng.choice(np.flatnonzero(y == label)) for label in np.setdiff1d(y, y[rows])]

@@ -1,16 +1,17 @@
 """Drawing virtual points around their sources."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
+from deapx.arrays import Floats
 from deapx.checks import check_positive
 from deapx.data.unit_scaling import check_unit_range
 
 _REDRAWS = 100
 
 
-def draw_offsets(shape: int | tuple[int, ...], rng: np.random.Generator) -> NDArray[np.float64]:
+def draw_offsets(shape: int | tuple[int, ...], rng: np.random.Generator) -> Floats:
     """Return offsets from a source, in units of sigma, through the membership function.
 
     A grade h is drawn from N(1, 1) restricted to (0, 1], and the offset is where a Gaussian
@@ -23,9 +24,7 @@ def draw_offsets(shape: int | tuple[int, ...], rng: np.random.Generator) -> NDAr
     return np.asarray(np.where(rng.random(shape) < 0.5, -distances, distances))
 
 
-def generate_points(
-    sources: ArrayLike, rng: np.random.Generator, *, sigma: float = 0.05
-) -> NDArray[np.float64]:
+def generate_points(sources: ArrayLike, rng: np.random.Generator, *, sigma: float = 0.05) -> Floats:
     """Return one virtual point for each source, with every feature drawn independently.
 
     Parameters

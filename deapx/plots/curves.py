@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from deapx.checks import check_columns
 from deapx.plots.labels import (
     add_legend,
     note_no_data,
-    require_columns,
     size_with_legend,
     wrap_names,
 )
@@ -100,7 +100,7 @@ def _by_generation(curves: pd.DataFrame, column: str) -> pd.DataFrame:
     """Return a row for each generation and a column for each fit."""
     if curves.empty:
         return pd.DataFrame()
-    require_columns("curves", curves, ["run", "gen", column])
+    check_columns("curves", curves, ["run", "gen", column])
     fit = [key for key in ("run", "fold") if key in curves]
     if curves.duplicated([*fit, "gen"]).any():
         raise ValueError(

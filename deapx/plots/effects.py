@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from deapx.checks import check_columns
 from deapx.plots.labels import (
     FONT_SIZE,
     add_legend,
@@ -16,7 +17,6 @@ from deapx.plots.labels import (
     names_width,
     note_no_data,
     panel_size,
-    require_columns,
     size_with_legend,
     size_with_rows,
     wrap_names,
@@ -53,7 +53,7 @@ def plot_effects(
         Where to draw; by default, a new figure. It is returned.
     """
     factors = [x] if hue is None else [x, hue]
-    require_columns("intervals", intervals, [*factors, "mean", "low", "high"])
+    check_columns("intervals", intervals, [*factors, "mean", "low", "high"])
     if intervals.duplicated(factors).any():
         raise ValueError(
             f"intervals has several rows for one level of {factors}. "

@@ -6,7 +6,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from deapx.plots.labels import add_legend, note_no_data, require_columns, size_with_legend
+from deapx.checks import check_columns
+from deapx.plots.labels import add_legend, note_no_data, size_with_legend
 from deapx.plots.style import get_axes, series_style
 
 
@@ -23,7 +24,7 @@ def plot_front(model: Any, *, ax: Axes | None = None) -> Axes:
     front = model if isinstance(model, pd.DataFrame) else getattr(model, "front_", None)
     if front is None:
         raise ValueError("model has no front_. Pass a fitted GPClassifier, or its front_.")
-    require_columns("front", front, ["label", "size", "auc"])
+    check_columns("front", front, ["label", "size", "auc"])
     runs = list(front.groupby("label", sort=False))
     kinds = {"auc": ("training", "-", None), "validation_auc": ("validation", "--", "white")}
     series = {

@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
-from deapx.checks import suggest
 from deapx.plots.style import GREY, literal
 
 #: Of names in rows and legends, in points.
@@ -136,16 +135,6 @@ def note_no_data(ax: Axes) -> Axes:
     ax.text(0.5, 0.5, "No data", color=GREY, ha="center", va="center", transform=ax.transAxes)
     ax.set(xticks=[], yticks=[])
     return ax
-
-
-def require_columns(name: str, table: pd.DataFrame, columns: Iterable[str]) -> None:
-    """Refuse a table that lacks one of these columns."""
-    for column in columns:
-        if column not in table.columns:
-            raise ValueError(
-                f"{name} needs a column {column!r}, but has {list(table.columns)}."
-                f"{suggest(column, table.columns)}"
-            )
 
 
 def _height(names: Sequence[str]) -> float:

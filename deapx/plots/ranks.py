@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
+from deapx.arrays import Floats
 from deapx.checks import check_positive
 from deapx.plots.labels import (
     FONT_SIZE,
@@ -80,7 +80,7 @@ def plot_critical_difference(
     return ax
 
 
-def _groups(ranks: NDArray[np.float64], gap: float) -> list[tuple[int, int]]:
+def _groups(ranks: Floats, gap: float) -> list[tuple[int, int]]:
     """Return the first and last position of each longest run of sorted ranks within ``gap``."""
     lasts = np.searchsorted(ranks, ranks + gap) - 1
     return [

@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import StrMethodFormatter
 
+from deapx.checks import check_columns
 from deapx.plots.labels import (
     FONT_SIZE,
     add_legend,
     label_rows,
     legend_capacity,
     note_no_data,
-    require_columns,
     size_with_legend,
     size_with_rows,
     wrap_names,
@@ -35,7 +35,7 @@ def plot_size_overfit(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ax : Axes, optional
         Where to draw; by default, a new figure. It is returned.
     """
-    require_columns("summary", summary, ["size", "overfit"])
+    check_columns("summary", summary, ["size", "overfit"])
     columns = ["size", "overfit", "overfit_low", "overfit_high"]
     values = summary.reindex(columns=columns).to_numpy(dtype=float, na_value=np.nan)
     drawn = np.flatnonzero(np.isfinite(values[:, :2]).all(axis=1))
@@ -77,7 +77,7 @@ def plot_bias_variance(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         Where to draw; by default, a new figure. It is returned.
     """
     columns = ["loss", "bias", "unbiased_variance", "biased_variance"]
-    require_columns("table", table, columns)
+    check_columns("table", table, columns)
     loss, bias, unbiased, biased = table[columns].to_numpy(dtype=float, na_value=np.nan).T
     keys = list(table.index)
     width, height = size_with_rows(keys)

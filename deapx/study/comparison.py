@@ -5,13 +5,11 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import stats
 
+from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice
 from deapx.study.summary import margin, number_groups, split_means, variance_of_mean
-
-Floats = NDArray[np.float64]
 
 _RESULTS = ["n", "difference", "low", "high", "p_value", "a12"]
 # Pairs are tested in blocks of about this many values, which bounds the memory.
@@ -120,7 +118,7 @@ def without_rounding_noise(values: Floats, scale: Any) -> Floats:
     return rounded
 
 
-def _pairs(levels: pd.Index, reference: Any) -> tuple[NDArray[np.intp], ...]:
+def _pairs(levels: pd.Index, reference: Any) -> tuple[Positions, ...]:
     if reference is None:
         return np.triu_indices(len(levels), 1)
     is_reference = np.array([level == reference for level in levels])
@@ -161,7 +159,7 @@ def _ranks(values: Floats) -> Floats:
     return np.where(missing, 0.0, stats.rankdata(np.where(missing, np.inf, values), axis=1))
 
 
-def _a12(both: Floats, n: NDArray[np.intp]) -> Floats:
+def _a12(both: Floats, n: Positions) -> Floats:
     """Return A12 from rows that hold the first sample and then the second, ``n`` values each."""
     rank_sum = _ranks(both)[:, : both.shape[1] // 2].sum(axis=1)
     a12: Floats = (rank_sum / n - (n + 1) / 2) / n

@@ -11,12 +11,13 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from deapx.checks import check_choice, suggest
+from deapx.checks import check_choice, parameter_defaults
 from deapx.estimator import BaseClassifier, seed_parameters
 from deapx.gp import ToolboxClassifier
 from deapx.study.design import Model
 from deapx.study.identity import fingerprint
 from deapx.study.names import resolve
+from deapx.wording import suggest
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ def build(model: Model) -> Any:
     else:
         estimator = resolve(model.estimator)
     if isinstance(estimator, type) and hasattr(estimator, "get_params"):
-        required = required_parameters(estimator)
+        defaults = parameter_defaults(estimator)
+        required = [key for key, default in defaults.items() if default is inspect.Parameter.empty]
         if missing := [key for key in required if key not in params]:
             raise ValueError(f"{estimator.__name__} needs {missing[0]!r} in params.")
         estimator = estimator(**{key: params[key] for key in required})
@@ -158,10 +160,3 @@ def _name(estimator: Any) -> str:
     if isinstance(estimator, ToolboxClassifier):
         return str(getattr(estimator.factory, "__name__", "toolbox"))
     return type(estimator).__name__
-
-
-def required_parameters(function: Any) -> list[str]:
-    """Return the named parameters of a function or class that have no default."""
-    parameters = inspect.signature(function).parameters.values()
-    variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-    return [p.name for p in parameters if p.default is p.empty and p.kind not in variadic]

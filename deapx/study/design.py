@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from deapx.checks import check_choice, suggest
+from deapx.checks import check_choice
+from deapx.wording import suggest
 
 SPLITS = ("holdout", "fixed", "kfold", "bootstrap", "custom")
 Count = Annotated[int, Field(strict=True, ge=1)]

@@ -12,25 +12,11 @@ from typing import Any
 import pandas as pd
 
 from deapx.checks import check_choice, check_count
+from deapx.wording import latex_text
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 # An underscore between letters or digits is not emphasis, so column names stay readable.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-        # At the start of a row, these would be read as options of the line break before it.
-        "[": "{[}",
-        "*": "{*}",
-    }
-)
 
 
 def export_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -72,7 +58,7 @@ def to_markdown(table: pd.DataFrame, *, digits: int = 4) -> str:
 
 def to_latex(table: pd.DataFrame, *, digits: int = 4) -> str:
     """Return a LaTeX ``tabular`` for the booktabs package, with ``digits`` decimal places."""
-    header, rows, numeric = _typeset(table, digits, _latex_text, _latex_number)
+    header, rows, numeric = _typeset(table, digits, latex_text, _latex_number)
     head, *body = (" & ".join(row) + r" \\" for row in [header, *rows])
     begin = r"\begin{tabular}{" + "".join("r" if right else "l" for right in numeric) + "}"
     lines = [begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
@@ -139,10 +125,6 @@ def _number(value: Any, places: int) -> str:
         return str(value)
     # A small p-value or learning rate must not read as zero.
     return f"{value:.1e}" if 0 < abs(value) < 10.0**-places else f"{value:.{places}f}"
-
-
-def _latex_text(text: str) -> str:
-    return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
 
 
 def _latex_number(number: str) -> str:

@@ -20,6 +20,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from deapx import __version__
+from deapx.arrays import Floats, Mask, Positions
 from deapx.data import TableEncoder
 from deapx.estimator import BaseClassifier
 from deapx.evolution import seeded_random
@@ -29,7 +30,6 @@ from deapx.study.names import search_folder
 from deapx.study.sources import Source, run_seed
 from deapx.study.store import ROC_POINTS
 
-Floats = NDArray[np.float64]
 _ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 _IMPUTERS = (KNNImputer, SimpleImputer)
 
@@ -166,7 +166,7 @@ def _scores(model: Any, X: Any, classes: NDArray[Any]) -> Floats:
     return np.nan_to_num(scores[:, 1:] if len(classes) == 2 else scores)
 
 
-def _mean_auc(codes: NDArray[np.intp], scores: Floats) -> Floats:
+def _mean_auc(codes: Positions, scores: Floats) -> Floats:
     """For (models, rows, outputs) scores, each model's AUC, averaged one class against the rest."""
     aucs = []
     for output in range(scores.shape[2]):
@@ -177,7 +177,7 @@ def _mean_auc(codes: NDArray[np.intp], scores: Floats) -> Floats:
     return np.asarray(np.mean(aucs, axis=0)) if aucs else np.full(len(scores), np.nan)
 
 
-def _roc(positive: NDArray[np.bool_], scores: Floats) -> NDArray[np.float32]:
+def _roc(positive: Mask, scores: Floats) -> NDArray[np.float32]:
     # roc_curve's checks would take a hundredth of a whole GP run.
     levels, ranks = np.unique(-scores, return_inverse=True)
     false, true = (

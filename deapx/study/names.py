@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from deapx.checks import suggest
+from deapx.wording import suggest
 
 
 def search_folder(folder: Path | str) -> None:

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from deapx.checks import suggest
+from deapx.arrays import Floats
 from deapx.study import store
+from deapx.wording import suggest
 
 _CURRENT = "JOIN cells USING (cell) WHERE run < (SELECT runs FROM study)"
 _ORDER = "ORDER BY position, run, fold"
@@ -80,7 +81,7 @@ class Results:
         table[list(store.CURVES)] = np.concatenate([np.empty((0, len(store.CURVES))), *arrays])
         return table
 
-    def roc(self, dataset: str, config: str) -> NDArray[np.float64]:
+    def roc(self, dataset: str, config: str) -> Floats:
         """Return each fit's true-positive rates at 101 even false-positive rates from 0 to 1.
 
         The rarer class is positive. There are no rows for more than two classes.

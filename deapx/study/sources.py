@@ -1,7 +1,6 @@
 """A study's data sets, and the rows that each run trains and tests on."""
 
 import copy
-import inspect
 import itertools
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +12,13 @@ from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 
 from deapx import data
-from deapx.checks import check_choice, check_column, suggest
+from deapx.arrays import Positions
+from deapx.checks import check_choice, check_column, check_keywords, check_one_label_a_row
 from deapx.estimator import encode_labels
 from deapx.study.design import Dataset, Split
 from deapx.study.identity import fingerprint
 from deapx.study.names import resolve
 
-Rows = NDArray[np.intp]
 _DATA, _SPLIT, _MODEL = range(3)
 
 
@@ -53,7 +52,7 @@ class Source:
         """Return how many fits one run makes."""
         return 1 if self.splitter is None else int(self.splitter.get_n_splits(X, y, self.groups))
 
-    def divide(self, X: Any, y: NDArray[Any], run: int, fold: int) -> tuple[Rows, Rows]:
+    def divide(self, X: Any, y: NDArray[Any], run: int, fold: int) -> tuple[Positions, Positions]:
         """Return the numbers of the training rows and of the test rows."""
         seed = run_seed(self.seed, 0 if self.kind == "fixed" else run, _SPLIT)
         if self.kind == "bootstrap":
@@ -90,7 +89,7 @@ def make_splitter(split: Split) -> Any:
         return StratifiedShuffleSplit(1, test_size=split.test_size)
     splitter = resolve(split.splitter)
     if isinstance(splitter, type):
-        _check_keywords(splitter, split.params)
+        check_keywords(splitter, split.params)
         splitter = splitter(**split.params)
     if not hasattr(splitter, "get_n_splits"):
         raise ValueError(f"splitter must be a scikit-learn splitter, not {splitter!r}.")
@@ -101,14 +100,14 @@ def load_source(dataset: Dataset, split: Split, seed: int, folder: Path) -> tupl
     """Read a data set, and return its default label and its `Source`."""
     generator, table, label = resolve(dataset.generator), None, "data"
     if dataset.path is not None:
-        _check_keywords(data.read_table, dataset.options)
+        check_keywords(data.read_table, dataset.options)
         path = Path(str(dataset.path).replace("\\", "/"))  # a study may come from Windows
         path, label = folder / path.expanduser(), path.stem
         table = data.read_table(path, dataset.target, **dataset.options)
     elif dataset.X is not None:
         table = dataset.X, dataset.y
     elif generator is not None:
-        _check_keywords(generator, {**dataset.params, "random_state": 0})
+        check_keywords(generator, {**dataset.params, "random_state": 0})
         label = getattr(generator, "__name__", label)
     elif dataset.name == "2d":
         generator = data.make_2d_problem
@@ -137,17 +136,6 @@ def load_source(dataset: Dataset, split: Split, seed: int, folder: Path) -> tupl
 
 def _checked(X: Any, y: Any) -> tuple[Any, NDArray[Any]]:
     table, (classes, codes) = data.check_table(X), encode_labels(y)
-    if len(table) != len(codes):
-        raise ValueError(f"X has {len(table):,} rows but y has {len(codes):,} labels.")
+    check_one_label_a_row(len(table), len(codes))
     # A copy joins columns of one type into one block, which is far quicker to index.
     return table.copy() if isinstance(table, pd.DataFrame) else table, classes[codes]
-
-
-def _check_keywords(function: Any, keywords: dict[str, Any]) -> None:
-    if not callable(function):
-        raise ValueError(f"{function!r} is not a function.")
-    known = inspect.signature(function).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values()):
-        for key in keywords.keys() - known.keys():
-            name = getattr(function, "__name__", function)
-            raise ValueError(f"{name} has no parameter {key!r}.{suggest(key, known)}")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from deapx.checks import check_choice
+from deapx.checks import check_choice, check_columns
 from deapx.metrics import BiasVariance, bias_variance
 
 FRACTIONS = ("train_auc", "test_auc", "train_accuracy", "test_accuracy")
@@ -145,7 +145,7 @@ def split_means(
     The index is group, dataset, run and fold. The columns are ``value``, ``fits`` (how many were
     averaged) and ``overlap`` (``n_test / n_train``, or 0 where runs share no rows).
     """
-    _require(runs, ["dataset", "run"], "They say which fits share a split.")
+    check_columns("runs", runs, ["dataset", "run"], "It says which fits share a split.")
     fits = runs.reindex(columns=["dataset", "run", "fold"], fill_value=0).reset_index(drop=True)
     if "draw" in runs:  # runs that repeat the same folds are no new splits
         fits["run"] = runs["draw"].to_numpy()
@@ -166,11 +166,6 @@ def margin(standard_error: Any, degrees_of_freedom: Any) -> Any:
     return standard_error * stats.t.ppf(0.975, degrees_of_freedom)
 
 
-def _require(runs: pd.DataFrame, columns: list[str], reason: str) -> None:
-    if not set(columns) <= set(runs.columns):
-        raise ValueError(f"runs needs the columns {' and '.join(columns)}. {reason}")
-
-
 def _overlap(runs: pd.DataFrame, independent: bool | Collection[str]) -> Any:
     if isinstance(independent, bool | np.bool_):
         shared = np.full(len(runs), not independent)
@@ -179,8 +174,8 @@ def _overlap(runs: pd.DataFrame, independent: bool | Collection[str]) -> Any:
         shared = ~runs["dataset"].isin(names).to_numpy()
     if not shared.any():
         return 0.0
-    remedy = "They allow for shared rows; pass independent=True if the runs share none."
-    _require(runs, ["n_train", "n_test"], remedy)
+    remedy = "It allows for shared rows; pass independent=True if the runs share none."
+    check_columns("runs", runs, ["n_train", "n_test"], remedy)
     return np.where(shared, metric_values(runs, "n_test") / metric_values(runs, "n_train"), 0.0)
 
 

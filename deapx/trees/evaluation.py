@@ -9,6 +9,7 @@ import numpy as np
 from deap import gp
 from numpy.typing import ArrayLike, NDArray
 
+from deapx.arrays import Floats, Positions
 from deapx.trees import encoding, machine
 from deapx.trees.opcodes import recognise
 from deapx.trees.own_primitives import NumPyEvaluator
@@ -18,7 +19,7 @@ from deapx.trees.tree import code_of
 
 def evaluate_trees(
     trees: Iterable[gp.PrimitiveTree], pset: gp.PrimitiveSetTyped, X: ArrayLike
-) -> NDArray[np.float64]:
+) -> Floats:
     """Return the value of each tree on each row of ``X``, as a (trees, rows) float64 array.
 
     The result is ``gp.compile``'s: to the last bit for arithmetic, and to rounding for
@@ -41,7 +42,7 @@ def evaluate_trees(
     return evaluator.fill(trees, np.empty((len(trees), evaluator.n_rows)))
 
 
-def as_table(X: ArrayLike, pset: gp.PrimitiveSetTyped) -> NDArray[np.float64]:
+def as_table(X: ArrayLike, pset: gp.PrimitiveSetTyped) -> Floats:
     """Return ``X`` as a float64 matrix whose columns are ``pset``'s arguments."""
     if not isinstance(pset, gp.PrimitiveSetTyped):
         raise TypeError(f"pset must be a DEAP primitive set, not {type(pset).__name__}.")
@@ -76,7 +77,7 @@ class TreeEvaluator:
     """
 
     def __init__(
-        self, pset: gp.PrimitiveSetTyped, X: ArrayLike, order: NDArray[np.intp] | None = None
+        self, pset: gp.PrimitiveSetTyped, X: ArrayLike, order: Positions | None = None
     ) -> None:
         table = as_table(X, pset)
         if order is not None:
@@ -107,9 +108,7 @@ class TreeEvaluator:
         self.pset, self.table, self.order, self.n_rows = state
         self._prepare()
 
-    def fill(
-        self, trees: Sequence[gp.PrimitiveTree], out: NDArray[np.float64]
-    ) -> NDArray[np.float64]:
+    def fill(self, trees: Sequence[gp.PrimitiveTree], out: Floats) -> Floats:
         """Write each tree's values to its row of the C-ordered array ``out``, and return it."""
         words = encoding.as_array(b"".join(map(code_of, trees)))
         if machine.run(words, self._meanings, self._data, self._strides, out):
@@ -128,7 +127,7 @@ class TreeEvaluator:
             out[~own] = self.fill(rest, np.empty((len(rest), self.n_rows)))
         return out
 
-    def _resolve(self, symbols: NDArray[np.int32]) -> NDArray[np.float64]:
+    def _resolve(self, symbols: NDArray[np.int32]) -> Floats:
         """Look up the symbols that are new to this evaluator, in a copy that threads can share."""
         old = self._meanings
         meanings = np.zeros((len(encoding.SYMBOLS), 2))
@@ -165,7 +164,7 @@ class TreeEvaluator:
         return values.astype(kind) if exact else values
 
 
-def _reordered(table: NDArray[np.float64], order: NDArray[np.intp]) -> NDArray[np.float64]:
+def _reordered(table: Floats, order: Positions) -> Floats:
     """``table[order]`` in column-major layout, without a second full-size copy."""
     result = np.empty(table.shape, order="F")
     step = max(2**16 // max(table.shape[1], 1), 64)

@@ -7,6 +7,7 @@ from deap import gp
 from deapx.trees import machine
 from deapx.trees.formulas import PRODUCT, SIGNED, SUM, Phrase, check_digits, infix, negated, number
 from deapx.trees.steps import Scaling, Step, fold
+from deapx.wording import latex_text
 
 _INFIX = {machine.ADD: ("+", SUM), machine.SUB: ("-", SUM), machine.MUL: (r"\cdot", PRODUCT)}
 _FORMS = {
@@ -22,18 +23,6 @@ _DEFINITIONS = {
     machine.SOFTSIGN: r"\mathrm{softsign}(u) = \frac{u}{1 + |u|}",
     machine.IF_POSITIVE: r"\mathrm{if\_positive}(u, v, w) = v \text{ if } u > 0 \text{, else } w",
 }
-_ESCAPES = str.maketrans(
-    {letter: f"\\{letter}" for letter in "#$%&_{}"}
-    | dict.fromkeys(map(chr, [*range(32), 127]), " ")
-    | {
-        "\\": r"\textbackslash ",
-        "^": r"\textasciicircum ",
-        "~": r"\textasciitilde ",
-        "<": r"\textless ",
-        ">": r"\textgreater ",
-        "|": r"\textbar ",
-    }
-)
 
 
 def formula_latex(
@@ -66,7 +55,7 @@ def formula_latex(
             used.add(step.opcode)
         if step.opcode in _FORMS:
             return Phrase(_FORMS[step.opcode] % texts)
-        name = step.name.translate(_ESCAPES)
+        name = latex_text(step.name)
         if isinstance(step.node, gp.Terminal):
             return Phrase(rf"\text{{{name}}}")
         # The user's own ln must not pass for the protected one.

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from deapx.arrays import Floats
 from deapx.jit import inline, kernel
 
 # What a symbol means under one primitive set. UNRESOLVED and PYTHON cannot be run here.
@@ -20,7 +21,6 @@ _BLOCK = 512
 _SCRATCH = 2**16  # doubles: all live blocks should fit the second-level cache
 
 Words = NDArray[np.int32]
-Floats = NDArray[np.float64]
 
 
 @kernel

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 from deap import gp
-from numpy.typing import NDArray
 
+from deapx.arrays import Floats
 from deapx.trees import machine
 from deapx.trees.encoding import as_array
 from deapx.trees.opcodes import Known, recognise
@@ -30,7 +30,7 @@ class NumPyEvaluator:
 
     def __call__(
         self, trees: Sequence[gp.PrimitiveTree], column: Callable[[str], Any], n_rows: int
-    ) -> NDArray[np.float64]:
+    ) -> Floats:
         """Return a row for each tree. ``column`` gives an argument's values, or None."""
         nodes = list(itertools.chain.from_iterable(trees))
         words = as_array(b"".join(map(code_of, trees)))
@@ -159,7 +159,7 @@ def _choose_call(function: Function, types: Sequence[Any]) -> Function:
             values = values.clip(-9, 9).astype(kind)
         columns.append(values)
 
-    def attempt(*args: Any) -> NDArray[np.float64] | None:
+    def attempt(*args: Any) -> Floats | None:
         try:
             return np.asarray(_call_on_columns(function, 0, *args), dtype=np.float64)
         except Exception:

@@ -7,12 +7,12 @@ from typing import Any, NoReturn
 
 from deap import gp
 
-from deapx.checks import suggest
 from deapx.trees import machine
 from deapx.trees.formulas import INFIX, NUMBER_WORDS, OPPOSITE, PLAIN_NAME, SIGNED, SUM
 from deapx.trees.primitives import constant
 from deapx.trees.steps import Branch, column_steps, flatten, step_of
 from deapx.trees.tree import Tree
+from deapx.wording import listing, suggest
 
 MAX_LENGTH = 1_000_000
 MAX_NESTING = 1_000
@@ -205,5 +205,4 @@ class _Parser:
 
 
 def _hint(word: str, names: dict[str, Any]) -> str:
-    listed = ", ".join(map(repr, list(names)[:20])) + (", ..." if len(names) > 20 else "")
-    return suggest(word[:200], names) or f" It has {listed or 'none'}."
+    return suggest(word, names) or f" It has {listing(map(repr, names), 20) or 'none'}."

@@ -186,7 +186,7 @@ def test_latex_states_the_protection_and_escapes_names():
     pset = deapx.primitive_set(["a_1", r"5% \x"], functions=FUNCTIONS)
     tree = deapx.parse_formula(r"sqrt(a_1) / `5% \x` + -2e-9 * (a_1 + 1)", pset)
     assert deapx.formula_latex(tree, pset, digits=2) == (
-        r"\frac{\sqrt{\left|\text{a\_1}\right|}}{\text{5\% \textbackslash x}}"
+        r"\frac{\sqrt{\left|\text{a\_1}\right|}}{\text{5\% \textbackslash{}x}}"
         r" - 2 \times 10^{-9} \cdot \left(\text{a\_1} + 1\right)"
         r" \quad \text{where } \frac{u}{0} = 1"
     )

@@ -6,6 +6,7 @@ import pandas as pd
 
 from deapx.study.report.contests import ALPHA, Contest, Standing
 from deapx.study.results import Results
+from deapx.wording import counted
 
 
 class Finding(NamedTuple):
@@ -16,20 +17,15 @@ class Finding(NamedTuple):
     detail: str
 
 
-def count(number: int, noun: str) -> str:
-    """Return such as "1 split" or "2,000 splits"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def progress_notes(results: Results) -> list[str]:
     """Say what is missing from the study; nothing if it is whole."""
     runs, failed = results.runs, len(results.failures)
     waiting = results.planned - len(runs) - failed
     notes = []
     if failed:
-        notes.append(f"{count(failed, 'run')} failed.")
+        notes.append(f"{counted(failed, 'run')} failed.")
     if waiting > 0:
-        notes.append(f"{count(waiting, 'run')} {'is' if waiting == 1 else 'are'} still missing.")
+        notes.append(f"{counted(waiting, 'run')} {'is' if waiting == 1 else 'are'} still missing.")
     if notes and len(runs):
         notes.append("Means may rest on different splits, and the findings may change.")
     if notes:
@@ -37,10 +33,10 @@ def progress_notes(results: Results) -> list[str]:
             f"{'Mend the cause and run' if failed else 'Run'} the study again to complete it."
         )
     if unscored := int(runs["test_auc"].isna().sum()):
-        notes.append(f"Test AUC is undefined in {count(unscored, 'run')}, which the tests omit.")
+        notes.append(f"Test AUC is undefined in {counted(unscored, 'run')}, which the tests omit.")
     if len(warnings := runs["warning"].dropna()):
         commonest = warnings.value_counts().index[0]
-        notes.append(f"{count(len(warnings), 'run')} warned, most often: {commonest:.200}")
+        notes.append(f"{counted(len(warnings), 'run')} warned, most often: {commonest:.200}")
     return notes
 
 
@@ -52,7 +48,7 @@ def describe_standing(subject: str, standing: Standing, noun: str, *, fixed: boo
         detail = f"{leader} has a mean test AUC of {best:.4f}."
         return Finding(subject, f"One {noun}, so nothing to compare.", detail)
     tied = int((means == best).sum()) - 1
-    place = f"shares with {count(tied, 'other')}" if tied else "has"
+    place = f"shares with {counted(tied, 'other')}" if tied else "has"
     detail = f"{leader} {place} the highest mean test AUC, {best:.4f}."
     if duels.empty:
         return Finding(subject, "Too few runs to tell.", f"{detail} No rival shares its splits.")
@@ -65,7 +61,7 @@ def describe_standing(subject: str, standing: Standing, noun: str, *, fixed: boo
         verdict = f"{leader} wins."
     elif len(beaten):
         verdict = "No clear difference at the top."
-        detail += f" It is clearly ahead of {len(beaten)} of the other {count(rivals, noun)}."
+        detail += f" It is clearly ahead of {len(beaten)} of the other {counted(rivals, noun)}."
         if beaten[0] != duels.index[0]:
             detail += f" {_describe_duel(duels, beaten[0])}"
     else:
@@ -79,7 +75,7 @@ def describe_standing(subject: str, standing: Standing, noun: str, *, fixed: boo
 
 def _describe_duel(duels: pd.DataFrame, rival: str) -> str:
     duel = duels.loc[rival]
-    lead, splits = f"Its lead over {rival} is {duel['lead']:z.4f}", count(duel["n"], "split")
+    lead, splits = f"Its lead over {rival} is {duel['lead']:z.4f}", counted(duel["n"], "split")
     if pd.isna(duel["p"]):
         return f"{lead} ({splits}; a test needs splits whose results differ)."
     interval = f"95% interval {duel['low']:z.4f} to {duel['high']:z.4f}"
@@ -111,7 +107,7 @@ def describe_ranking(subject: str, contest: Contest, noun: str) -> Finding:
     if len(beaten):
         detail += (
             f" The leader is clearly ahead of {len(beaten)} of the other "
-            f"{count(len(ranks) - 1, noun)}; the nearest is {beaten[0]}, {leads[beaten[0]]:z.4f} "
+            f"{counted(len(ranks) - 1, noun)}; the nearest is {beaten[0]}, {leads[beaten[0]]:z.4f} "
             "behind in mean test AUC."
         )
         return Finding(subject, "No clear difference at the top.", detail)

@@ -20,7 +20,6 @@ from deapx.study.report.contests import (
 )
 from deapx.study.report.findings import (
     Finding,
-    count,
     describe_ranking,
     describe_sizes,
     describe_standing,
@@ -28,6 +27,7 @@ from deapx.study.report.findings import (
 )
 from deapx.study.results import Results, load_results
 from deapx.study.summary import summarize
+from deapx.wording import counted
 
 _MAX_FACTORS = 6
 _MAX_ROWS = 40
@@ -72,7 +72,7 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(number=_number, counted=count)
+    templates.filters.update(number=_number, counted=counted)
     html = templates.get_template("page.html.jinja").render(
         exports=exports, **_contents(results, summary)
     )

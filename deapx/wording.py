@@ -1,0 +1,48 @@
+"""Pieces of the sentences that users read, and their own names as LaTeX."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from typing import Any
+
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | dict.fromkeys(map(chr, [*range(32), 127]), " ")
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        # At the start of a table's row, these would be options of the line break before it.
+        "[": "{[}",
+        "*": "{*}",
+    }
+)
+
+
+def counted(number: int, noun: str) -> str:
+    """Return such as "1 row" or "1,200 rows"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Join the first few items with commas, and count the rest."""
+    texts = [str(item) for item in items]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def suggest(value: Any, choices: Iterable[Any]) -> str:
+    """Return a sentence, with a space before it, that names the nearest choice; or nothing."""
+    by_folded = {str(choice).casefold(): choice for choice in choices}
+    # Matching takes quadratic time, and nobody mistypes a name of pages.
+    nearest = difflib.get_close_matches(str(value)[:200].casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def latex_text(text: str) -> str:
+    """Return LaTeX, for text mode, that prints ``text`` as it is."""
+    return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
