@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 import deapx
-from deapx.cli.column_names import match_name
 from deapx.data import CategoryColumn
-from deapx.data.read_options import MISSING
+from deapx.data.names import match_name
+from deapx.data.reading.options import GAP_MARKERS
 from deapx.wording import counted, listing, suggest
 
 
@@ -19,12 +19,12 @@ def read_new_rows(path: Path, options: dict[str, Any], model: Any, training: dic
     columns = model.encoder_.columns
     names = [column.name for column in columns]
     known = training.get("columns", names)
+    options.pop("text", None)  # the model says which columns are text
     # This reading is for the names alone, and a column read as text cannot stop it.
-    text = [*options.pop("text", []), *known, *_numbered(len(known))]
-    raw = deapx.read_frame(path, **options, text=text)
+    raw = deapx.read_frame(path, **options, text=True)
     found = list(raw.columns)
     has_names = hasattr(model, "feature_names_in_")
-    if _is_headerless(path, raw, options, text) or not (has_names or set(names) <= set(found)):
+    if _is_headerless(path, raw, options) or not (has_names or set(names) <= set(found)):
         sources = _by_position(path, found, names, known, training.get("target"))
     else:
         sources = _by_name(path, found, names, known)
@@ -36,9 +36,9 @@ def read_new_rows(path: Path, options: dict[str, Any], model: Any, training: dic
     }
     # Where training had a category such as NA, that spelling alone stops marking a gap.
     gaps = {
-        source: [marker for marker in MISSING if marker not in column.known]
+        source: [marker for marker in GAP_MARKERS if marker not in column.known]
         for source, column in zip(sources, columns, strict=True)
-        if isinstance(column, CategoryColumn) and not set(MISSING).isdisjoint(column.known)
+        if isinstance(column, CategoryColumn) and not set(GAP_MARKERS).isdisjoint(column.known)
     }
     given = options.pop("verbatim", [])
     text = [name for name in found if name not in numeric]
@@ -56,15 +56,11 @@ def _with_remembered(given: dict[str, Any], at_fit: dict[str, Any]) -> dict[str,
     return {"decimal": at_fit.get("decimal")} | given | {"missing": missing}
 
 
-def _numbered(width: int) -> list[str]:
-    return [f"x{position}" for position in range(width)]
-
-
-def _is_headerless(path: Path, raw: pd.DataFrame, options: dict[str, Any], text: list[str]) -> bool:
-    if list(raw.columns) != _numbered(raw.shape[1]):
+def _is_headerless(path: Path, raw: pd.DataFrame, options: dict[str, Any]) -> bool:
+    if list(raw.columns) != [f"x{position}" for position in range(raw.shape[1])]:
         return False
     # A real header may read x0, x1 and so on, but it would be one more row.
-    return len(deapx.read_frame(path, **options | {"header": False}, text=text)) == len(raw)
+    return len(deapx.read_frame(path, **options | {"header": False}, text=True)) == len(raw)
 
 
 def _by_position(

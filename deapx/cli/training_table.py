@@ -1,6 +1,7 @@
 """Reading the table that ``deapx fit`` learns from, and recording what was found in it."""
 
 import argparse
+import re
 import warnings
 from typing import Any
 
@@ -8,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 import deapx
-from deapx.cli.column_names import choose_column
 from deapx.cli.files import reading_options, user_path
 from deapx.data import CategoryColumn, ColumnWarning, TableEncoder
 from deapx.data.categories import category_text, holds_categories
-from deapx.data.cells import fold
+from deapx.data.names import find_column, loose, match_name
 from deapx.estimator import encode_labels
 from deapx.wording import counted, listing
 
@@ -42,8 +42,8 @@ def read_training_table(
     labels, codes = _classes(y)
 
     # Declared categories stay so even where every cell, or every training cell, is a number.
-    as_text = {fold(name) for name in (arguments.text or []) + (arguments.verbatim or [])}
-    texts = [name for name in X if fold(name) in as_text or holds_categories(X[name])]
+    as_text = {loose(name) for name in (arguments.text or []) + (arguments.verbatim or [])}
+    texts = [name for name in X if loose(name) in as_text or holds_categories(X[name])]
     X = X.astype(dict.fromkeys(texts, "category"))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ColumnWarning)  # fitting warns of any that stay
@@ -74,19 +74,19 @@ def read_training_table(
 def _read(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, list[str]]:
     """Return the features, the target and the names of all the source's columns, in order."""
     path, options, target = user_path(arguments.table), reading_options(arguments), arguments.target
-    if not path.exists() or (path.is_dir() and fold(arguments.table) in deapx.DATASETS):
+    if not path.exists() or (path.is_dir() and loose(arguments.table) in deapx.DATASETS):
         return _load_dataset(arguments)
     # As text, a column that is to be dropped cannot stop the reading.
     text = options.pop("text", [])
-    columns = list(deapx.read_frame(path, **options, text=text + arguments.drop).columns)
+    columns = list(deapx.read_frame(path, **options, text=bool(arguments.drop) or text))
     if target is not None:
-        target = choose_column(columns, target, "--target")
+        target = _choose_column(columns, target, "--target")
     text = text + _dropped(columns, arguments.drop)
     return *deapx.read_table(path, target, **options, text=text), columns
 
 
 def _load_dataset(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, list[str]]:
-    if fold(arguments.table) not in deapx.DATASETS:
+    if loose(arguments.table) not in deapx.DATASETS:
         raise ValueError(
             f"there is no file {arguments.table}, nor a data set of that name "
             f"({', '.join(deapx.DATASETS)})."
@@ -97,13 +97,21 @@ def _load_dataset(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Serie
     frame = X.join(y)
     columns = list(frame.columns)
     target = (
-        y.name if arguments.target is None else choose_column(columns, arguments.target, "--target")
+        y.name
+        if arguments.target is None
+        else _choose_column(columns, arguments.target, "--target")
     )
     return frame.drop(columns=target), frame[target], columns
 
 
+def _choose_column(columns: list[str], wanted: str, flag: str) -> str:
+    """Return the column of this name, or failing that, the one at this 0-based position."""
+    is_position = re.fullmatch(r"-?[0-9]+", wanted) and match_name(columns, wanted) is None
+    return find_column(columns, int(wanted) if is_position else wanted, flag)
+
+
 def _dropped(columns: list[str], wanted: list[str]) -> list[str]:
-    return [choose_column(columns, name, "--drop") for name in wanted]
+    return [_choose_column(columns, name, "--drop") for name in wanted]
 
 
 def _classes(y: pd.Series) -> tuple[Any, Any]:
@@ -113,7 +121,7 @@ def _classes(y: pd.Series) -> tuple[Any, Any]:
         raise ValueError(
             f"cannot learn the column {y.name!r} (y): {error} Or set --target to another column."
         ) from None
-    if len({fold(str(label)) for label in labels}) < len(labels):
+    if len({loose(str(label)) for label in labels}) < len(labels):
         warnings.warn(
             "Labels that differ only in letter case or spaces count as separate classes: "
             f"{listing(map(repr, labels.tolist()))}.",

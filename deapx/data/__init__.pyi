@@ -3,7 +3,7 @@ from .categories import CategoryColumn as CategoryColumn, ColumnWarning as Colum
 from .columns import NumberColumn as NumberColumn
 from .datasets import load_dataset as load_dataset
 from .encoder import TableEncoder as TableEncoder, check_table as check_table
+from .reading.tables import read_frame as read_frame, read_table as read_table
 from .scaling import SCALES as SCALES, fit_scaling as fit_scaling
-from .tables import read_frame as read_frame, read_table as read_table
 from .two_dimensional import make_2d_problem as make_2d_problem
 from .unit_scaling import UnitScaling as UnitScaling

@@ -9,12 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from deapx.arrays import Floats, Positions
-from deapx.data.read_options import MISSING as MARKERS
+from deapx.data.reading.options import GAP_MARKERS
 from deapx.wording import counted, listing
 
 MAX_CATEGORIES = 30
 #: The category of a missing or blank cell.
-MISSING = "(missing)"
+MISSING_CATEGORY = "(missing)"
 
 
 class ColumnWarning(UserWarning):
@@ -55,7 +55,7 @@ class CategoryColumn:
         codes, texts = _read_texts(cells)
         counts = pd.Series(np.bincount(codes, minlength=len(texts))).groupby(texts).sum()
         counts = counts[counts > 0]
-        known = counts.drop(MISSING, errors="ignore")
+        known = counts.drop(MISSING_CATEGORY, errors="ignore")
         if len(known) > MAX_CATEGORIES:
             _refuse_spoilt_numbers(name, known)
         if len(known) > 10 and len(known) > known.sum() / 2:
@@ -96,14 +96,16 @@ class CategoryColumn:
         return np.asarray(found[:, None] == np.arange(len(self.categories)), dtype=np.float64)
 
     def _warn_of_new(self, counts: Any) -> None:
-        if MISSING in counts and (markers := [text for text in self.known if text in MARKERS]):
+        if MISSING_CATEGORY in counts and (
+            markers := [text for text in self.known if text in GAP_MARKERS]
+        ):
             message = (
                 f"Column {self.name!r} has gaps, where training had none but had the category "
                 f"{markers[0]!r}. If a file's {markers[0]!r} was read as a gap, list the column "
                 "in the verbatim option."
             )
             warnings.warn(message, ColumnWarning, stacklevel=3)
-        counts = counts.drop(MISSING, errors="ignore")
+        counts = counts.drop(MISSING_CATEGORY, errors="ignore")
         if rows := int(counts.sum()):
             listed = listing(repr(text[:60]) for text in counts.index)
             message = (
@@ -131,7 +133,7 @@ def category_text(cell: Any) -> str:
     """Return the category of one cell: its text without outer spaces, where 1.0 reads as 1."""
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         cell = int(cell)
-    return MISSING if cell is None else str(cell).strip() or MISSING
+    return MISSING_CATEGORY if cell is None else str(cell).strip() or MISSING_CATEGORY
 
 
 # Exported formulas hold the source of the next two functions, so these use built-ins alone.
@@ -160,7 +162,7 @@ def match_categories(texts: list[str], known: tuple[str, ...]) -> list[int]:
 def _read_texts(cells: Any) -> tuple[Positions, NDArray[Any]]:
     """Each cell's position among the distinct cells, and the categories of those."""
     codes, distinct = pd.factorize(np.asarray(cells, dtype=object))
-    texts = np.array([*map(category_text, distinct), MISSING], dtype=object)
+    texts = np.array([*map(category_text, distinct), MISSING_CATEGORY], dtype=object)
     return codes % len(texts), texts
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pooch
 
 from deapx.data.catalogue import BUNDLED, DATASETS, DOWNLOADS, Download
-from deapx.data.tables import read_table
+from deapx.data.reading.tables import read_table
 
 
 def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:

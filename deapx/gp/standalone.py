@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from deap import gp
 
 from deapx.data import TableEncoder
-from deapx.data.categories import MISSING, category_value, match_categories
+from deapx.data.categories import MISSING_CATEGORY, category_value, match_categories
 from deapx.data.columns import NumberColumn
 from deapx.trees.source import SourceWriter
 
@@ -32,7 +32,7 @@ _INDICATOR = f'''
 def category_of(cell):
     if isinstance(cell, (float, np.floating)) and float(cell).is_integer():
         cell = int(cell)
-    return "{MISSING}" if is_missing(cell) else str(cell).strip()
+    return "{MISSING_CATEGORY}" if is_missing(cell) else str(cell).strip()
 
 
 {inspect.getsource(category_value)}

@@ -290,11 +290,12 @@ def test_latex_names_each_of_several_classes(run):
     assert lines[1::2] == list(deapx.load("m.json").formula(form="latex").values())
 
 
-def test_an_unknown_column_that_stops_the_reading_is_settled_by_text(run, refused, saved):
+def test_a_column_that_is_not_used_cannot_stop_the_reading(run, saved):
     table = write(patients().assign(extra=[*range(119), "lost"]))
-    assert "'extra'" in refused("predict", saved, table)
-    output = run("predict", saved, table, "--text", "extra").out
-    assert_predicts(output, saved, patients()[FEATURES])
+    assert_predicts(run("predict", saved, table).out, saved, patients()[FEATURES])
+    position = patients().shape[1]
+    flags = ["--target", patients().columns[-1], "--model", "fuzzy", "--out", "other.json"]
+    assert "extra (--drop)" in run("fit", table, "--drop", position, *flags).out
 
 
 def test_an_ascii_console_gets_escapes_but_csv_stays_utf8(saved, monkeypatch):

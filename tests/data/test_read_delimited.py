@@ -282,7 +282,7 @@ def test_na_is_a_category_in_verbatim_columns_alone(write):
 )
 def test_labels_are_neither_altered_nor_merged(write, monkeypatch, is_large, written, read):
     if is_large:
-        monkeypatch.setattr("deapx.data.tables._HEAD_BYTES", 200)
+        monkeypatch.setattr("deapx.data.reading.formats._HEAD_BYTES", 200)
     labels = written[:2] * 100 + written
     _, y = read_table(write("a,y\n" + "".join(f"7,{label}\n" for label in labels)))
     assert (y.name, repr(y.tolist()[-3:])) == ("y", repr(read))

@@ -2,7 +2,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from deapx import read_frame
-from deapx.data import tables
+from deapx.data.reading import formats
 
 HEADER = "size,count,town,flag,class\n"
 BLOCK = "1.5,30,Köln,TRUE,yes\n-2.25,?,Bonn,FALSE,no\n0.125,41,,FALSE,no\n" * 150
@@ -16,16 +16,16 @@ def read_both_ways(tmp_path, monkeypatch):
     def read(text, /, encoding="utf-8", **options):
         path = tmp_path / "table.csv"
         path.write_bytes(text.encode(encoding))
-        read_large, used = tables.read_large, []
+        read_large, used = formats.read_large, []
 
         def spy(*args):
             used.append(read_large(*args))
             return used[-1]
 
-        monkeypatch.setattr(tables, "read_large", spy)
+        monkeypatch.setattr(formats, "read_large", spy)
         results = []
         for head_bytes in (10**9, 2001):
-            monkeypatch.setattr(tables, "_HEAD_BYTES", head_bytes)
+            monkeypatch.setattr(formats, "_HEAD_BYTES", head_bytes)
             try:
                 results.append(read_frame(path, **options))
             except ValueError as error:

@@ -8,9 +8,11 @@ import pyarrow as pa
 from pyarrow import parquet
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from deapx.data.cells import fold, to_series
-from deapx.data.layout import SAMPLE_ROWS, Row, Table, check_distinct, find_layout
-from deapx.data.read_options import ReadOptions
+from deapx.data.names import loose
+from deapx.data.reading.cells import to_series
+from deapx.data.reading.headers import find_layout
+from deapx.data.reading.layout import SAMPLE_ROWS, Row, Table, check_distinct
+from deapx.data.reading.options import ReadOptions
 
 
 def read_workbook(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> Table:
@@ -36,7 +38,7 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> Any:
     names = book.sheet_names
     listing = ", ".join(map(repr, names))
     if wanted is not None:
-        found = [name for name in names if fold(name) == fold(str(wanted))]
+        found = [name for name in names if loose(name) == loose(str(wanted))]
         found = found or [name for n, name in enumerate(names) if str(n) == str(wanted)]
         if not found:
             raise ValueError(f"it has no sheet {wanted!r}. Set sheet to one of {listing}.")
@@ -70,7 +72,7 @@ def read_parquet(data: bytes, options: ReadOptions) -> Table:
             continue
         if pa.types.is_decimal(column.type):
             column = column.cast(pa.float64())
-        if fold(name) in map(fold, options.text) and not pa.types.is_nested(column.type):
+        if options.keeps_as_text(name) and not pa.types.is_nested(column.type):
             texts = [None if cell is None else str(cell) for cell in column.to_pylist()]
             column = pa.array(texts, pa.large_string())
         series = to_series(column)

@@ -9,9 +9,10 @@ from itertools import islice
 
 import clevercsv
 
-from deapx.data.cells import Cells
-from deapx.data.layout import SAMPLE_ROWS, Layout, Row, Table, find_layout, header_mismatch
-from deapx.data.read_options import ReadOptions
+from deapx.data.reading.cells import Cells
+from deapx.data.reading.headers import find_layout, header_mismatch
+from deapx.data.reading.layout import SAMPLE_ROWS, Layout, Row, Table
+from deapx.data.reading.options import ReadOptions
 
 _SEPARATORS = [",", ";", "\t", "|", " "]
 _SNIFFED_LINES = 60

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, Literal, Self
 
-MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "<null>")
+from deapx.data.names import loose
+
+#: The cells that always mark a missing value.
+GAP_MARKERS = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "<null>")
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 
@@ -20,7 +24,7 @@ class ReadOptions:
     skip: int | None = None
     sheet: str | int | None = None
     missing: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()  # includes the verbatim columns
+    text: tuple[str, ...] | Literal[True] = ()
     verbatim: tuple[str, ...] = ()
 
     @classmethod
@@ -35,10 +39,34 @@ class ReadOptions:
             options["separator"] = _SEPARATOR_NAMES.get(separator, separator)
         for name in options.keys() & {"missing", "text", "verbatim"}:
             value = options[name]
+            if name == "text" and isinstance(value, bool):
+                options[name] = value or ()
+                continue
             is_list = isinstance(value, Iterable) and not isinstance(value, str)
             options[name] = tuple(str(item).strip() for item in (value if is_list else [value]))
-        options["text"] = options.get("text", ()) + options.get("verbatim", ())
         return cls(**options)
+
+    @property
+    def gaps(self) -> tuple[str, ...]:
+        """The cells that mark a missing value."""
+        return GAP_MARKERS + self.missing
+
+    def gaps_in(self, column: str) -> tuple[str, ...]:
+        """Return the cells that mark a missing value in one column."""
+        return ("", *self.missing) if loose(column) in map(loose, self.verbatim) else self.gaps
+
+    def keeps_as_text(self, column: str) -> bool:
+        """Tell whether a column is to be read as text, whatever it holds."""
+        return self.text is True or loose(column) in self._text_columns
+
+    @property
+    def listed_columns(self) -> tuple[str, ...]:
+        """The columns that ``text`` and ``verbatim`` name."""
+        return self.verbatim if self.text is True else self.text + self.verbatim
+
+    @cached_property
+    def _text_columns(self) -> set[str]:
+        return set(map(loose, self.listed_columns))
 
     def __post_init__(self) -> None:
         mark = self.separator

@@ -1,124 +1,13 @@
-"""Find the table among the rows of a text file or a sheet: its title, header and width."""
+"""Telling titles, notes and the header from the data, by a file's first rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
-import numpy as np
-import pandas as pd
+from deapx.data.reading.cells import is_number
+from deapx.data.reading.layout import Layout, Row
+from deapx.data.reading.options import GAP_MARKERS, ReadOptions
 
-from deapx.data.cells import Cells, build_frame, fold, is_empty, is_number
-from deapx.data.read_options import MISSING, ReadOptions
-
-SAMPLE_ROWS = 300
-ROW_NAMES = "rownames"
-_ROW_NAME_HEADINGS = (ROW_NAMES, "row.names", "unnamed: 0")
 _MOST_TITLE_ROWS = 30
-
-
-class Row(NamedTuple):
-    """The stripped cells of a row, and the line on which it starts."""
-
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[str]:
-        """The cells that are not empty."""
-        return [cell for cell in self.cells if cell]
-
-    @property
-    def is_comment(self) -> bool:
-        """Whether the row starts as a comment does."""
-        return self.cells[0].startswith(("#", "%", "//"))
-
-
-@dataclass(frozen=True)
-class Table:
-    """What a file holds, and the roles that it gives to some columns."""
-
-    frame: pd.DataFrame
-    targets: tuple[str, ...] = ()  # declared as outputs
-    unused: tuple[str, ...] = ()  # neither feature nor target, such as row names
-    # Columns as they were written, or their first rows in a large file.
-    spellings: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Where a table's data starts, how wide it is and what heads it."""
-
-    header: list[str] | None
-    first_line: int
-    width: int
-    least_width: int  # without the separators that end every row
-
-    def gather(self, rows: Iterable[Row], *, padded: bool = False) -> Cells:
-        """Collect the data rows. With `padded`, a row that is too long may double separators."""
-        return Cells.from_rows(self._fitted(rows, padded), self.width)
-
-    def name(self, position: int) -> str:
-        """Return a column's heading, or a name made from its position."""
-        header = self.header or []
-        return (header[position] if position < len(header) else "") or f"x{position}"
-
-    def _fitted(self, rows: Iterable[Row], padded: bool) -> Iterator[tuple[int, list[str]]]:
-        for row in rows:
-            cells = row.cells
-            if row.line < self.first_line:
-                continue
-            if len(cells) != self.width:
-                if row.is_comment:
-                    continue
-                if padded and len(cells) > self.width and len(row.filled) == self.least_width:
-                    cells = row.filled
-                elif any(cells[self.width :]) or (len(cells) < self.least_width and any(cells)):
-                    raise ValueError(
-                        f"line {row.line} has {len(cells)} cells where the table has {self.width}. "
-                        "Correct or delete the line, set separator if the file is split at the "
-                        "wrong character, or set skip to pass over lines above the table."
-                    )
-                cells = (cells + [""] * self.width)[: self.width]
-            yield row.line, cells
-
-    def build(
-        self, cells: Cells, options: ReadOptions, *, keep_blanks: bool, expect_points: bool = True
-    ) -> Table:
-        """Name and type the columns. `keep_blanks` keeps the rows whose cells are all empty."""
-        cells = cells if keep_blanks else cells.without_blank_rows()
-        if not len(cells.lines):
-            raise ValueError(
-                "it has a header but no rows. If that line is data, set header to False."
-            )
-        headings = ((self.header or []) + [""] * self.width)[: self.width]
-        names: list[str] = []
-        columns, unused = [], []
-        for position, (heading, column) in enumerate(zip(headings, cells.columns, strict=True)):
-            name = self.name(position)
-            if not heading and is_empty(column[:1]).all() and is_empty(column).all():
-                if self.header:
-                    continue
-                unused.append(name)
-            elif self.header and not heading and _names_rows(column, position):
-                name = name if ROW_NAMES in headings + names else ROW_NAMES
-                unused.append(name)
-            elif fold(heading) in _ROW_NAME_HEADINGS:
-                unused.append(name)
-            names.append(name)
-            columns.append(column)
-        check_distinct(names)
-        frame = build_frame(
-            names, Cells(columns, cells.lines), options, expect_points=expect_points
-        )
-        return Table(frame, unused=tuple(unused), spellings=dict(zip(names, columns, strict=True)))
-
-
-def check_distinct(names: Sequence[str]) -> None:
-    """Refuse a header that gives one name to two columns."""
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise ValueError(f"{count} columns are named {name!r}. Give each a name of its own.")
 
 
 def find_layout(sample: Sequence[Row], options: ReadOptions) -> Layout:
@@ -165,13 +54,6 @@ def header_mismatch(line: int, n_names: int, width: int) -> ValueError:
     )
 
 
-def _names_rows(column: Any, position: int) -> bool:
-    """Tell whether an unnamed column is R's row names or pandas' index."""
-    cells = pd.Series(np.asarray(column))[~is_empty(column)]
-    is_counted = all(str(cell).isdigit() for cell in cells.head(SAMPLE_ROWS))
-    return (position == 0 or is_counted) and bool(cells.is_unique)
-
-
 def _extent(row: Row) -> int:
     return max((position + 1 for position, cell in enumerate(row.cells) if cell), default=0)
 
@@ -205,7 +87,7 @@ def _count_title_rows(rows: list[Row], width: int, options: ReadOptions) -> int:
 
 def _first_data_row(rows: list[Row], n_titles: int, width: int) -> int:
     """Take back the titles that, with no header below them, are rows with one filled cell."""
-    column = [row.cells[0] for row in rows[n_titles:] if row.cells[0] not in MISSING]
+    column = [row.cells[0] for row in rows[n_titles:] if row.cells[0] not in GAP_MARKERS]
     if 2 * sum(map(is_number, column)) > len(column):
         return n_titles
     start = n_titles
@@ -235,7 +117,7 @@ def _is_note(row: Row, below: list[Row], width: int, options: ReadOptions) -> bo
 
 
 def _is_word(cell: str, options: ReadOptions) -> bool:
-    return cell not in MISSING and cell not in options.missing and not is_number(cell)
+    return cell not in options.gaps and not is_number(cell)
 
 
 def _is_header(
@@ -253,8 +135,8 @@ def _is_header(
     is_new_label = False
     for position, cell in enumerate(top.cells):
         column = [row.cells[position] for row in below if position < len(row.cells)]
-        column = [other for other in column if other not in MISSING + options.missing]
-        if cell in MISSING or cell in options.missing:
+        column = [other for other in column if other not in options.gaps]
+        if cell in options.gaps:
             continue
         if is_number(cell):
             numbers += 1

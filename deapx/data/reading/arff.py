@@ -9,9 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from deapx.data.cells import Cells, as_numbers, as_text, fold, to_series
-from deapx.data.layout import Table, check_distinct
-from deapx.data.read_options import MISSING, ReadOptions
+from deapx.data.names import loose
+from deapx.data.reading.cells import Cells, as_numbers, as_text, to_series
+from deapx.data.reading.layout import Table, check_distinct
+from deapx.data.reading.options import GAP_MARKERS, ReadOptions
 
 _START = re.compile(rb"(?:\s++|%[^\r\n]*+)*+@(?:relation|attribute)\b", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -69,7 +70,7 @@ def read_arff(data: bytes, options: ReadOptions) -> Table:
             for attribute, column in zip(attributes, cells.columns, strict=True)
         }
     )
-    unused = [name for name in names if inputs and fold(name) not in map(fold, inputs + outputs)]
+    unused = [name for name in names if inputs and loose(name) not in map(loose, inputs + outputs)]
     return Table(frame, tuple(outputs), tuple(unused))
 
 
@@ -149,8 +150,8 @@ def _read_row(number: int, line: str, omitted: list[str | None]) -> list[str | N
 
 
 def _typed(attribute: _Attribute, column: Any, lines: list[int], options: ReadOptions) -> Any:
-    column = as_text(column, options.missing + (MISSING if attribute.is_numeric else ()))
-    if fold(attribute.name) in map(fold, options.text):
+    column = as_text(column, options.missing + (GAP_MARKERS if attribute.is_numeric else ()))
+    if options.keeps_as_text(attribute.name):
         return column
     if attribute.is_numeric:
         if (numbers := as_numbers(column)) is not None:

@@ -14,10 +14,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from deapx.data.cells import Cells, fold, gap_markers, is_number
-from deapx.data.delimited import Plan, plan_reading
-from deapx.data.layout import Table
-from deapx.data.read_options import MISSING, ReadOptions
+from deapx.data.names import loose
+from deapx.data.reading.cells import Cells, is_number
+from deapx.data.reading.delimited import Plan, plan_reading
+from deapx.data.reading.layout import Table
+from deapx.data.reading.options import ReadOptions
 
 
 def read_large(path: Path, head: bytes, encoding: str, options: ReadOptions) -> Table | None:
@@ -48,22 +49,20 @@ def _parse(
     path: Path, encoding: str, plan: Plan, options: ReadOptions, *, is_spaced: bool
 ) -> pd.DataFrame:
     """Parse the columns that start with numbers as numbers, and leave the rest as text."""
-    missing = MISSING + options.missing
     rows = [row.cells for row in plan.sample if len(row.cells) == plan.layout.width]
-    kept_as_text = set(map(fold, options.text))
     number_columns, forced_text, has_commas = [], [], False
     for position, cells in enumerate(zip(*rows, strict=True)):
-        known = set(cells).difference(missing)
-        if fold(plan.layout.name(position)) in kept_as_text:
+        known = set(cells).difference(options.gaps)
+        if options.keeps_as_text(plan.layout.name(position)):
             forced_text.append(position)
         elif all(map(is_number, known)):
             number_columns.append(position)
             has_commas |= any("," in cell for cell in known)
-        elif any(is_number(cell) or fold(cell) in ("true", "false") for cell in known):
+        elif any(is_number(cell) or loose(cell) in ("true", "false") for cell in known):
             # Naming a type slows pandas down, so plain words are left for it to find.
             forced_text.append(position)
     separator = plan.dialect.separator
-    markers = {n: gap_markers(plan.layout.name(n), options) for n in range(plan.layout.width)}
+    markers = {n: options.gaps_in(plan.layout.name(n)) for n in range(plan.layout.width)}
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         frame = pd.read_csv(
             path,
@@ -77,7 +76,7 @@ def _parse(
             header=None,
             skiprows=plan.layout.first_line - 1,
             dtype=dict.fromkeys(forced_text, str),
-            na_values=markers if options.verbatim else missing,
+            na_values=markers if options.verbatim else options.gaps,
             skip_blank_lines=plan.layout.width > 1,
             keep_default_na=False,
         )
