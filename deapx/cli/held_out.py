@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from deapx.data import ColumnWarning
-from deapx.estimator import BaseClassifier, encode_labels, validation_split
+from deapx.estimator import BaseClassifier, encode_labels, positive_classes, validation_split
 from deapx.metrics import auc_interval
 
 FRACTION = 0.25
@@ -48,6 +48,7 @@ def assess(model: BaseClassifier, X: pd.DataFrame, y: pd.Series, seed: int) -> d
                 name: list(auc_interval(codes[test] == code, values[:, code])[:3])
                 for name, values in scores.items()
             }
-            for code in ([1] if len(labels) == 2 else np.flatnonzero(counts))
+            for code in positive_classes(len(labels))
+            if counts[code]
         ],
     }

@@ -35,7 +35,7 @@ def cx_replace_parents(population: list[Any], toolbox: Any) -> list[Any]:
         The two evaluated children. The parent objects are left as they were.
     """
     check_setup(population, toolbox, cxpb=1.0, mutpb=0.0)
-    settle(population, toolbox)
+    evaluate_newcomers(population, toolbox)
     return breed(population, toolbox, replace_parents, cxpb=1.0, mutpb=0.0, count=2)[0]
 
 
@@ -65,7 +65,7 @@ def check_setup(population: Any, toolbox: Any, *, cxpb: float, mutpb: float) -> 
         _check_room(len(population), elite_count(len(population), elite.keywords["rate"]))
 
 
-def settle(population: list[Any], toolbox: Any) -> list[Any]:
+def evaluate_newcomers(population: list[Any], toolbox: Any) -> list[Any]:
     """Give each slot an object of its own, then evaluate and return those without a fitness."""
     if len(set(map(id, population))) < len(population):
         seen = set()
@@ -90,7 +90,8 @@ def breed(
 ) -> tuple[list[Any], int]:
     """Make and place ``count`` children, by default one for each non-elite slot.
 
-    The population must be settled. Returns the children and the number of evaluations.
+    The population must have passed `evaluate_newcomers`. Returns the children and the number
+    of evaluations.
     """
     slot_of = dict(zip(map(id, population), range(len(population)), strict=True))
     slots = _choose_elites(population, toolbox, slot_of)

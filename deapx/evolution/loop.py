@@ -8,7 +8,7 @@ from deap import tools
 
 from deapx.checks import check_count, check_step_rates
 from deapx.evolution.adaptive import Breeding, now_breeding
-from deapx.evolution.breeding import breed, check_setup, settle
+from deapx.evolution.breeding import breed, check_setup, evaluate_newcomers
 from deapx.evolution.replacement import replace_generational
 
 
@@ -128,7 +128,7 @@ def iter_evolve(
     def generations(number: int) -> Iterator[Generation]:
         while ngen is None or number <= ngen:
             check_setup(population, toolbox, cxpb=cxpb, mutpb=mutpb)
-            newcomers = settle(population, toolbox)
+            newcomers = evaluate_newcomers(population, toolbox)
             if number == 0:
                 offspring, nevals = population.copy(), 0
             else:

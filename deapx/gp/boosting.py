@@ -13,8 +13,8 @@ from deap import base
 
 from deapx.arrays import Floats, Positions
 from deapx.evolution import evolve
-from deapx.gp.gain import GainFitness, derivatives, logistic_loss, values_of
-from deapx.gp.sums import TERM_NODES, Workshop, fittest, rounded
+from deapx.gp.gain import GainFitness, derivatives, logistic_loss
+from deapx.gp.sums import TERM_NODES, TermFactory, fittest, rounded
 from deapx.trees import Tree, TreeEvaluator
 from deapx.trees.functions import softsign
 
@@ -44,7 +44,7 @@ class _Chain:
 
 
 def boost(
-    X: Floats, y: Floats, workshop: Workshop, most_terms: int, rng: np.random.Generator
+    X: Floats, y: Floats, factory: TermFactory, most_terms: int, rng: np.random.Generator
 ) -> Tree:
     """Return a tree that gives the log-odds of ``y``, from at most ``most_terms`` terms."""
     # A large table has little variance to average away, and needs its terms for detail.
@@ -62,14 +62,14 @@ def boost(
         )
         for k in range(n_chains)
     ]
-    toolbox, everywhere = workshop.toolbox(TERM_NODES), TreeEvaluator(workshop.whole, X)
+    toolbox, everywhere = factory.toolbox(TERM_NODES), TreeEvaluator(factory.sum_pset, X)
     stock = toolbox.population(n=max(1000, 2 * X.shape[1]))
     worthwhile = 1e-4 * sum(len(chain.held_out) for chain in chains)
 
     least, best = np.inf, 0
     for number in range(1, most_terms // n_chains + 1):
         for chain in chains:
-            _advance(chain, y, toolbox, stock, workshop, everywhere, rng)
+            _advance(chain, y, toolbox, stock, factory, everywhere, rng)
         loss = sum(logistic_loss(y[c.held_out], c.log_odds[c.held_out]) for c in chains)
         if loss < least - worthwhile:
             least, best = loss, number
@@ -78,7 +78,7 @@ def boost(
     steps = [step for chain in chains for step in chain.steps[: int(best * _OVERRUN) + 1]]
     offset = prior + sum(step[0] for step in steps) / n_chains
     terms = [(rounded(weight / n_chains, 4), tree) for _, weight, tree in steps if weight]
-    return workshop.total(rounded(offset, 6), terms)
+    return factory.total(rounded(offset, 6), terms)
 
 
 def _advance(
@@ -86,7 +86,7 @@ def _advance(
     y: Floats,
     toolbox: base.Toolbox,
     stock: list[Tree],
-    workshop: Workshop,
+    factory: TermFactory,
     everywhere: TreeEvaluator,
     rng: np.random.Generator,
 ) -> None:
@@ -95,7 +95,14 @@ def _advance(
     n_rows = min(_MOST_ROWS, max(_ROW_SHARE * len(slopes), 40))
     constant = np.ones((1, len(slopes)))
     fitness = GainFitness(
-        workshop.whole, chain.X, slopes, curvatures, constant, n_rows=n_rows, rng=rng, ridge=_RIDGE
+        factory.sum_pset,
+        chain.X,
+        slopes,
+        curvatures,
+        constant,
+        n_rows=n_rows,
+        rng=rng,
+        ridge=_RIDGE,
     )
     fitness.node_cost = 0.1 * fitness.noise
     toolbox.register("evaluate", fitness)
@@ -105,8 +112,8 @@ def _advance(
         del tree.fitness.values
     chain.population, _ = evolve(population, toolbox, 0.7, 0.3, _GENERATIONS)
 
-    nodes = _centred(fittest(population), fitness, workshop)
-    values = softsign(values_of([Tree(nodes)], everywhere)[0])
+    nodes = _centred(fittest(population), fitness, factory)
+    values = softsign(everywhere.values([Tree(nodes)])[0])
     if not np.isfinite(values).all():
         chain.steps.append((0.0, 0.0, nodes))
         return
@@ -118,9 +125,9 @@ def _advance(
     chain.steps.append((offset, weight, nodes))
 
 
-def _centred(tree: Tree, fitness: GainFitness, workshop: Workshop) -> list[Any]:
+def _centred(tree: Tree, fitness: GainFitness, factory: TermFactory) -> list[Any]:
     """The best of ``steepness * (tree - centre)``: evolution is slow to find such constants."""
-    values = values_of([tree], fitness.evaluator)[0]
+    values = fitness.evaluator.values([tree])[0]
     if not np.isfinite(values).all():
         return list(tree)
     quantiles = np.sort(values)[(_CENTRES * len(values)).astype(np.intp)]
@@ -130,5 +137,5 @@ def _centred(tree: Tree, fitness: GainFitness, workshop: Workshop) -> list[Any]:
     best = int(fitness.gains((values - centres[:, None]) * steepnesses[:, None]).argmax())
     if not best:
         return list(tree)
-    shifted = workshop.call("sub", tree, rounded(centres[best], 5))
-    return workshop.call("mul", rounded(steepnesses[best], 3), shifted)
+    shifted = factory.call("sub", tree, rounded(centres[best], 5))
+    return factory.call("mul", rounded(steepnesses[best], 3), shifted)

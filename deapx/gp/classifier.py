@@ -13,17 +13,17 @@ from deapx.checks import check_choice, check_count, check_hook, check_rate
 from deapx.data import SCALES
 from deapx.estimator import RandomState, draw_seed
 from deapx.evolution import REPLACEMENTS, elite_count, seeded_random
-from deapx.evolution.scoring import scorer
-from deapx.gp.fitness import Penalised
-from deapx.gp.front import FrontClassifier
+from deapx.gp.fitness import BatchFitness, Penalised
+from deapx.gp.front import FrontClassifier, front_members, size_front
 from deapx.gp.initial import initial_trees
 from deapx.gp.leaves import drop_redundant_leaves
-from deapx.gp.runs import Run, rising
+from deapx.gp.runs import Run
 from deapx.gp.samples import Samples, split_samples
 from deapx.gp.toolbox import breeding_toolbox
+from deapx.gp.warm_start import resume_run
 from deapx.metrics.threshold import CRITERIA
 from deapx.metrics.weighted import MEASURES
-from deapx.trees import ARITHMETIC, FUNCTIONS, Tree, primitive_set
+from deapx.trees import ARITHMETIC, FUNCTIONS, primitive_set
 from deapx.trees.generation import MAX_DEPTH
 
 
@@ -226,10 +226,36 @@ class GPClassifier(FrontClassifier):
         """Evolve one class against the rest, and return the run and its front."""
         # A fresh set, so that configure can add the same primitive for every run.
         self.pset_ = pset = primitive_set(self.encoder_.feature_names, functions=self.functions)
+        toolbox, fitness = self._toolbox(code, train)
+        validate = None if held_out is None else held_out.fitness(pset, code, self.fitness)
+        run = Run(self._run_labels()[code], [], validate)
+        if self._warm():
+            resume_run(run, toolbox, self, list(self._run_labels()).index(code))
+        else:
+            run.population += self._first_population(toolbox)
+        self._evolve(run, toolbox, self.patience)
+        if callable(self.fitness) and run.chosen.fitness.wvalues == (-math.inf,):
+            raise ValueError(
+                "fitness gave NaN or -inf for every formula of the run. Try it on your labels and "
+                "one column, and make it return a number."
+            )
+
+        trees = list(run.champions.values())
+        if self.fitness != "auc":
+            fitness = train.fitness(pset, code, "auc", self.n_jobs)
+        elif not self.parsimony and self.configure is None:  # most need no second evaluation
+            stored = [tree.fitness.values[0] for tree in trees]
+            trees = [tree for tree, _ in size_front(trees, stored)]
+        validation = None if held_out is None else held_out.fitness(pset, code, "auc")
+        return run, front_members(trees, fitness, validation)
+
+    def _toolbox(self, code: int, train: Samples) -> tuple[base.Toolbox, BatchFitness]:
+        """Return a run's toolbox, and its fitness without parsimony."""
+        features = train.features()
         if self.scale is not None:
-            drop_redundant_leaves(pset, train.features())
+            drop_redundant_leaves(self.pset_, features)
         toolbox = breeding_toolbox(
-            pset,
+            self.pset_,
             self.tournament_size,
             self.elitism,
             self.replacement,
@@ -237,79 +263,30 @@ class GPClassifier(FrontClassifier):
             max_size=self.max_size,
             init_depth=self.init_depth,
         )
-        fitness = train.fitness(pset, code, self.fitness, self.n_jobs)
+        fitness = train.fitness(self.pset_, code, self.fitness, self.n_jobs, features)
         toolbox.register(
             "evaluate", Penalised(fitness, self.parsimony) if self.parsimony else fitness
         )
         if self.configure is not None:
-            toolbox.X, toolbox.y = train.features(), train.codes == code
+            toolbox.X, toolbox.y = features, train.codes == code
             self.configure(toolbox)
-        validate = None if held_out is None else held_out.fitness(pset, code, self.fitness)
-        run = Run(self._run_labels()[code], [], validate)
-        if self._warm():
-            self._resume(run, toolbox, list(self._run_labels()).index(code))
-        else:
-            self._populate(run, toolbox)
-        self._evolve(run, toolbox, self.patience)
+        return toolbox, fitness
 
-        trees = list(run.champions.values())
-        if self.fitness != "auc":
-            fitness = train.fitness(pset, code, "auc", self.n_jobs)
-        elif not self.parsimony and self.configure is None:  # most need no second evaluation
-            trees = [tree for tree, _ in rising(trees, [tree.fitness.values[0] for tree in trees])]
-        aucs = [auc for (auc,) in fitness.batch(trees)]
-        front = [{"tree": tree, "auc": auc} for tree, auc in rising(trees, aucs)]
-        if held_out is not None:
-            validation_auc = held_out.fitness(pset, code, "auc")
-            for member in front:
-                (member["validation_auc"],) = validation_auc(member["tree"])
-        return run, front
-
-    def _populate(self, run: Run, toolbox: base.Toolbox) -> None:
-        if self.initial_formulas is not None:
-            run.population += initial_trees(
-                self.initial_formulas,
-                self.pset_,
-                self.encoder_.scaling,
-                max_depth=self.max_depth,
-                max_size=self.max_size,
-            )
-        if len(run.population) > self.population_size:
+    def _first_population(self, toolbox: base.Toolbox) -> list[Any]:
+        formulas = () if self.initial_formulas is None else self.initial_formulas
+        given = initial_trees(
+            formulas,
+            self.pset_,
+            self.encoder_.scaling,
+            max_depth=self.max_depth,
+            max_size=self.max_size,
+        )
+        if len(given) > self.population_size:
             raise ValueError(
-                f"initial_formulas has {len(run.population)} formulas, more than "
+                f"initial_formulas has {len(given)} formulas, more than "
                 f"population_size={self.population_size}. Raise that, or give fewer."
             )
-        run.population += toolbox.population(n=self.population_size - len(run.population))
-
-    def _resume(self, run: Run, toolbox: base.Toolbox, number: int) -> None:
-        """Take up a fitted run. Its trees are scored anew, since the rows may have changed."""
-        if not self.populations_:
-            raise ValueError(
-                "warm_start needs the last populations, which a model file holds only if the "
-                "model had warm_start=True when saved. Pass its formula as initial_formulas."
-            )
-        check_count(
-            "generations, which counts those before a warm start,",
-            self.generations,
-            len(self.staged_trees_) - 1,
-        )
-        run.log = [row for row in self.logbook_ if row["label"] == run.label]
-        run.stages = [stage[number] for stage in self.staged_trees_[: len(run.log)]]
-        run.population += map(Tree, self.populations_[number][: self.population_size])
-        run.population += toolbox.population(n=self.population_size - len(run.population))
-        best = Tree(self.trees_[number])
-        front = [Tree(member["tree"]) for member in self.front_members_[number]]
-        if any(
-            tree.height > self.max_depth or len(tree) > (self.max_size or math.inf)
-            for tree in (best, *front, *run.population)
-        ):
-            raise ValueError(
-                "The fitted trees exceed max_size or max_depth. Raise the limit, or start afresh "
-                "with warm_start=False."
-            )
-        scorer(toolbox)([best, *front, *run.population])
-        run.consider([best])
-        run.consider(front + run.population)
+        return [*given, *toolbox.population(n=self.population_size - len(given))]
 
     def _check_arguments(self) -> None:
         super()._check_arguments()

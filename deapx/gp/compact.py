@@ -10,9 +10,9 @@ from deap import gp
 
 from deapx.arrays import Floats
 from deapx.evolution import evolve
-from deapx.gp.gain import GainFitness, derivatives, logistic_loss, values_of
+from deapx.gp.gain import GainFitness, derivatives, logistic_loss
 from deapx.gp.leaves import variables
-from deapx.gp.sums import JOINT_NODES, TERM_NODES, Workshop, fittest, rounded
+from deapx.gp.sums import JOINT_NODES, TERM_NODES, TermFactory, fittest, rounded
 from deapx.trees import Tree, TreeEvaluator, constant, mut_subtree
 from deapx.trees.functions import softsign
 
@@ -42,7 +42,7 @@ class CompactSearch:
     ----------
     X, targets
         Training rows, and their labels or a larger model's probabilities for them.
-    workshop, rng
+    factory, rng
         What terms are made from, and the generator that samples rows.
     node_cost, ridge
         The fall in loss that a node must earn, and the penalty on weights.
@@ -52,16 +52,16 @@ class CompactSearch:
         self,
         X: Floats,
         targets: Floats,
-        workshop: Workshop,
+        factory: TermFactory,
         rng: np.random.Generator,
         *,
         node_cost: float,
         ridge: float,
     ) -> None:
-        self._X, self._targets, self._workshop, self._rng = X, targets, workshop, rng
+        self._X, self._targets, self._factory, self._rng = X, targets, factory, rng
         self._node_cost, self._ridge = node_cost, ridge
-        self._evaluator = TreeEvaluator(workshop.whole, X)
-        self._stock = workshop.toolbox(TERM_NODES).population(n=1000)
+        self._evaluator = TreeEvaluator(factory.sum_pset, X)
+        self._stock = factory.toolbox(TERM_NODES).population(n=1000)
 
     def formula(self, max_nodes: int) -> Tree:
         """Return the formula, of at most ``max_nodes`` nodes."""
@@ -78,7 +78,7 @@ class CompactSearch:
         fit = self._weighted(_with_constants(fit.trees, places, numbers))
         offset, *weights = (rounded(weight, 4) for weight in fit.weights)
         terms = sorted(zip(weights, fit.trees, strict=True), key=lambda term: -abs(term[0]))
-        return self._workshop.total(offset, terms)
+        return self._factory.total(offset, terms)
 
     def _cost(self, fit: _Fit) -> float:
         return fit.loss + self._node_cost * fit.n_nodes
@@ -98,7 +98,7 @@ class CompactSearch:
         """Evolve a term to go with ``fit``: a new one, or a successor to ``ancestor``."""
         size = min(max_nodes - fit.n_nodes - JOINT_NODES, TERM_NODES)
         fitness = GainFitness(
-            self._workshop.whole,
+            self._factory.sum_pset,
             self._X,
             *derivatives(self._targets, fit.log_odds),
             fit.values,
@@ -111,14 +111,14 @@ class CompactSearch:
             fitness.thrift = 0.5  # a new term competes with later ones for the budget
         else:
             fitness.node_cost = self._node_cost
-        toolbox = self._workshop.toolbox(size, mut_elaborate)
+        toolbox = self._factory.toolbox(size, mut_elaborate)
         toolbox.register("evaluate", fitness)
         fitting = [tree for tree in self._stock if len(tree) <= size]
         founders = random.sample(fitting, min(_POPULATION, len(fitting)))
         founders += [] if ancestor is None else [ancestor] * 10
         population = [toolbox.clone(tree) for tree in founders]
         # Every feature gets a hearing, but on a wide table only the best go on to breed.
-        features = [Tree([leaf]) for leaf in variables(self._workshop.bred)]
+        features = [Tree([leaf]) for leaf in variables(self._factory.term_pset)]
         merit = np.argsort([-gain for (gain,) in fitness.batch(features)], kind="stable")
         population += [features[column] for column in merit[:30]]
         for tree in population:
@@ -127,7 +127,7 @@ class CompactSearch:
         return best if len(best) <= size else features[merit[0]]
 
     def _squashed(self, trees: Sequence[Tree]) -> Floats:
-        return np.asarray(np.nan_to_num(softsign(values_of(trees, self._evaluator)), copy=False))
+        return np.asarray(np.nan_to_num(softsign(self._evaluator.values(trees)), copy=False))
 
     def _weighted(self, trees: list[Tree]) -> _Fit:
         """Fit all the weights together: ridge logistic regression, by damped Newton steps."""
@@ -174,14 +174,14 @@ class CompactSearch:
         return fit
 
 
-def mut_elaborate(tree: Tree, workshop: Workshop, max_size: int) -> tuple[Tree]:
+def mut_elaborate(tree: Tree, factory: TermFactory, max_size: int) -> tuple[Tree]:
     """Half the time a subtree mutation; else shift or scale a subtree, or add a feature to it."""
     room = max_size - len(tree)
     if room < 2 or random.random() < 0.5:
-        return mut_subtree(tree, workshop.bred, branch_depth=1, max_size=max_size)
+        return mut_subtree(tree, factory.term_pset, branch_depth=1, max_size=max_size)
     place = tree.searchSubtree(0 if random.random() < 0.5 else random.randrange(len(tree)))
-    old, call, kind = tree[place], workshop.call, random.random()
-    feature = [random.choice(variables(workshop.bred))]
+    old, call, kind = tree[place], factory.call, random.random()
+    feature = [random.choice(variables(factory.term_pset))]
     if kind < 0.2:
         tree[place] = call("sub", old, random.gauss(0, 1.5))
     elif kind < 0.4:

@@ -10,13 +10,13 @@ from scipy.special import expit, log_expit, softmax
 
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_count
-from deapx.estimator import BaseClassifier, RandomState
+from deapx.estimator import RandomState, positive_classes
 from deapx.evolution import seeded_random
 from deapx.gp.boosting import boost, default_terms
 from deapx.gp.compact import LEAST_NODES, CompactSearch
-from deapx.gp.leaves import drop_redundant_leaves, tamed
-from deapx.gp.readable import FormulaMixin
-from deapx.gp.sums import Workshop
+from deapx.gp.formula_classifier import FormulaClassifier, by_row
+from deapx.gp.leaves import clip_extremes, drop_redundant_leaves
+from deapx.gp.sums import TermFactory
 from deapx.trees import FUNCTIONS, Tree, evaluate_trees
 
 MAX_NODES = 2000
@@ -25,7 +25,7 @@ _TAUGHT_ROWS = 5000
 _MOST_COMPACT_ROWS = 50_000
 
 
-class GPEnsembleClassifier(FormulaMixin, BaseClassifier):
+class GPEnsembleClassifier(FormulaClassifier):
     """Log-odds as ``constant + weight * softsign(small formula) + ...``, on scaled features.
 
     Each small formula is evolved by `evolve`, for how much it lowers the logistic loss. With
@@ -79,13 +79,10 @@ class GPEnsembleClassifier(FormulaMixin, BaseClassifier):
         """The model as text. It is written on demand, since a full ensemble's is long."""
         return str(self.formula(simplify=False))
 
-    def formula_values(self, X: ArrayLike) -> Floats:
-        """Return the value of ``formula_``: (rows,) for two classes, else (rows, classes)."""
-        return self._values(self.features(X))
-
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return the log-odds, which are `formula_values` kept finite for any input."""
-        return np.nan_to_num(self._values(tamed(self.features(X))))
+        features = clip_extremes(self.features(X))
+        return np.nan_to_num(by_row(self._values(self.trees_, features)))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return the probability of each of ``classes_``, as a (rows, classes) array."""
@@ -94,49 +91,47 @@ class GPEnsembleClassifier(FormulaMixin, BaseClassifier):
             return np.column_stack([expit(-log_odds), expit(log_odds)])
         return np.asarray(softmax(log_expit(log_odds), axis=1))
 
-    def _values(self, features: Floats) -> Floats:
-        values = evaluate_trees(self.trees_, self.pset_, features)
-        return values[0] if len(values) == 1 else values.T
-
     def _encoder_scale(self) -> str:
         return "standard"
 
     def _fit(self, table: Any, codes: Positions, seed: int) -> None:
-        positives = [1] if len(self.classes_) == 2 else range(len(self.classes_))
+        positives = positive_classes(len(self.classes_))
         if self.max_nodes is not None:
             name = f"max_nodes, for {len(self.classes_)} classes,"
             count = len(positives)
             check_count(name, self.max_nodes, LEAST_NODES * count, MAX_NODES * count)
         if self.max_terms is not None:
             check_count("max_terms", self.max_terms)
-        workshop = Workshop.of(self.encoder_.feature_names, self.functions, self.configure)
-        X = np.asfortranarray(tamed(self.encoder_.transform(table)))
-        drop_redundant_leaves(workshop.bred, X)
+        factory = TermFactory.of(self.encoder_.feature_names, self.functions, self.configure)
+        X = np.asfortranarray(clip_extremes(self.encoder_.transform(table)))
+        drop_redundant_leaves(factory.term_pset, X)
         rng = np.random.default_rng(seed)
-        self.pset_, self.trees_ = workshop.whole, []
+        self.pset_, self.trees_ = factory.sum_pset, []
         with seeded_random(seed):
             for done, code in enumerate(positives):
                 y = (codes == code).astype(np.float64)
                 if self.max_nodes is None:
-                    self.trees_.append(self._boosted(X, y, workshop, rng))
+                    self.trees_.append(self._boosted(X, y, factory, rng))
                 else:
                     share = (self.max_nodes - sum(map(len, self.trees_))) // (len(positives) - done)
-                    self.trees_.append(self._compact(X, y, workshop, rng, share))
+                    self.trees_.append(self._compact(X, y, factory, rng, share))
         self.n_nodes_ = sum(map(len, self.trees_))
 
-    def _boosted(self, X: Floats, y: Floats, workshop: Workshop, rng: np.random.Generator) -> Tree:
-        return boost(X, y, workshop, self.max_terms or default_terms(len(y)), rng)
+    def _boosted(
+        self, X: Floats, y: Floats, factory: TermFactory, rng: np.random.Generator
+    ) -> Tree:
+        return boost(X, y, factory, self.max_terms or default_terms(len(y)), rng)
 
     def _compact(
-        self, X: Floats, y: Floats, workshop: Workshop, rng: np.random.Generator, max_nodes: int
+        self, X: Floats, y: Floats, factory: TermFactory, rng: np.random.Generator, max_nodes: int
     ) -> Tree:
         if len(y) >= _TAUGHT_ROWS:
             # Every nth row in class order: a rare class keeps its share, and at least one row.
             order = np.lexsort((rng.random(len(y)), y))
             rows = np.union1d(order[:: -(-len(y) // _MOST_COMPACT_ROWS)], order[-1:])
-            search = CompactSearch(X[rows], y[rows], workshop, rng, node_cost=0.5, ridge=1.0)
+            search = CompactSearch(X[rows], y[rows], factory, rng, node_cost=0.5, ridge=1.0)
         else:
-            teacher = self._boosted(X, y, workshop, rng)
-            targets = expit(evaluate_trees([teacher], workshop.whole, X)[0])
-            search = CompactSearch(X, targets, workshop, rng, node_cost=0.03, ridge=0.05)
+            teacher = self._boosted(X, y, factory, rng)
+            targets = expit(evaluate_trees([teacher], factory.sum_pset, X)[0])
+            search = CompactSearch(X, targets, factory, rng, node_cost=0.03, ridge=0.05)
         return search.formula(max_nodes)

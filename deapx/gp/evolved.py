@@ -1,25 +1,24 @@
 """What classifiers share whose model is the best individual of a run."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from deap import base, gp, tools
+from deap import base, tools
 from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
 
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice, check_count, check_step_rates
-from deapx.estimator import BaseClassifier
+from deapx.estimator import positive_classes
 from deapx.evolution import iter_evolve
-from deapx.gp.readable import FormulaMixin
+from deapx.gp.formula_classifier import FormulaClassifier, by_row
 from deapx.gp.runs import Run
 from deapx.metrics import fit_calibration
 from deapx.metrics.threshold import CRITERIA
-from deapx.trees import evaluate_trees, formula_text
+from deapx.trees import formula_text
 
 
-class EvolvedClassifier(FormulaMixin, BaseClassifier):
+class EvolvedClassifier(FormulaClassifier):
     """Runs the ordinary loop on a subclass's toolbox, and fits a threshold to the best of the run.
 
     With more than two classes there is a run for each, against the rest.
@@ -31,20 +30,9 @@ class EvolvedClassifier(FormulaMixin, BaseClassifier):
     mutation_rate: float
     threshold_criterion: str = "accuracy"
     verbose: bool = False
-    pset_: gp.PrimitiveSetTyped
-
-    def _values(self, trees: Sequence[Any], features: Floats) -> Floats:
-        return evaluate_trees(trees, self.pset_, features)
 
     def _text(self, tree: Any) -> str:
         return formula_text(tree, self.pset_, scaling=self.encoder_.scaling)
-
-    def formula_values(self, X: ArrayLike) -> Floats:
-        """Return the raw value of ``formula_`` on each row; inf or NaN where it overflows.
-
-        The shape is (rows,) for two classes, and otherwise (rows, classes).
-        """
-        return _by_row(self._tree_values(X))
 
     def staged_formula_values(self, X: ArrayLike) -> Floats:
         """Return `formula_values` for the best formula so far, at each generation from 0 on.
@@ -54,7 +42,7 @@ class EvolvedClassifier(FormulaMixin, BaseClassifier):
         features = self.features(X)
         trees = [tree for stage in self.staged_trees_ for tree in stage]
         values = self._values(trees, features)
-        return _by_row(values.reshape(len(self.staged_trees_), len(self.trees_), -1))
+        return by_row(values.reshape(len(self.staged_trees_), len(self.trees_), -1))
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return finite log-odds, which rise with the formula and are positive past its threshold.
@@ -62,7 +50,7 @@ class EvolvedClassifier(FormulaMixin, BaseClassifier):
         The shape is (rows,) for two classes, and otherwise (rows, classes).
         """
         pairs = zip(self._tree_values(X), self.calibrations_, strict=True)
-        return _by_row(np.array([calibration.log_odds(values) for values, calibration in pairs]))
+        return by_row(np.array([calibration.log_odds(values) for values, calibration in pairs]))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return the probability of each of ``classes_``, as a (rows, classes) array."""
@@ -78,8 +66,8 @@ class EvolvedClassifier(FormulaMixin, BaseClassifier):
 
     def _run_labels(self) -> dict[int, Any]:
         """Return the positive class of each run, by its position in ``classes_``."""
-        labels = dict(enumerate(self.classes_.tolist()))
-        return {1: labels[1]} if len(labels) == 2 else labels
+        labels = self.classes_.tolist()
+        return {code: labels[code] for code in positive_classes(len(labels))}
 
     def _evolve(self, run: Run, toolbox: base.Toolbox, patience: int | None = None) -> None:
         """Take a run on from the last generation in its log."""
@@ -114,7 +102,6 @@ class EvolvedClassifier(FormulaMixin, BaseClassifier):
 
     def _calibrate(self, table: Any, codes: Positions, weights: Floats | None = None) -> None:
         """Set all that follows from ``trees_``."""
-        labels = self._run_labels()
         self.n_nodes_ = sum(map(len, self.trees_))
         features = self.encoder_.transform(table)
         # The best tree overflows only if all did, or if another fitness lets it.
@@ -123,12 +110,9 @@ class EvolvedClassifier(FormulaMixin, BaseClassifier):
             fit_calibration(
                 codes == code, values, criterion=self.threshold_criterion, sample_weight=weights
             )
-            for code, values in zip(labels, scores, strict=True)
+            for code, values in zip(self._run_labels(), scores, strict=True)
         ]
-        texts = [self._text(tree) for tree in self.trees_]
-        if len(texts) > 1:
-            texts = [f"{label}: {text}" for label, text in zip(labels.values(), texts, strict=True)]
-        self.formula_ = "\n".join(texts)
+        self.formula_ = self._lines_by_class([self._text(tree) for tree in self.trees_])
 
     def _check_arguments(self) -> None:
         """Check the arguments that the toolbox and the loop lack, or know by other names."""
@@ -151,8 +135,3 @@ class _PopulationStatistics:
             "mean_fitness": sum(weighted) / weight / count,
             "mean_size": sum(map(len, population)) / count,
         }
-
-
-def _by_row(values: Floats) -> Floats:
-    """Turn (..., trees, rows) into (..., rows, trees), without the last axis for one tree."""
-    return values[..., 0, :] if values.shape[-2] == 1 else values.swapaxes(-1, -2)

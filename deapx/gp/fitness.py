@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike
 from deapx.arrays import Floats, Mask, Positions
 from deapx.checks import check_jobs, check_one_label_a_row
 from deapx.metrics import auc_rows, positive_rows
+from deapx.metrics.labels import smaller_class_first
 from deapx.metrics.weighted import measure_rows
 from deapx.trees.evaluation import TreeEvaluator, as_table
 from deapx.trees.primitives import column_names
@@ -76,9 +78,10 @@ class BatchFitness(ABC):
             individuals[n * count // n_groups : (n + 1) * count // n_groups]
             for n in range(n_groups)
         ]
+        if not threaded:
+            return list(chain.from_iterable(map(self._score, groups)))
         with ThreadPoolExecutor(threads) as pool:
-            scored = (pool.map if threaded else map)(self._score, groups)
-            return [values for group in scored for values in group]
+            return list(chain.from_iterable(pool.map(self._score, groups)))
 
     def _score(self, individuals: Sequence[gp.PrimitiveTree]) -> list[tuple[float]]:
         count = len(individuals)
@@ -117,10 +120,8 @@ class AUCFitness(BatchFitness):
     __slots__ = ("_first_is_positive", "_n_first")
 
     def _arrange(self, positive: Mask) -> Positions:
-        self._first_is_positive = bool(2 * positive.sum() <= len(positive))
-        smaller = positive == self._first_is_positive
-        self._n_first = int(smaller.sum())
-        return np.argsort(~smaller, kind="stable")
+        order, self._n_first, self._first_is_positive = smaller_class_first(positive)
+        return order
 
     def _measure(self, scores: Floats) -> Floats:
         return auc_rows(scores, self._n_first, self._first_is_positive)

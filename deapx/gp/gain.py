@@ -43,11 +43,6 @@ def logistic_loss(targets: Floats, log_odds: Floats) -> float:
     return float((np.logaddexp(0, log_odds) - targets * log_odds).sum())
 
 
-def values_of(trees: Sequence[gp.PrimitiveTree], evaluator: TreeEvaluator) -> Floats:
-    """Return a new (trees, rows) array of values."""
-    return evaluator.fill(trees, np.empty((len(trees), evaluator.n_rows)))
-
-
 class GainFitness:
     """Maps a tree to the Newton gain of adding ``weight * softsign(tree)`` to a model.
 
@@ -101,7 +96,7 @@ class GainFitness:
     def batch(self, trees: Sequence[gp.PrimitiveTree]) -> list[tuple[float]]:
         """Return the fitness of each tree."""
         sizes = np.fromiter(map(len, trees), np.float64)
-        net = self.gains(values_of(trees, self.evaluator)) - self.node_cost * sizes
+        net = self.gains(self.evaluator.values(trees)) - self.node_cost * sizes
         net[sizes > self.max_size] = -np.inf
         return list(zip((net / (sizes + 4) ** self.thrift).tolist()))
 

@@ -8,6 +8,7 @@ from deap import gp
 
 from deapx.trees import Tree, constant, formula_text, parse_formula
 from deapx.trees.steps import Scaling
+from deapx.trees.tree import within_limits
 
 
 def initial_trees(
@@ -25,7 +26,7 @@ def initial_trees(
             tree = _on_scaled_columns(parse_formula(text, pset), pset, scaling)
         except (TypeError, ValueError) as error:
             raise ValueError(f"initial_formulas[{number}]: {error}") from None
-        if tree.height > max_depth or (max_size is not None and len(tree) > max_size):
+        if not within_limits(tree, max_depth, max_size):
             raise ValueError(
                 f"initial_formulas[{number}] has {len(tree)} nodes and depth {tree.height}, but "
                 f"max_size={max_size} and max_depth={max_depth}. Raise the limit or shorten it."

@@ -13,7 +13,7 @@ from deapx.trees.generation import choices_by_type
 _FARTHEST = 1e12
 
 
-def tamed(X: Floats) -> Floats:
+def clip_extremes(X: Floats) -> Floats:
     """Cut scaled features off, so that one absurd row cannot make every product overflow."""
     return X if max(X.max(), -X.min()) <= _FARTHEST else X.clip(-_FARTHEST, _FARTHEST)
 

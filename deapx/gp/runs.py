@@ -62,14 +62,5 @@ class Run:
             self.log[-1]["validation_score"] = self._validation_score
 
 
-def rising(trees: Iterable[Any], scores: Iterable[float]) -> list[tuple[Any, float]]:
-    """Return each tree that scores higher than all smaller ones, with its score."""
-    front: list[tuple[Any, float]] = []
-    for tree, score in sorted(zip(trees, scores, strict=True), key=lambda pair: len(pair[0])):
-        if not front or score > front[-1][1]:
-            front.append((tree, score))
-    return front
-
-
 def _merit(tree: Any) -> tuple[tuple[float, ...], int]:
     return tree.fitness.wvalues, -len(tree)

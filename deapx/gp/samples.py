@@ -11,7 +11,7 @@ from deapx.arrays import Floats, Positions
 from deapx.data import TableEncoder
 from deapx.estimator import validation_split
 from deapx.gp.fitness import AUCFitness, BatchFitness, MeasureFitness
-from deapx.gp.leaves import tamed
+from deapx.gp.leaves import clip_extremes
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Samples:
     def features(self) -> Floats:
         """Return the matrix. It is not kept, since a fitness has its own copy."""
         matrix = self.encoder.transform(self.table)
-        return tamed(matrix) if self.scaled else matrix
+        return clip_extremes(matrix) if self.scaled else matrix
 
     def take(self, rows: Positions) -> Self:
         """Return the rows at these positions."""
@@ -42,9 +42,10 @@ class Samples:
         code: int,
         measure: str | Callable[..., float],
         n_jobs: int = 1,
+        features: Floats | None = None,
     ) -> BatchFitness:
-        """Return the fitness function for one class against the rest."""
-        X, positive = self.features(), self.codes == code
+        """Return the fitness for one class against the rest. Pass ``features`` if at hand."""
+        X, positive = self.features() if features is None else features, self.codes == code
         if measure == "auc" and self.weights is None:
             return AUCFitness(pset, X, positive, n_jobs=n_jobs)
         return MeasureFitness(pset, X, positive, measure, self.weights, n_jobs=n_jobs)

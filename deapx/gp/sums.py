@@ -16,55 +16,55 @@ _GLUE = ("add", "sub", "mul", "div", "softsign")
 
 
 @dataclass(frozen=True)
-class Workshop:
+class TermFactory:
     """What the terms of a sum are made from.
 
     Attributes
     ----------
-    bred
+    term_pset
         The primitive set that trees are evolved from.
-    whole
+    sum_pset
         That set with the functions that join and scale terms.
     configure
         The user's hook for each toolbox.
     """
 
-    bred: gp.PrimitiveSet
-    whole: gp.PrimitiveSet
+    term_pset: gp.PrimitiveSet
+    sum_pset: gp.PrimitiveSet
     configure: Callable[[base.Toolbox], object] | None
 
     @classmethod
-    def of(cls, names: Sequence[str], functions: Sequence[str], configure: Any) -> "Workshop":
-        """Return the workshop for these features and functions."""
+    def of(cls, names: Sequence[str], functions: Sequence[str], configure: Any) -> "TermFactory":
+        """Return the factory for these features and functions."""
         check_hook(configure)
-        bred = primitive_set(names, functions=functions)
-        return cls(bred, primitive_set(names, functions=[*functions, *_GLUE]), configure)
+        term_pset = primitive_set(names, functions=functions)
+        return cls(term_pset, primitive_set(names, functions=[*functions, *_GLUE]), configure)
 
     def toolbox(self, max_size: int, mutate: Callable[..., Any] | None = None) -> base.Toolbox:
         """Return a toolbox for small trees, which still lacks its ``evaluate``."""
-        toolbox = breeding_toolbox(self.bred, 4, 0.05, max_size=max_size, init_depth=(0, 2))
+        toolbox = breeding_toolbox(self.term_pset, 4, 0.05, max_size=max_size, init_depth=(0, 2))
         if mutate is not None:
-            toolbox.register("mutate", mutate, workshop=self, max_size=max_size)
+            toolbox.register("mutate", mutate, factory=self, max_size=max_size)
         if self.configure is not None:
             self.configure(toolbox)
             # The hook runs for every toolbox, and may add the same primitive each time.
-            distinct = {node.name: node for node in self.bred.primitives[object]}
-            self.bred.primitives[object] = list(distinct.values())
-            self.bred.prims_count = len(distinct)
-            self.whole.context.update(self.bred.context)
-            self.whole.mapping.update(self.bred.mapping)
+            distinct = {node.name: node for node in self.term_pset.primitives[object]}
+            self.term_pset.primitives[object] = list(distinct.values())
+            self.term_pset.prims_count = len(distinct)
+            self.sum_pset.context.update(self.term_pset.context)
+            self.sum_pset.mapping.update(self.term_pset.mapping)
         return toolbox
 
     def call(self, name: str, *operands: Sequence[Any] | float) -> list[Any]:
         """Return the nodes of a function applied to trees and numbers."""
-        nodes = [self.whole.mapping[name]]
+        nodes = [self.sum_pset.mapping[name]]
         for operand in operands:
             nodes += [constant(operand)] if isinstance(operand, float) else operand
         return nodes
 
     def total(self, offset: float, terms: Sequence[tuple[float, Sequence[Any]]]) -> Tree:
         """Return ``offset + weight * softsign(tree) + ...`` as one tree."""
-        nodes = [self.whole.mapping["add"]] * len(terms) + [constant(offset)]
+        nodes = [self.sum_pset.mapping["add"]] * len(terms) + [constant(offset)]
         for weight, tree in terms:
             nodes += self.call("mul", float(weight), self.call("softsign", tree))
         return Tree(nodes)

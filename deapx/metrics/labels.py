@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from deapx.arrays import Floats, Mask
+from deapx.arrays import Floats, Mask, Positions
 
 
 class Tally(NamedTuple):
@@ -61,6 +61,14 @@ def positive_rows(y: ArrayLike, name: str = "y") -> Mask:
             f"{name} has labels that cannot be ordered, {labels[0]!r} and {others[0]!r}. "
             "Use only numbers or only strings."
         ) from None
+
+
+def smaller_class_first(positive: Mask) -> tuple[Positions, int, bool]:
+    """Return the order of rows that `auc_rows` wants, and that function's other two arguments."""
+    first_is_positive = bool(2 * np.count_nonzero(positive) <= len(positive))
+    first = positive if first_is_positive else ~positive
+    few, many = np.flatnonzero(first), np.flatnonzero(~first)
+    return np.concatenate((few, many)), len(few), first_is_positive
 
 
 def labelled_scores(y_true: ArrayLike, y_score: ArrayLike) -> tuple[Mask, Floats]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from deapx.arrays import Ints
-from deapx.metrics.labels import labelled_scores, tally, weighted_scores
+from deapx.metrics.labels import labelled_scores, smaller_class_first, tally, weighted_scores
 from deapx.metrics.pair_counts import auc_rows
 from deapx.metrics.weighted import measure_rows
 
@@ -47,10 +47,8 @@ def auc(y_true: ArrayLike, y_score: ArrayLike, *, sample_weight: ArrayLike | Non
         positive, scores, weights = weighted_scores(y_true, y_score, sample_weight)
         return float(measure_rows("auc", scores[None], positive, weights)[0])
     positive, scores = labelled_scores(y_true, y_score)
-    first_is_positive = bool(2 * np.count_nonzero(positive) <= len(positive))
-    first = positive if first_is_positive else ~positive
-    few, many = scores.compress(first), scores.compress(~first)
-    return float(auc_rows(np.concatenate((few, many))[None], len(few), first_is_positive)[0])
+    order, n_first, first_is_positive = smaller_class_first(positive)
+    return float(auc_rows(scores[order][None], n_first, first_is_positive)[0])
 
 
 def auc_interval(y_true: ArrayLike, y_score: ArrayLike, *, confidence: float = 0.95) -> AUCInterval:

@@ -195,7 +195,8 @@ class PDIBaggingClassifier(BaseClassifier):
         member.scale = self.scale
         if self.estimator is not None:
             member.set_params(grid=self.estimator.grid, regions=self.estimator.regions)
-        for name in ("classes_", "encoder_", "scaling_", "n_features_in_", "feature_names_in_"):
+        about_columns = ("column_labels_", "encoder_", "feature_names_in_", "n_features_in_")
+        for name in ("classes_", "scaling_", *about_columns):
             if hasattr(self, name):
                 setattr(member, name, getattr(self, name))
         return member

@@ -37,9 +37,7 @@ def evaluate_trees(
     """
     if isinstance(trees, gp.PrimitiveTree):
         raise TypeError("trees must be a list of trees: pass [tree] for a single one.")
-    trees = list(trees)
-    evaluator = TreeEvaluator(pset, X)
-    return evaluator.fill(trees, np.empty((len(trees), evaluator.n_rows)))
+    return TreeEvaluator(pset, X).values(list(trees))
 
 
 def as_table(X: ArrayLike, pset: gp.PrimitiveSetTyped) -> Floats:
@@ -108,6 +106,10 @@ class TreeEvaluator:
         self.pset, self.table, self.order, self.n_rows = state
         self._prepare()
 
+    def values(self, trees: Sequence[gp.PrimitiveTree]) -> Floats:
+        """Return a new (trees, rows) array of values."""
+        return self.fill(trees, np.empty((len(trees), self.n_rows)))
+
     def fill(self, trees: Sequence[gp.PrimitiveTree], out: Floats) -> Floats:
         """Write each tree's values to its row of the C-ordered array ``out``, and return it."""
         words = encoding.as_array(b"".join(map(code_of, trees)))
@@ -123,8 +125,7 @@ class TreeEvaluator:
         values = self._through_numpy(list(compress(trees, own)), self._column, self.n_rows)
         out[own] = values if self.order is None else values[:, self.order]
         if not own.all():
-            rest = list(compress(trees, ~own))
-            out[~own] = self.fill(rest, np.empty((len(rest), self.n_rows)))
+            out[~own] = self.values(list(compress(trees, ~own)))
         return out
 
     def _resolve(self, symbols: NDArray[np.int32]) -> Floats:

@@ -60,7 +60,7 @@ class _Simplifier:
         branch = (step.node, *(operand.branch for operand in operands))
         foldable = operands and (self._use_rules or step.opcode in INFIX)
         if foldable and all(operand.number is not None for operand in operands):
-            value = self._evaluator.fill([Tree(flatten(branch))], np.empty((1, 1))).item()
+            value = self._evaluator.values([Tree(flatten(branch))]).item()
             if math.isfinite(value):
                 leaf = gp.Terminal(value, False, step.node.ret) if self._typed else None
                 return self._number(value, leaf)

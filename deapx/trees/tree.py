@@ -123,6 +123,11 @@ def code_of(tree: gp.PrimitiveTree) -> bytes:
     return code
 
 
+def within_limits(tree: gp.PrimitiveTree, max_depth: int, max_size: int | None) -> bool:
+    """Tell whether a tree keeps to a depth limit and any size limit."""
+    return bool(tree.height <= max_depth and (max_size is None or len(tree) <= max_size))
+
+
 def graft(tree: gp.PrimitiveTree, start: int, end: int, branch: list[Any], code: bytes) -> None:
     """Put the complete subtree ``branch``, whose code is given, in place of ``tree[start:end]``."""
     _set_item(tree, slice(start, end), branch)

@@ -1,27 +1,22 @@
-"""What every deapx classifier shares: its input, its labels, its seed and its predictions."""
+"""The base of every deapx classifier: checking and encoding its input, and predicting labels."""
 
-import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from deapx.arrays import Floats, Positions
-from deapx.checks import check_count, check_one_label_a_row, check_rate
+from deapx.checks import check_one_label_a_row
 from deapx.data import TableEncoder, check_table
+from deapx.estimator.classes import encode_labels
+from deapx.estimator.seeds import RandomState, draw_seed
 from deapx.metrics.labels import row_weights
-
-RandomState = int | np.random.RandomState | np.random.Generator | None
-
-# Past this many classes, a target whose values mostly stand alone is taken for a mistake.
-_FEW_CLASSES = 20
 
 
 class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -144,79 +139,3 @@ def _labels_that_are_not_names(X: Any) -> list[str] | None:
     """A DataFrame's column labels if they are, say, numbers, which scikit-learn ignores."""
     unnamed = isinstance(X, pd.DataFrame) and not isinstance(X.columns[0], str)
     return [str(label) for label in X.columns] if unnamed else None
-
-
-def encode_labels(y: ArrayLike) -> tuple[NDArray[Any], Positions]:
-    """Return the classes in rising order, and each row's position among them."""
-    labels = column_or_1d(y, warn=True)
-    # NumPy turns a NaN in a list of strings into the text "nan".
-    missing = pd.isna(np.asarray(y, dtype=object) if isinstance(y, list | tuple) else labels)
-    if missing.any():
-        raise ValueError(
-            f"y has missing labels (NaN or None), the first in row {missing.argmax()} (counting "
-            "from 0). Drop those rows or label them."
-        )
-    try:
-        classes = np.sort(pd.unique(labels)).astype(labels.dtype)
-    except TypeError:
-        raise ValueError(
-            "y has labels that cannot be ordered. Use only numbers or only strings."
-        ) from None
-    values = classes.tolist()
-    fraction = next((x for x in values if isinstance(x, Real) and x % 1 != 0), None)
-    if fraction is not None:
-        raise ValueError(
-            f"Unknown label type: y is continuous, with values such as {fraction!r}, but a "
-            "classifier needs classes. Cut it into classes, as in y > limit."
-        )
-    if len(classes) < 2:
-        found = f"only one class, {values[0]!r}" if values else "no labels"
-        raise ValueError(f"y has {found}. Give rows of at least two classes.")
-    if len(classes) > max(_FEW_CLASSES, len(labels) / 2):
-        raise ValueError(
-            f"y has {len(classes):,} different values in {len(labels):,} rows, so it is "
-            "continuous or an identifier. Pass class labels, or cut it into classes."
-        )
-    if classes.dtype == object and not isinstance(values[0], str):
-        return np.array(values), classes.searchsorted(labels)  # metrics refuse boxed numbers
-    return classes, classes.searchsorted(labels)
-
-
-def validation_split(
-    codes: Positions, fraction: float, rng: np.random.Generator
-) -> tuple[Positions, Positions]:
-    """Return the rows to train on and those to validate on, stratified.
-
-    Unlike scikit-learn's splitters it accepts a class of one row, which it keeps for training.
-    """
-    if check_rate("validation_fraction", fraction) == 1:
-        raise ValueError("validation_fraction=1 leaves no rows to train on. Try 0.2.")
-    held_out = np.zeros(len(codes), dtype=bool)
-    for code in range(codes.max() + 1):
-        rows = rng.permutation(np.flatnonzero(codes == code))
-        held_out[rows[: min(round(fraction * len(rows)), len(rows) - 1)]] = True
-    if not held_out.any():
-        raise ValueError(
-            f"validation_fraction={fraction} of {len(codes)} rows leaves none to validate on. "
-            "Raise it, or do without validation."
-        )
-    return np.flatnonzero(~held_out), np.flatnonzero(held_out)
-
-
-def seed_parameters(estimator: Any) -> list[str]:
-    """Return the name of every ``random_state`` in an estimator, nested ones included."""
-    return sorted(key for key in estimator.get_params() if key.split("__")[-1] == "random_state")
-
-
-def draw_seed(random_state: RandomState) -> int:
-    """Return an integer itself, a draw from a NumPy generator, or a fresh seed for None."""
-    if random_state is None:
-        return secrets.randbits(64)
-    if isinstance(random_state, np.random.RandomState | np.random.Generator):
-        return int.from_bytes(random_state.bytes(8), "little")
-    if isinstance(random_state, Integral):
-        return check_count("random_state", random_state, 0)
-    raise ValueError(
-        "random_state must be a whole number, a NumPy RandomState or Generator, or None, "
-        f"not {random_state!r}."
-    )

@@ -1,29 +1,35 @@
-"""A fitted model's formula in each form, in terms of the user's own columns."""
+"""What classifiers share whose model is a formula: its values, and its text in each form."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from deap import gp
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from deapx import trees
+from deapx.arrays import Floats
 from deapx.checks import check_choice
-from deapx.data import TableEncoder
+from deapx.estimator import BaseClassifier
 from deapx.gp.standalone import model_source
 
 FORMS = ("text", "latex", "sympy", "numpy")
 
 
-class FormulaMixin:
-    """Formulas for an estimator with ``trees_``, ``pset_``, ``encoder_`` and ``classes_``.
-
-    There is one tree for two classes, and otherwise one for each class.
-    """
+class FormulaClassifier(BaseClassifier):
+    """A classifier whose model is one tree for two classes, and otherwise one for each class."""
 
     trees_: list[Any]
     pset_: gp.PrimitiveSetTyped
-    encoder_: TableEncoder
-    classes_: Any
+
+    def formula_values(self, X: ArrayLike) -> Floats:
+        """Return the raw value of ``formula_`` on each row; inf or NaN where it overflows.
+
+        The shape is (rows,) for two classes, and otherwise (rows, classes).
+        """
+        features = self.features(X)
+        return by_row(self._values(self.trees_, features))
 
     def formula(
         self, form: str = "text", *, simplify: bool = True, digits: int | None = None
@@ -60,12 +66,11 @@ class FormulaMixin:
         else:
             write = trees.formula_text if form == "text" else trees.formula_latex
             results = [write(tree, self.pset_, scaling=scaling, digits=digits) for tree in chosen]
+        if form == "text":
+            return self._lines_by_class(results)
         if len(results) == 1:
             return results[0]
-        by_class = dict(zip(self.classes_.tolist(), results, strict=True))
-        if form == "text":
-            return "\n".join(f"{label}: {text}" for label, text in by_class.items())
-        return by_class
+        return dict(zip(self.classes_.tolist(), results, strict=True))
 
     def feature_counts(self) -> dict[str, int]:
         """Return how often the simplified formulas use each feature, commonest first."""
@@ -83,3 +88,17 @@ class FormulaMixin:
                 "to convert. Its best individuals are in trees_."
             )
         return [trees.simplify(tree, self.pset_) if simplify else tree for tree in self.trees_]
+
+    def _values(self, formulas: Sequence[Any], features: Floats) -> Floats:
+        return trees.evaluate_trees(formulas, self.pset_, features)
+
+    def _lines_by_class(self, texts: Sequence[str]) -> str:
+        if len(texts) == 1:
+            return texts[0]
+        pairs = zip(self.classes_.tolist(), texts, strict=True)
+        return "\n".join(f"{label}: {text}" for label, text in pairs)
+
+
+def by_row(values: Floats) -> Floats:
+    """Turn (..., trees, rows) into (..., rows, trees), without the last axis for one tree."""
+    return values[..., 0, :] if values.shape[-2] == 1 else values.swapaxes(-1, -2)

@@ -1,0 +1,15 @@
+"""What every deapx classifier shares: its input, its classes and its seed."""
+
+from deapx.estimator.base import BaseClassifier
+from deapx.estimator.classes import encode_labels, positive_classes, validation_split
+from deapx.estimator.seeds import RandomState, draw_seed, seed_parameters
+
+__all__ = [
+    "BaseClassifier",
+    "RandomState",
+    "draw_seed",
+    "encode_labels",
+    "positive_classes",
+    "seed_parameters",
+    "validation_split",
+]

@@ -1,0 +1,36 @@
+"""Taking up the runs of a fitted `GPClassifier` where they ended."""
+
+from typing import Any
+
+from deap import base
+
+from deapx.checks import check_count
+from deapx.evolution.scoring import scorer
+from deapx.gp.runs import Run
+from deapx.trees import Tree
+from deapx.trees.tree import within_limits
+
+
+def resume_run(run: Run, toolbox: base.Toolbox, model: Any, number: int) -> None:
+    """Fill ``run`` from one of the model's. Its trees are scored anew, as the rows may differ."""
+    if not model.populations_:
+        raise ValueError(
+            "warm_start needs the last populations, which a model file holds only if the "
+            "model had warm_start=True when saved. Pass its formula as initial_formulas."
+        )
+    name = "generations, which counts those before a warm start,"
+    check_count(name, model.generations, len(model.staged_trees_) - 1)
+    run.log = [row for row in model.logbook_ if row["label"] == run.label]
+    run.stages = [stage[number] for stage in model.staged_trees_[: len(run.log)]]
+    run.population += map(Tree, model.populations_[number][: model.population_size])
+    run.population += toolbox.population(n=model.population_size - len(run.population))
+    best = Tree(model.trees_[number])
+    others = [Tree(member["tree"]) for member in model.front_members_[number]] + run.population
+    if not all(within_limits(tree, model.max_depth, model.max_size) for tree in (best, *others)):
+        raise ValueError(
+            "The fitted trees exceed max_size or max_depth. Raise the limit, or start afresh "
+            "with warm_start=False."
+        )
+    scorer(toolbox)([best, *others])
+    run.consider([best])
+    run.consider(others)
