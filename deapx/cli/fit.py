@@ -5,6 +5,7 @@ import ast
 from typing import Any
 
 import deapx
+from deapx.checks import check_choice, check_count
 from deapx.cli.console import say
 from deapx.cli.files import add_reading_flags, check_input, check_output, user_path
 from deapx.cli.summary import NOTES_KEY, held_out_text, model_text, table_text
@@ -66,12 +67,12 @@ def run(arguments: argparse.Namespace) -> int:
 
     from deapx.cli.held_out import assess
     from deapx.cli.training_table import read_training_table
+    from deapx.estimator import positive_classes
 
     X, y, table = read_training_table(arguments)
     say(table_text(table) + "\n")
     if arguments.model == "formula" and model.max_nodes is None:
-        n_classes = y.nunique()
-        model.set_params(max_nodes=_READABLE_NODES * (1 if n_classes == 2 else n_classes))
+        model.set_params(max_nodes=_READABLE_NODES * len(positive_classes(y.nunique())))
     held_out = assess(model, X, y, arguments.seed)
     say(held_out_text(held_out, arguments.model) + "\n")
     model.fit(X, y)
@@ -84,8 +85,6 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _make_model(arguments: argparse.Namespace) -> Any:
-    from deapx.checks import check_choice, check_count
-
     seed = check_count("--seed", arguments.seed, 0)
     model = getattr(deapx, MODELS[arguments.model])(random_state=seed)
     defaults = model.get_params()

@@ -35,8 +35,9 @@ def run(arguments: argparse.Namespace) -> int:
     # That reading has already told the category NA from a gap.
     warnings.filterwarnings("ignore", "Column .* has gaps.* verbatim option")
     names = [f"probability_{label}" for label in model.classes_.tolist()]
-    result = pd.DataFrame(model.predict_proba(X), columns=names)
-    result.insert(0, "prediction", model.predict(X))
+    probabilities = model.predict_proba(X)
+    result = pd.DataFrame(probabilities, columns=names)
+    result.insert(0, "prediction", model.classes_[probabilities.argmax(axis=1)])
     text = to_csv(result).replace("\r\n", "\n")
     if arguments.out:
         arguments.out.write_text(text, encoding="utf-8")

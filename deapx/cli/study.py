@@ -3,6 +3,7 @@
 import argparse
 import sys
 
+from deapx.cli.console import complain
 from deapx.cli.files import user_path
 
 
@@ -24,18 +25,14 @@ def run(arguments: argparse.Namespace) -> int:
         )
     except KeyboardInterrupt:
         message = "interrupted. Finished runs are saved: run the same command to resume."
-        print(f"deapx study: {message}", file=sys.stderr)
+        complain("deapx study", message)
         return 130
     runs, failures = results.runs, results.failures
     print(f"{len(runs):,} of {results.planned:,} fits are in {arguments.out}.")
     for warning, count in runs["warning"].value_counts().head(3).items():
         print(f"{count:,} warned: {warning}", file=sys.stderr)
-    causes = (
-        failures["config"] + ": " + failures["error"].str.split("\n").str[0]
-        if len(failures)
-        else None
-    )
-    if causes is not None:
+    if len(failures):
+        causes = failures["config"] + ": " + failures["error"].str.split("\n").str[0]
         for cause, count in causes.value_counts().head(5).items():
             print(f"{count:,} failed: {cause}", file=sys.stderr)
         print("Run the same command to try the failed fits again.", file=sys.stderr)

@@ -3,14 +3,14 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from deapx.checks import check_choice
 from deapx.wording import suggest
 
-SPLITS = ("holdout", "fixed", "kfold", "bootstrap", "custom")
+SplitKind = Literal["holdout", "fixed", "kfold", "bootstrap", "custom"]
 Count = Annotated[int, Field(strict=True, ge=1)]
 
 
@@ -145,7 +145,7 @@ class Split(_Entry):
         fold. If it shuffles without a ``random_state``, each run gives it one.
     """
 
-    kind: Literal["holdout", "fixed", "kfold", "bootstrap", "custom"] = "holdout"
+    kind: SplitKind = "holdout"
     test_size: Annotated[float, Field(gt=0, lt=1)] = 0.25
     folds: Annotated[int, Field(strict=True, ge=2)] = 5
     splitter: Any = None
@@ -163,7 +163,7 @@ class Split(_Entry):
             return validate(entry)
         implied = "custom" if "splitter" in entry else "kfold" if "folds" in entry else "holdout"
         kind = entry.get("kind", implied)
-        check_choice("kind", kind, SPLITS)
+        check_choice("kind", kind, get_args(SplitKind))
         split = validate({**entry, "kind": kind})
         used = {"kfold": {"folds"}, "bootstrap": set(), "custom": {"splitter", "params"}}
         if unused := sorted(entry.keys() - {"kind"} - used.get(kind, {"test_size"})):

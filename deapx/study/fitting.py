@@ -1,4 +1,4 @@
-"""One fit of a study, as a worker does it: split, fit, measure."""
+"""One fit of a study, as a worker does it: seed, split, encode, fit and measure."""
 
 import functools
 import importlib.metadata
@@ -20,15 +20,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from deapx import __version__
-from deapx.arrays import Floats, Mask, Positions
 from deapx.data import TableEncoder
 from deapx.estimator import BaseClassifier
 from deapx.evolution import seeded_random
-from deapx.metrics import auc_rows
-from deapx.study.identity import forget_own_modules
-from deapx.study.names import search_folder
+from deapx.study.measures import final_step, measure
+from deapx.study.own_modules import forget_own_modules, search_folder
 from deapx.study.sources import Source, run_seed
-from deapx.study.store import ROC_POINTS
 
 _ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 _IMPUTERS = (KNNImputer, SimpleImputer)
@@ -99,30 +96,10 @@ def _fit_and_measure(task: Task, source: Source, seed: int, outcome: Outcome) ->
     model.fit(X_train, y[train])
     seconds = time.perf_counter() - started
 
-    # One call for all rows is quicker than two, and a row's prediction ignores the other rows.
-    classes, codes = np.unique(y, return_inverse=True)
-    predicted, scores = np.asarray(model.predict(X)), _scores(model, X, classes)
-    final = model[-1] if isinstance(model, Pipeline) else model
-    measures = outcome.measures
-    for part, rows in (("train", train), ("test", test)):
-        measures[f"{part}_auc"] = float(_mean_auc(codes[rows], scores[None, rows])[0])
-        measures[f"{part}_accuracy"] = float(np.mean(predicted[rows] == y[rows]))
-        measures[f"n_{part}"] = len(np.unique(rows))  # a bootstrap repeats rows
-    size = getattr(final, "n_nodes_", getattr(final, "n_rules_", None))
-    formula = getattr(final, "formula_", None)
-    measures.update(seed=seed, fit_seconds=seconds, size=size and int(size), formula=formula)
-
-    if len(classes) == 2 and not np.isnan(measures["test_auc"]):
-        rarer = int(2 * codes.sum() <= len(codes))
-        outcome.arrays["roc"] = _roc(codes[test] == rarer, scores[test, 0] * (2 * rarer - 1))
-    if source.kind == "bootstrap" and source.table is not None:
-        votes = np.full(len(y), -1, np.int16)
-        votes[test] = np.searchsorted(classes, predicted[test])
-        outcome.arrays["predictions"] = np.array([codes, votes], np.int16)
-    if hasattr(final, "staged_trees_") and len(final.classes_) == len(classes):
-        features = X if final is model or len(model) == 1 else model[:-1].transform(X)
-        outcome.arrays["curves"] = _curves(final, features, codes, train, test)
-    outcome.versions = _versions(type(final).__module__.partition(".")[0])
+    keep_predictions = source.kind == "bootstrap" and source.table is not None
+    measures, outcome.arrays = measure(model, X, y, train, test, keep_predictions=keep_predictions)
+    outcome.measures.update(measures, seed=seed, fit_seconds=seconds)
+    outcome.versions = _versions(type(final_step(model)).__module__.partition(".")[0])
 
 
 @functools.lru_cache(maxsize=1)
@@ -148,55 +125,6 @@ def _needs_encoding(model: Any, X: Any) -> bool:
     copes = len(steps) == 1 and model.__sklearn_tags__().input_tags.allow_nan
     copes = copes or any(isinstance(step, _IMPUTERS) for step in steps)
     return not copes and bool(table.isna().any(axis=None))
-
-
-def _scores(model: Any, X: Any, classes: NDArray[Any]) -> Floats:
-    """Scores as (rows, 1) for two classes, and otherwise (rows, classes)."""
-    # With two classes a margin ranks best, as it never saturates. With more, it is no score
-    # for one class against the rest.
-    methods = ["decision_function", "predict_proba"][:: 1 if len(classes) == 2 else -1]
-    method = next((name for name in methods if hasattr(model, name)), None)
-    own = getattr(model, method)(X) if method else model.predict(X)[:, None] == model.classes_
-    own = np.asarray(own, dtype=np.float64)
-    if np.isnan(own).any():
-        raise ValueError(f"The model's {method} gave NaN.")
-    scores = np.zeros((len(own), len(classes)))
-    known = np.searchsorted(classes, model.classes_)
-    scores[:, known] = np.column_stack([-own, own]) if own.ndim == 1 else own
-    return np.nan_to_num(scores[:, 1:] if len(classes) == 2 else scores)
-
-
-def _mean_auc(codes: Positions, scores: Floats) -> Floats:
-    """For (models, rows, outputs) scores, each model's AUC, averaged one class against the rest."""
-    aucs = []
-    for output in range(scores.shape[2]):
-        positive = codes == (1 if scores.shape[2] == 1 else output)
-        if 0 < positive.sum() < len(codes):
-            ordered = np.ascontiguousarray(scores[:, np.argsort(~positive), output])
-            aucs.append(auc_rows(ordered, int(positive.sum()), True))
-    return np.asarray(np.mean(aucs, axis=0)) if aucs else np.full(len(scores), np.nan)
-
-
-def _roc(positive: Mask, scores: Floats) -> NDArray[np.float32]:
-    # roc_curve's checks would take a hundredth of a whole GP run.
-    levels, ranks = np.unique(-scores, return_inverse=True)
-    false, true = (
-        np.bincount(ranks[rows] + 1, minlength=len(levels) + 1).cumsum() / rows.sum()
-        for rows in (~positive, positive)
-    )
-    return np.asarray(np.interp(np.linspace(0, 1, ROC_POINTS), false, true), dtype=np.float32)
-
-
-def _curves(model: Any, X: Any, codes: Any, train: Any, test: Any) -> NDArray[np.float32]:
-    """A (generations, 4) array of `CURVES`, for the best model so far. Nothing is chosen by it."""
-    values = np.nan_to_num(model.staged_formula_values(X), copy=False)
-    values = values.reshape(len(values), len(codes), -1)
-    mean_sizes = np.zeros(len(values))
-    for record in model.logbook_:
-        mean_sizes[record["gen"]] += record["mean_size"]
-    sizes = [sum(map(len, trees)) for trees in model.staged_trees_]
-    aucs = [_mean_auc(codes[rows], values[:, rows]) for rows in (train, test)]
-    return np.column_stack([*aucs, sizes, mean_sizes]).astype(np.float32)
 
 
 @functools.cache

@@ -3,17 +3,9 @@
 import importlib
 import pkgutil
 import sys
-from pathlib import Path
 from typing import Any
 
 from deapx.wording import suggest
-
-
-def search_folder(folder: Path | str) -> None:
-    """Let modules in a study's folder be imported, unless an installed one has their name."""
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-        importlib.invalidate_caches()
 
 
 def resolve(value: Any) -> Any:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from deapx.study.configurations import Configuration, expand
 from deapx.study.design import Study
 from deapx.study.identity import fingerprint
-from deapx.study.names import search_folder
+from deapx.study.own_modules import search_folder
 from deapx.study.sources import Source, load_source, make_splitter
 
 MAX_CONFIGURATIONS = 10_000

@@ -71,7 +71,6 @@ def rank_across_datasets(
 
 
 def _friedman(ranks: np.ndarray) -> tuple[float, float]:
-
     if not np.ptp(ranks, axis=1).any():
         return 0.0, 1.0
     if ranks.shape[1] > 2:

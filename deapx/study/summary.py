@@ -137,6 +137,11 @@ def metric_values(runs: pd.DataFrame, metric: str) -> pd.Series:
     return pd.Series(np.where(np.isfinite(values), values, np.nan))
 
 
+def with_overfit_points(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return ``runs`` with a column ``overfit``, in accuracy points."""
+    return runs.assign(overfit=100 * metric_values(runs, "overfit").to_numpy())
+
+
 def split_means(
     runs: pd.DataFrame, group: pd.Series, metric: str, independent: bool | Collection[str]
 ) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from deapx import plots
 from deapx.metrics import bias_variance
 from deapx.study.report.contests import SPLIT, Contest
 from deapx.study.results import Results
-from deapx.study.summary import mean_intervals
+from deapx.study.summary import mean_intervals, with_overfit_points
 
 MAX_DATASETS = 10
 _MAX_SERIES = 4
@@ -63,7 +63,7 @@ def effect_figures(
         levels["dataset"].isin(levels["dataset"].unique()[:MAX_DATASETS])
         & levels["level"].isin(levels["level"].unique()[:_MAX_ROWS])
     ]
-    levels = levels.assign(overfit=100 * (levels["train_accuracy"] - levels["test_accuracy"]))
+    levels = with_overfit_points(levels)
     hue = "dataset" if levels["dataset"].nunique() > 1 else None
     label = f"Level of {factor}"
     size = (4.8 if hue else 3.8, max(3.6 if hue else 3.0, 0.3 * levels["level"].nunique()))

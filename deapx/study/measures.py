@@ -1,0 +1,106 @@
+"""What a study records of a fitted model: scores, size, formula and curves."""
+
+import itertools
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
+
+from deapx.arrays import Floats, Mask, Positions
+from deapx.metrics import auc_rows
+from deapx.metrics.labels import smaller_class_first
+from deapx.study.store import ROC_POINTS
+
+
+def measure(
+    model: Any,
+    X: Any,
+    y: NDArray[Any],
+    train: Positions,
+    test: Positions,
+    *,
+    keep_predictions: bool,
+) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """Return a fit's single values and its arrays, by the names that the store uses."""
+    # One call for all rows is quicker than two, and a row's prediction ignores the other rows.
+    classes, codes = np.unique(y, return_inverse=True)
+    predicted, scores = np.asarray(model.predict(X)), _scores(model, X, classes)
+    final = final_step(model)
+    size = getattr(final, "n_nodes_", getattr(final, "n_rules_", None))
+    measures = {"size": size and int(size), "formula": getattr(final, "formula_", None)}
+    for part, rows in (("train", train), ("test", test)):
+        measures[f"{part}_auc"] = float(_mean_auc(codes[rows], scores[None, rows])[0])
+        measures[f"{part}_accuracy"] = float(np.mean(predicted[rows] == y[rows]))
+        measures[f"n_{part}"] = len(np.unique(rows))  # a bootstrap repeats rows
+
+    arrays: dict[str, NDArray[Any]] = {}
+    if len(classes) == 2 and len(np.unique(codes[test])) == 2:
+        rarer = int(2 * codes.sum() <= len(codes))
+        arrays["roc"] = _roc(codes[test] == rarer, scores[test, 0] * (2 * rarer - 1))
+    if keep_predictions:
+        votes = np.full(len(y), -1, np.int16)
+        votes[test] = np.searchsorted(classes, predicted[test])
+        arrays["predictions"] = np.array([codes, votes], np.int16)
+    if hasattr(final, "staged_trees_") and len(final.classes_) == len(classes):
+        features = X if final is model or len(model) == 1 else model[:-1].transform(X)
+        arrays["curves"] = _curves(final, features, codes, train, test)
+    return measures, arrays
+
+
+def final_step(model: Any) -> Any:
+    """Return a pipeline's classifier, or the model itself."""
+    return model[-1] if isinstance(model, Pipeline) else model
+
+
+def _scores(model: Any, X: Any, classes: NDArray[Any]) -> Floats:
+    """Scores as (rows, 1) for two classes, and otherwise (rows, classes)."""
+    # With two classes a margin ranks best, as it never saturates. With more, it is no score
+    # for one class against the rest.
+    methods = ["decision_function", "predict_proba"][:: 1 if len(classes) == 2 else -1]
+    method = next((name for name in methods if hasattr(model, name)), None)
+    own = getattr(model, method)(X) if method else model.predict(X)[:, None] == model.classes_
+    own = np.asarray(own, dtype=np.float64)
+    if np.isnan(own).any():
+        raise ValueError(f"The model's {method} gave NaN.")
+    scores = np.zeros((len(own), len(classes)))
+    known = np.searchsorted(classes, model.classes_)
+    scores[:, known] = np.column_stack([-own, own]) if own.ndim == 1 else own
+    return np.nan_to_num(scores[:, 1:] if len(classes) == 2 else scores)
+
+
+def _mean_auc(codes: Positions, scores: Floats) -> Floats:
+    """For (models, rows, outputs) scores, each model's AUC, averaged one class against the rest."""
+    aucs = []
+    for output in range(scores.shape[2]):
+        positive = codes == (1 if scores.shape[2] == 1 else output)
+        if 0 < positive.sum() < len(codes):
+            order, n_first, first_is_positive = smaller_class_first(positive)
+            aucs.append(
+                auc_rows(np.ascontiguousarray(scores[:, order, output]), n_first, first_is_positive)
+            )
+    return np.asarray(np.mean(aucs, axis=0)) if aucs else np.full(len(scores), np.nan)
+
+
+def _roc(positive: Mask, scores: Floats) -> NDArray[np.float32]:
+    # roc_curve's checks would take a hundredth of a whole GP run.
+    levels, ranks = np.unique(-scores, return_inverse=True)
+    false, true = (
+        np.bincount(ranks[rows] + 1, minlength=len(levels) + 1).cumsum() / rows.sum()
+        for rows in (~positive, positive)
+    )
+    return np.asarray(np.interp(np.linspace(0, 1, ROC_POINTS), false, true), dtype=np.float32)
+
+
+def _curves(model: Any, X: Any, codes: Any, train: Any, test: Any) -> NDArray[np.float32]:
+    """A (generations, 4) array of `CURVES`, for the best model so far. Nothing is chosen by it."""
+    values = np.nan_to_num(model.staged_formula_values(X), copy=False)
+    values = values.reshape(len(values), len(codes), -1)
+    mean_sizes = np.zeros(len(values))
+    for _, records in itertools.groupby(model.logbook_, key=operator.itemgetter("label")):
+        own = [record["mean_size"] for record in records]
+        mean_sizes += np.pad(own, (0, len(values) - len(own)), "edge")  # a run may stop early
+    sizes = [sum(map(len, trees)) for trees in model.staged_trees_]
+    aucs = [_mean_auc(codes[rows], values[:, rows]) for rows in (train, test)]
+    return np.column_stack([*aucs, sizes, mean_sizes]).astype(np.float32)

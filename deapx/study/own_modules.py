@@ -1,0 +1,81 @@
+"""The user's own modules, as against libraries: finding them, reading them, forgetting them."""
+
+import dis
+import functools
+import importlib
+import importlib.util
+import site
+import sys
+import sysconfig
+import types
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+_LIBRARIES = tuple(
+    str(Path(str(folder)).resolve())
+    for folder in (
+        sysconfig.get_path("stdlib"),
+        *site.getsitepackages(),
+        site.getusersitepackages(),
+        Path(__file__).parents[1],
+    )
+)
+
+
+def search_folder(folder: Path | str) -> None:
+    """Let modules in a study's folder be imported, unless an installed one has their name."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+        importlib.invalidate_caches()
+
+
+def forget_own_modules(folder: str) -> None:
+    """Drop the user's modules in ``folder``, so that importing them reads today's files."""
+    for name, module in list(sys.modules.items()):
+        file = str(vars(module).get("__file__")) if isinstance(module, types.ModuleType) else ""
+        if Path(file).is_relative_to(folder) and "__main__" not in name and not is_library(name):
+            del sys.modules[name]
+    importlib.invalidate_caches()
+
+
+@functools.cache
+def is_library(module: str | None) -> bool:
+    """Tell whether an imported module is installed, and not one of the user's own."""
+    if module in ("__main__", "__mp_main__") or module not in sys.modules:
+        return False
+    file = getattr(sys.modules[module], "__file__", None)
+    return file is None or str(Path(file).resolve()).startswith(_LIBRARIES)
+
+
+def imported_names(code: types.CodeType, package: str | None) -> Iterator[str]:
+    """Yield the name of every module that this code might import."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            with suppress(ImportError):
+                name = importlib.util.resolve_name("." * level.argval + step.argval, package)
+                yield from (name, *(f"{name}.{member}" for member in members.argval or ()))
+    for each in code.co_consts:
+        if isinstance(each, types.CodeType):
+            yield from imported_names(each, package)
+
+
+def module_sources(module: str, found: dict[str, bytes]) -> dict[str, bytes]:
+    """Add the files of the user's own module or package, and of those that it imports."""
+    top = module.partition(".")[0]
+    try:
+        spec = None if top in found else importlib.util.find_spec(top)
+    except (ImportError, ValueError):
+        return found
+    if spec is None or not (spec.has_location or spec.submodule_search_locations):
+        return found
+    places = [Path(place) for place in spec.submodule_search_locations or [str(spec.origin)]]
+    if not str(places[0].resolve()).startswith(_LIBRARIES):
+        files = sorted(f for p in places for f in (p.rglob("*.py") if p.is_dir() else [p]))
+        found[top] = b"".join(file.read_bytes() for file in files)
+        for file in files:
+            with suppress(SyntaxError, ValueError):
+                for name in imported_names(compile(file.read_bytes(), file, "exec"), top):
+                    module_sources(name, found)
+    return found
