@@ -93,6 +93,12 @@ def check_one_label_a_row(n_rows: int, n_labels: int) -> None:
         )
 
 
+def check_bytes(subject: str, size: int, most: int) -> None:
+    """Refuse a file that is past its limit. ``subject`` is the start of a sentence."""
+    if size > most:
+        raise ValueError(f"{subject} {size / 2**20:,.0f} MB; the limit is {most // 2**20} MB.")
+
+
 def check_keywords(function: Any, keywords: Iterable[str]) -> None:
     """Refuse a keyword that ``function`` does not take."""
     if not callable(function):

@@ -12,6 +12,8 @@ from deapx.checks import check_count, check_positive, check_rate
 from deapx.fuzzy import descent
 from deapx.fuzzy.rule_base import RuleBase
 
+MAX_EPOCHS = 1_000_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
@@ -44,7 +46,7 @@ class Schedule:
 
     def __post_init__(self) -> None:
         for name in ("epochs", "rounds"):
-            check_count(f"schedule's {name}", getattr(self, name), 0)
+            check_count(f"schedule's {name}", getattr(self, name), 0, MAX_EPOCHS)
         for name in ("first_rate", "term_rate", "rate", "least_width"):
             check_positive(f"schedule's {name}", getattr(self, name))
         check_rate("schedule's decay", self.decay)

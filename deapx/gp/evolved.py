@@ -13,6 +13,7 @@ from deapx.estimator import positive_classes
 from deapx.evolution import iter_evolve
 from deapx.gp.formula_classifier import FormulaClassifier, by_row
 from deapx.gp.runs import Run
+from deapx.gp.toolbox import MAX_POPULATION
 from deapx.metrics import fit_calibration
 from deapx.metrics.threshold import CRITERIA
 from deapx.trees import formula_text
@@ -116,7 +117,7 @@ class EvolvedClassifier(FormulaClassifier):
 
     def _check_arguments(self) -> None:
         """Check the arguments that the toolbox and the loop lack, or know by other names."""
-        check_count("population_size", self.population_size, 2)
+        check_count("population_size", self.population_size, 2, MAX_POPULATION)
         check_count("generations", self.generations, 0)
         check_step_rates(crossover_rate=self.crossover_rate, mutation_rate=self.mutation_rate)
         check_choice("threshold_criterion", self.threshold_criterion, CRITERIA)

@@ -13,6 +13,9 @@ from deapx.gp.fitness import AUCFitness
 from deapx.trees import Tree, clone, cx_subtree, gen_half_and_half, mut_point, mut_subtree
 from deapx.trees.generation import MAX_DEPTH
 
+#: Also the most entrants to a tournament.
+MAX_POPULATION = 10_000_000
+
 
 class _GPToolbox(base.Toolbox):
     """Looks ``expr`` and ``individual`` up when called, so that registering them takes effect."""
@@ -21,7 +24,7 @@ class _GPToolbox(base.Toolbox):
         return Tree(self.expr())
 
     def _population(self, n: int) -> list[Any]:
-        return [self.individual() for _ in range(check_count("n", n, 0))]
+        return [self.individual() for _ in range(check_count("n", n, 0, MAX_POPULATION))]
 
     # Registering bound methods would make a cycle, and keep the data alive after a run.
     individual = partialmethod(_individual)
@@ -115,7 +118,7 @@ def breeding_toolbox(
         check_choice("tournament_size, if not a number,", tournament_size, ["adaptive"])
         toolbox.register("select", AdaptiveTournament())
     else:
-        size = check_count("tournament_size", tournament_size)
+        size = check_count("tournament_size", tournament_size, 1, MAX_POPULATION)
         toolbox.register("select", sel_tournament, tournsize=size)
     toolbox.register("elite", sel_elite, rate=check_rate("elitism", elitism))
     toolbox.register("replace", replacement)

@@ -10,6 +10,7 @@ from typing import Any
 from deap import gp
 
 from deapx import __version__
+from deapx.checks import check_bytes
 from deapx.model_files.models import decode_model, encode_model
 
 FORMAT_VERSION = 1
@@ -44,9 +45,12 @@ def save(
         "model": encode_model(model if pset is None else (model, pset)),
     }
     header = {"format": _FORMAT, "version": FORMAT_VERSION, "written_by": f"deapx {__version__}"}
-    content = json.loads(json.dumps(content, allow_nan=False))  # as it will be read
+    try:
+        content = json.loads(json.dumps(content, allow_nan=False))  # as it will be read
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"notes must be data that JSON can hold: {error}.") from None
     data = json.dumps({**header, "sha256": _checksum(content), **content}).encode() + b"\n"
-    _check_size(len(data), "This model's file would be")
+    check_bytes("This model's file would be", len(data), MAX_BYTES)
 
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
@@ -83,7 +87,7 @@ def read_notes(path: PathLike) -> dict[str, Any]:
 
 def _read(path: PathLike) -> dict[str, Any]:
     file = Path(path)
-    _check_size(file.stat().st_size, f"{path} is")
+    check_bytes(f"{path} is", file.stat().st_size, MAX_BYTES)
     try:
         document = json.loads(file.read_bytes())
     except (ValueError, RecursionError) as error:
@@ -106,8 +110,3 @@ def _read(path: PathLike) -> dict[str, Any]:
 def _checksum(content: dict[str, Any]) -> str:
     """A digest of the values, so that indenting the file or changing its line ends is harmless."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-
-
-def _check_size(size: int, subject: str) -> None:
-    if size > MAX_BYTES:
-        raise ValueError(f"{subject} {size / 2**20:,.0f} MB; the limit is {MAX_BYTES // 2**20} MB.")

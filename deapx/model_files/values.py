@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 MAX_NESTING = 40
+_MOST_LETTERS = 2**26
 _DTYPES = {np.dtype(code).name: np.dtype(code) for code in "?bBhHiIqQefdO"}
 
 
@@ -51,5 +52,8 @@ def decode(data: Any, other: Callable[[dict[str, Any], int], Any], depth: int = 
     items = decode(data["items"], other, depth + 1)
     if data["type"] == "array":
         dtype = str if data["dtype"] == "str" else _DTYPES[data["dtype"]]
+        # NumPy pads every text to the length of the longest.
+        if dtype is str and len(items) * max(map(len, items), default=0) > _MOST_LETTERS:
+            raise ValueError(f"an array of text would have over {_MOST_LETTERS:,} letters")
         return np.array(items, dtype=dtype).reshape(data["shape"])
     return tuple(items) if data["type"] == "tuple" else dict(items)

@@ -14,6 +14,7 @@ from deapx.data.unit_scaling import check_unit_range
 
 #: The default for the paper's v. It keeps a fit linear in the rows.
 MAX_POINTS = 2000
+MAX_POINTS_PER_SOURCE = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +123,7 @@ def pdi_bagging(
     if len(np.unique(y)) < 2:
         raise ValueError("y has only one class. Pass rows of at least two.")
     check_count("n_estimators", n_estimators)
-    check_count("points_per_source", points_per_source)
+    check_count("points_per_source", points_per_source, 1, MAX_POINTS_PER_SOURCE)
     if max_points is not None:
         check_count("max_points", max_points, 0)
     if validation is not None:

@@ -71,6 +71,11 @@ def plot_tree(
             check_choice("label", label, labels[-len(trees) :])
         tree = trees[labels.index(label) if len(trees) > 1 else 0]
         pset, scaling = model.pset_, model.encoder_.scaling
+    if len(tree) > MAX_NODES:
+        raise ValueError(
+            f"The tree has {len(tree):,} nodes, and a picture holds at most {MAX_NODES:,}. "
+            "Draw a subtree, or use formula_text."
+        )
     boxes: list[_Box] = []
 
     def make_box(step: Step, children: list[_Box]) -> _Box:
@@ -90,11 +95,6 @@ def plot_tree(
         return boxes[-1]
 
     fold(tree, pset, make_box, scaling)
-    if len(boxes) > MAX_NODES:
-        raise ValueError(
-            f"The tree has {len(boxes):,} nodes, and a picture holds at most {MAX_NODES:,}. "
-            "Draw a subtree, or use formula_text."
-        )
     return _draw(boxes, ax)
 
 

@@ -19,6 +19,9 @@ from deapx.study.identity import fingerprint
 from deapx.study.names import resolve
 from deapx.wording import suggest
 
+#: scikit-learn takes three times as long to inspect a pipeline for each level of nesting.
+MAX_NESTING = 8
+
 
 @dataclass(frozen=True)
 class Configuration:
@@ -70,11 +73,13 @@ def expand(model: Model, taken: set[str]) -> list[Configuration]:
     return configurations
 
 
-def build(model: Model) -> Any:
+def build(model: Model, depth: int = 0) -> Any:
     """Return a model's estimator, with its fixed parameters."""
-    params = {key: _value(value) for key, value in model.params.items()}
+    if depth > MAX_NESTING:
+        raise ValueError(f"estimators are nested past the limit of {MAX_NESTING} deep.")
+    params = {key: _value(value, depth) for key, value in model.params.items()}
     if model.steps:
-        estimator = make_pipeline(*map(build, model.steps))
+        estimator = make_pipeline(*(build(step, depth + 1) for step in model.steps))
     elif model.toolbox is not None:
         estimator = ToolboxClassifier(resolve(model.toolbox))
     else:
@@ -127,12 +132,12 @@ def _check_text(estimator: Any, key: str, value: Any, before: Any) -> None:
                 raise ValueError(f"{error}{suggest(value, known)}") from None
 
 
-def _value(value: Any) -> Any:
+def _value(value: Any, depth: int = 0) -> Any:
     """Read what TOML cannot spell: None, tuples and estimators."""
     if isinstance(value, Model):
-        return build(value)
+        return build(value, depth + 1)
     if isinstance(value, dict) and value.keys() & {"estimator", "steps"}:
-        return build(Model.model_validate(value))
+        return build(Model.model_validate(value), depth + 1)
     if isinstance(value, list) and all(isinstance(item, str | int | float) for item in value):
         return tuple(value)
     return None if isinstance(value, str) and value == "None" else value

@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from deapx.checks import check_choice
+from deapx.checks import check_bytes, check_choice
 from deapx.wording import suggest
 
+MAX_BYTES = 2 * 2**20
 SplitKind = Literal["holdout", "fixed", "kfold", "bootstrap", "custom"]
 Count = Annotated[int, Field(strict=True, ge=1)]
 
@@ -211,6 +212,7 @@ class Study(_Entry):
     def from_toml(cls, path: str | os.PathLike[str]) -> Self:
         """Read a study file. Its paths are relative to its own folder."""
         file = Path(path)
+        check_bytes(f"{file} is too large for a study file:", file.stat().st_size, MAX_BYTES)
         try:
             entries = tomllib.loads(file.read_text(encoding="utf-8-sig"))
             folder = file.resolve().parent / str(entries.pop("folder", ""))

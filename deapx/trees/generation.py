@@ -10,7 +10,8 @@ from typing import Any
 from deap import gp
 
 MAX_DEPTH = 17
-MAX_NEW_NODES = 100_000
+MAX_NEW_LEAVES = 100_000
+_ALWAYS_SMALL_DEPTH = 4
 CONSTANT_RATE = 0.2
 _UNREACHABLE = (10**9, 10**9)
 
@@ -127,6 +128,17 @@ def _that_fit(primitives: list[Any], height: float, size: float) -> list[Any]:
     return [choice for choice in primitives if choice[1] <= height and choice[2] <= size]
 
 
+def check_full_size(pset: gp.PrimitiveSetTyped, depth: int, max_size: int | None) -> None:
+    """Refuse a depth at which a full tree, with no size limit to cut it short, would be huge."""
+    if depth > _ALWAYS_SMALL_DEPTH and (max_size or inf) > MAX_NEW_LEAVES:
+        widest = max((p.arity for group in pset.primitives.values() for p in group), default=1)
+        if depth > MAX_NEW_LEAVES or depth * log(max(widest, 1)) > log(MAX_NEW_LEAVES):
+            raise ValueError(
+                f"A full tree of depth {depth} would pass the limit of {MAX_NEW_LEAVES:,} leaves "
+                "for a new tree. Lower that depth, or give a max_size."
+            )
+
+
 def gen_half_and_half(
     pset: gp.PrimitiveSetTyped,
     min_: int = 2,
@@ -157,13 +169,7 @@ def gen_half_and_half(
             f"The initial depths must satisfy 0 <= min_ <= max_ <= max_depth, but they are "
             f"{min_}, {max_} and {max_depth}. Lower max_ or raise max_depth."
         )
-    if max_ > 4 and (max_size or inf) > MAX_NEW_NODES:
-        widest = max((p.arity for group in pset.primitives.values() for p in group), default=1)
-        if max_ > MAX_NEW_NODES or max_ * log(max(widest, 1)) > log(MAX_NEW_NODES):
-            raise ValueError(
-                f"A full tree of depth {max_} would pass the limit of {MAX_NEW_NODES:,} leaves for "
-                "a new tree. Lower the initial depth, or give a max_size."
-            )
+    check_full_size(pset, max_, max_size)
     depth = min_ + int(random.random() * (max_ - min_ + 1))
     least = depth if random.random() < 0.5 else min_
     room = inf if max_size is None else max_size

@@ -34,6 +34,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "if_positive": (protected.if_positive, 3),
 }
 ARITHMETIC = ("add", "sub", "mul", "div")
+MAX_COLUMNS = 1_000_000
 
 
 def _draw_constant() -> float:
@@ -74,7 +75,7 @@ def primitive_set(
         Whether leaves may be random constants, uniform on [-2, 2].
     """
     if isinstance(names, Integral):
-        names = [f"x{column}" for column in range(check_count("names", names))]
+        names = [f"x{column}" for column in range(check_count("names", names, 1, MAX_COLUMNS))]
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise ValueError(f"names must be a list of column names or their count, not {names!r}.")
     labels = [str(name) for name in names]

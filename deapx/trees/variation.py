@@ -10,7 +10,7 @@ from deap import gp
 
 from deapx.checks import check_rate
 from deapx.trees.encoding import NODE_BYTES, encode, locate, measure_swap, pick_node
-from deapx.trees.generation import MAX_DEPTH, choices_by_type, random_nodes
+from deapx.trees.generation import MAX_DEPTH, check_full_size, choices_by_type, random_nodes
 from deapx.trees.tree import code_of, graft
 
 
@@ -81,6 +81,7 @@ def mut_subtree(
     max_depth, max_size
         Limits on depth and on the number of nodes.
     """
+    check_full_size(pset, min(branch_depth, max_depth), max_size)
     start = floor(random.random() * len(individual))
     end, level, _ = locate(code_of(individual), start)
     depth = floor(random.random() * (branch_depth + 1))

@@ -17,11 +17,11 @@ from deapx.data.reading.options import GAP_MARKERS, ReadOptions
 _START = re.compile(rb"(?:\s++|%[^\r\n]*+)*+@(?:relation|attribute)\b", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(
-    rf"({_QUOTED}|[^{{]+?)\s*(?:\{{(.*)\}}|\b(numeric|real|integer|string|date|relational)\b"
-    r"(?:\s*\[.*\]|(?<=date)\s+.*)?)\s*(?:%.*)?",
+    rf"({_QUOTED}|[^{{]+?(?<!\s))\s*+(?:\{{(.*)\}}|\b(numeric|real|integer|string|date|relational)\b"
+    r"(?:\s*+\[.*\]|(?<=date)\s++.*)?)\s*+(?:%.*)?",
     re.IGNORECASE,
 )
-_VALUE = re.compile(rf"\s*+((?:\d+\s+)?(?:{_QUOTED})|[^,]*?)\s*(,|$|(?<=\s)%.*)")
+_VALUE = re.compile(rf"\s*+((?:\d+\s++)?(?:{_QUOTED})|(?:[^,]*?[^,\s])??)\s*+(,|$|(?<=\s)%.*)")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _ABSENT = ("?", "<null>", "")
 _MOST_SPARSE_CELLS = 200_000_000

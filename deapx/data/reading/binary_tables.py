@@ -14,16 +14,22 @@ from deapx.data.reading.headers import find_layout
 from deapx.data.reading.layout import SAMPLE_ROWS, Row, Table, check_distinct
 from deapx.data.reading.options import ReadOptions
 
+MAX_SHEET_CELLS = 50_000_000
+
 
 def read_workbook(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> Table:
     """Read a sheet of an xlsx, xls or ods file, by the same rules as a text file."""
     try:
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(data)), options.sheet)
     except CalamineError as error:
+        if "limit" in str(error):
+            raise _too_many_cells() from None
         raise ValueError(
             f"it is not a readable workbook ({error}). Unpack it if it is a zip archive, "
             "or save it again as xlsx or CSV."
         ) from None
+    if sheet.height * sheet.width > MAX_SHEET_CELLS:
+        raise _too_many_cells()
     first_line = 1 + (sheet.start[0] if sheet.start else 0)
     rows = [
         Row(line, [_cell_text(cell, options.decimal or ".") for cell in cells])
@@ -32,6 +38,13 @@ def read_workbook(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> Ta
     ]
     layout = find_layout(rows[:SAMPLE_ROWS], options)
     return layout.build(layout.gather(rows), options, keep_blanks=keep_blanks)
+
+
+def _too_many_cells() -> ValueError:
+    return ValueError(
+        f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells. Delete any stray cell "
+        "far from the table, or save the table as CSV."
+    )
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> Any:
