@@ -2,7 +2,6 @@
 
 import inspect
 import math
-import os
 from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -42,7 +41,11 @@ def check_jobs(name: str, value: Any) -> int:
     """Return a number of workers. As in scikit-learn, -1 is every core and -2 all but one."""
     if not isinstance(value, Integral) or value == 0:
         raise ValueError(f"{name} must be a number of workers, or -1 for all, not {value!r}.")
-    return int(value) if int(value) > 0 else max((os.cpu_count() or 1) + 1 + int(value), 1)
+    if int(value) > 0:
+        return int(value)
+    from joblib import cpu_count  # slow to import, but it knows of affinity and of containers
+
+    return max(int(cpu_count()) + 1 + int(value), 1)
 
 
 def check_positive(name: str, value: Any) -> float:

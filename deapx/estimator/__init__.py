@@ -1,6 +1,6 @@
 """What every deapx classifier shares: its input, its classes and its seed."""
 
-from deapx.estimator.base import BaseClassifier
+from deapx.estimator.base import BaseClassifier, safe_to_pass
 from deapx.estimator.classes import encode_labels, positive_classes, validation_split
 from deapx.estimator.seeds import RandomState, draw_seed, seed_parameters
 
@@ -10,6 +10,7 @@ __all__ = [
     "draw_seed",
     "encode_labels",
     "positive_classes",
+    "safe_to_pass",
     "seed_parameters",
     "validation_split",
 ]

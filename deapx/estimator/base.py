@@ -83,10 +83,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         weights = None if sample_weight is None else row_weights(sample_weight, len(codes))
         if weights is not None and not weights.all():
             kept = weights > 0
-            present, codes = np.unique(codes[kept], return_inverse=True)
-            table, weights, classes = table[kept], weights[kept], classes[present]
-            if len(classes) < 2:
-                raise ValueError("sample_weight leaves only one class. Give weight to two or more.")
+            table, codes, weights = table[kept], codes[kept], weights[kept]
         if reset:
             names = getattr(self, "feature_names_in_", None)
             self.classes_, self.column_labels_ = classes, _labels_that_are_not_names(X)
@@ -133,6 +130,11 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def safe_to_pass(X: Any, model: Any) -> Any:
+    """Return ``X``, copied unless the model is ours: one with ``copy=False`` would overwrite it."""
+    return X if isinstance(model, BaseClassifier) else X.copy()
 
 
 def _labels_that_are_not_names(X: Any) -> list[str] | None:

@@ -13,7 +13,11 @@ RandomState = int | np.random.RandomState | np.random.Generator | None
 
 def seed_parameters(estimator: Any) -> list[str]:
     """Return the name of every ``random_state`` in an estimator, nested ones included."""
-    return sorted(key for key in estimator.get_params() if key.split("__")[-1] == "random_state")
+    return sorted(
+        key
+        for key, value in estimator.get_params().items()
+        if key.split("__")[-1] == "random_state" and value != "deprecated"
+    )
 
 
 def draw_seed(random_state: RandomState) -> int:

@@ -4,7 +4,7 @@ import os
 import random
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from deapx.checks import check_count
 
@@ -22,7 +22,7 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def seeded_random(seed: int | None) -> Iterator[None]:
+def seeded_random(seed: int | None, *, exclusive: bool = True) -> Iterator[None]:
     """Seed the ``random`` module for a ``with`` block, and restore its state afterwards.
 
     Blocks may nest. Blocks in different threads take turns, so each gets its own sequence,
@@ -32,13 +32,17 @@ def seeded_random(seed: int | None) -> Iterator[None]:
     ----------
     seed
         A whole number of 0 or more, or None for a fresh seed from the operating system.
+    exclusive
+        False lets other threads' blocks run meanwhile, for a block that waits for them.
     """
     if seed is not None:
         seed = check_count("seed", seed, 0)
-    with _lock:
-        state = random.getstate()
-        random.seed(seed)
+    with _lock if exclusive else nullcontext():
+        with _lock:
+            state = random.getstate()
+            random.seed(seed)
         try:
             yield
         finally:
-            random.setstate(state)
+            with _lock:
+                random.setstate(state)

@@ -107,10 +107,16 @@ def _with_params(estimator: Any, params: dict[str, Any]) -> Any:
         owner, _, parameter = key.rpartition("__")
         value = resolve(params[key]) if parameter == "configure" else params[key]
         if parameter == "class_weight" and isinstance(value, dict):  # TOML's keys are text
-            value = {int(k) if re.fullmatch(r"-?\d+", str(k)) else k: v for k, v in value.items()}
+            value = {_label(label): weight for label, weight in value.items()}
         result.set_params(**{key: clone(value, safe=False)})
         _check_text(known.get(owner, result), key, value, known[key])
     return result
+
+
+def _label(key: Any) -> Any:
+    if re.fullmatch(r"-?\d+", str(key)):
+        return int(key)
+    return {"true": True, "false": False}.get(key, key)
 
 
 def _check_text(estimator: Any, key: str, value: Any, before: Any) -> None:

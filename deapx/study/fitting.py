@@ -1,13 +1,16 @@
 """One fit of a study, as a worker does it: seed, split, encode, fit and measure."""
 
+import dataclasses
 import functools
 import importlib.metadata
-import os
 import pickle
 import platform
 import time
 import traceback
 import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,35 +18,36 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.compose import ColumnTransformer
-from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
+from sklearn.utils import get_tags
 
 from deapx import __version__
 from deapx.data import TableEncoder
 from deapx.estimator import BaseClassifier
 from deapx.evolution import seeded_random
 from deapx.study.measures import final_step, measure
-from deapx.study.own_modules import forget_own_modules, search_folder
-from deapx.study.sources import Source, run_seed
+from deapx.study.sources import Source, Table, run_seed
 
 _ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
-_IMPUTERS = (KNNImputer, SimpleImputer)
 
 
 class Task(NamedTuple):
-    """Which fit to do. The estimator is pickled, so that failing to load it fails one fit."""
+    """Which fit to do. Whatever may hold the user's code is pickled, so that failing to load it
+    fails one fit, and not the worker or a scheduler.
+    """
 
     cell: str
     run: int
     fold: int
     estimator: bytes
+    #: The `Source` without its table, which travels apart so that it can be shared.
+    source: bytes
     seeded: list[str]
     encode: bool | None
-    creator_classes: bytes
-    folder: str
-    #: The launching process's name, a slash, and a token for this call of `run_study`.
-    launch: str
+
+
+Work = tuple[Task, Table | None]
 
 
 @dataclass
@@ -59,20 +63,17 @@ class Outcome:
     versions: dict[str, str] = field(default_factory=dict)
 
 
-def do_fit(task: Task, source: Source) -> Outcome:
+def do_fit(task: Task, table: Table | None) -> Outcome:
     """Do one fit. Whatever goes wrong in it is returned, not raised."""
     outcome = Outcome(task.cell, task.run, task.fold)
-    seed = run_seed(source.seed, task.run)
     try:
-        search_folder(task.folder)
-        # Users' own operators draw from the global generators.
-        with seeded_random(seed), warnings.catch_warnings(record=True) as caught:
-            state = np.random.get_state()  # noqa: NPY002
-            np.random.seed(seed)  # noqa: NPY002
-            try:
-                _fit_and_measure(task, source, seed, outcome)
-            finally:
-                np.random.set_state(state)  # noqa: NPY002
+        source = dataclasses.replace(pickle.loads(task.source), table=table)
+        model, seed = pickle.loads(task.estimator), run_seed(source.seed, task.run)
+        model.set_params(**_seeds(task.seeded, seed))
+        with _seeded_globals(seed), warnings.catch_warnings(record=True) as caught:
+            outcome.measures, outcome.arrays = _fit_and_measure(model, source, task)
+        outcome.measures["seed"] = seed
+        outcome.versions = _versions(type(final_step(model)).__module__.partition(".")[0])
         if caught:
             first = str(caught[0].message).strip().partition("\n")[0]
             outcome.measures["warning"] = f"{caught[0].category.__name__}: {first}"
@@ -82,49 +83,67 @@ def do_fit(task: Task, source: Source) -> Outcome:
     return outcome
 
 
-def _fit_and_measure(task: Task, source: Source, seed: int, outcome: Outcome) -> None:
-    _catch_up(task.launch, task.folder, task.creator_classes)
-    model = pickle.loads(task.estimator).set_params(**dict.fromkeys(task.seeded, seed))
+def _seeds(parameters: list[str], seed: int) -> dict[str, int]:
+    """The run's seed for the model. Several parts each get their own, or they might be twins."""
+    return {
+        key: seed
+        if key == "random_state" or len(parameters) == 1
+        else run_seed(seed, zlib.crc32(key.encode()))
+        for key in parameters
+    }
+
+
+@contextmanager
+def _seeded_globals(seed: int) -> Iterator[None]:
+    """Seed the generators that users' own operators and unseeded splitters draw from."""
+    state = np.random.get_state()  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        # A search or an ensemble may fit our estimators in threads, and wait for them.
+        with seeded_random(seed, exclusive=False):
+            yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
+
+
+def _fit_and_measure(
+    model: Any, source: Source, task: Task
+) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     X, y = source.rows(task.run)
     train, test = source.divide(X, y, task.run, task.fold)
-    X_train = X.take(train, axis=0)
+    if get_tags(model).input_tags.pairwise:  # X has a column for each row, as a kernel does
+        X = X.take(train, axis=1)
     if _needs_encoding(model, X) if task.encode is None else task.encode:
-        encoder = TableEncoder.fit(X_train, names=getattr(X, "columns", None))
+        encoder = TableEncoder.fit(X.take(train, axis=0), names=getattr(X, "columns", None))
         X = pd.DataFrame(encoder.transform(X), columns=encoder.feature_names)
-        X_train = X.take(train, axis=0)
+    X_train = X.take(train, axis=0)
     started = time.perf_counter()
     model.fit(X_train, y[train])
     seconds = time.perf_counter() - started
-
     keep_predictions = source.kind == "bootstrap" and source.table is not None
-    measures, outcome.arrays = measure(model, X, y, train, test, keep_predictions=keep_predictions)
-    outcome.measures.update(measures, seed=seed, fit_seconds=seconds)
-    outcome.versions = _versions(type(final_step(model)).__module__.partition(".")[0])
-
-
-@functools.lru_cache(maxsize=1)
-def _catch_up(launch: str, folder: str, creator_classes: bytes) -> None:
-    """Once a launch, bring a worker that may have served others to the state of the launcher."""
-    if launch.partition("/")[0] != process_name():
-        forget_own_modules(folder)
-        pickle.loads(creator_classes)  # DEAP binds each class's name as it is unpickled
-
-
-def process_name() -> str:
-    """Return a name that no other running process has."""
-    return f"{platform.node()}:{os.getpid()}"
+    measures, arrays = measure(model, X, y, train, test, keep_predictions=keep_predictions)
+    return {**measures, "fit_seconds": seconds}, arrays
 
 
 def _needs_encoding(model: Any, X: Any) -> bool:
-    steps = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
-    if isinstance(steps[0], BaseClassifier) or any(isinstance(s, _ENCODERS) for s in steps):
+    """Tell whether the table has text or gaps that no part of the model is there to treat."""
+    first = model.steps[0][1] if isinstance(model, Pipeline) else model
+    if isinstance(first, BaseClassifier):
+        return False
+    parts = [model, *model.get_params(deep=True).values()]
+    if any(isinstance(part, _ENCODERS) or _lists_its_categories(part) for part in parts):
         return False
     table = pd.DataFrame(X)
     if any(dtype.kind not in "biuf" for dtype in table.dtypes):
         return True
-    copes = len(steps) == 1 and model.__sklearn_tags__().input_tags.allow_nan
-    copes = copes or any(isinstance(step, _IMPUTERS) for step in steps)
-    return not copes and bool(table.isna().any(axis=None))
+    # By name, since importing IterativeImputer would switch an experimental feature on.
+    imputes = any(type(part).__name__.endswith("Imputer") for part in parts)
+    takes_gaps = first is final_step(model) and get_tags(first).input_tags.allow_nan
+    return not (imputes or takes_gaps) and bool(table.isna().any(axis=None))
+
+
+def _lists_its_categories(part: Any) -> bool:
+    return not isinstance(getattr(part, "categorical_features", None), str | None)
 
 
 @functools.cache

@@ -5,9 +5,11 @@ import hashlib
 import types
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from deap import creator
+from sklearn.frozen import FrozenEstimator
 
 from deapx.study.own_modules import imported_names, is_library, module_sources
 
@@ -45,6 +47,8 @@ def _describe(thing: Any, outer: tuple[int, ...]) -> Any:
         return thing.co_code, thing.co_names, inner(thing.co_consts)
     if isinstance(thing, type | types.FunctionType):
         return _describe_code(thing, inner)
+    if isinstance(thing, FrozenEstimator):  # a clone keeps what it has learnt
+        return inner(thing.estimator), joblib.hash(thing.estimator)
     if hasattr(thing, "get_params"):
         return inner(type(thing)), inner(thing.get_params(deep=False))
     if isinstance(thing, property | staticmethod | classmethod):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from deapx.arrays import Floats, Mask, Positions
+from deapx.estimator import safe_to_pass
 from deapx.metrics import auc_rows
 from deapx.metrics.labels import smaller_class_first
 from deapx.study.store import ROC_POINTS
@@ -26,7 +27,10 @@ def measure(
     """Return a fit's single values and its arrays, by the names that the store uses."""
     # One call for all rows is quicker than two, and a row's prediction ignores the other rows.
     classes, codes = np.unique(y, return_inverse=True)
-    predicted, scores = np.asarray(model.predict(X)), _scores(model, X, classes)
+    predicted, scores = (
+        np.asarray(model.predict(safe_to_pass(X, model))),
+        _scores(model, X, classes),
+    )
     final = final_step(model)
     size = getattr(final, "n_nodes_", getattr(final, "n_rules_", None))
     measures = {"size": size and int(size), "formula": getattr(final, "formula_", None)}
@@ -44,7 +48,7 @@ def measure(
         votes[test] = np.searchsorted(classes, predicted[test])
         arrays["predictions"] = np.array([codes, votes], np.int16)
     if hasattr(final, "staged_trees_") and len(final.classes_) == len(classes):
-        features = X if final is model or len(model) == 1 else model[:-1].transform(X)
+        features = X if final is model or len(model) == 1 else model[:-1].transform(X.copy())
         arrays["curves"] = _curves(final, features, codes, train, test)
     return measures, arrays
 
@@ -60,6 +64,8 @@ def _scores(model: Any, X: Any, classes: NDArray[Any]) -> Floats:
     # for one class against the rest.
     methods = ["decision_function", "predict_proba"][:: 1 if len(classes) == 2 else -1]
     method = next((name for name in methods if hasattr(model, name)), None)
+    _score_against_the_rest(model)
+    X = safe_to_pass(X, model)
     own = getattr(model, method)(X) if method else model.predict(X)[:, None] == model.classes_
     own = np.asarray(own, dtype=np.float64)
     if np.isnan(own).any():
@@ -68,6 +74,17 @@ def _scores(model: Any, X: Any, classes: NDArray[Any]) -> Floats:
     known = np.searchsorted(classes, model.classes_)
     scores[:, known] = np.column_stack([-own, own]) if own.ndim == 1 else own
     return np.nan_to_num(scores[:, 1:] if len(classes) == 2 else scores)
+
+
+def _score_against_the_rest(model: Any) -> None:
+    """Have a fitted SVM give a margin for each class, not for each pair. It predicts the same."""
+    while model is not None:
+        if isinstance(model, Pipeline):
+            model = final_step(model)
+        elif vars(model).get("decision_function_shape") == "ovo":
+            model.decision_function_shape = "ovr"
+        else:
+            model = vars(model).get("best_estimator_", vars(model).get("estimator_"))
 
 
 def _mean_auc(codes: Positions, scores: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import sys
+import warnings
 from typing import Any
 
 from deapx.wording import suggest
@@ -23,7 +24,9 @@ def resolve(value: Any) -> Any:
             found = getattr(found, part)
             continue
         try:
-            found = importlib.import_module(name)
+            with warnings.catch_warnings():  # each study imports the user's modules afresh
+                warnings.filterwarnings("ignore", "A class named .* has already been created")
+                found = importlib.import_module(name)
         except Exception as error:
             if not isinstance(error, ModuleNotFoundError) or error.name != name:
                 raise ValueError(f"importing {name} failed with {error!r}.") from error

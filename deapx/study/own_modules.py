@@ -1,7 +1,6 @@
 """The user's own modules, as against libraries: finding them, reading them, forgetting them."""
 
 import dis
-import functools
 import importlib
 import importlib.util
 import site
@@ -9,11 +8,11 @@ import sys
 import sysconfig
 import types
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _LIBRARIES = tuple(
-    str(Path(str(folder)).resolve())
+    Path(str(folder)).resolve()
     for folder in (
         sysconfig.get_path("stdlib"),
         *site.getsitepackages(),
@@ -23,29 +22,36 @@ _LIBRARIES = tuple(
 )
 
 
-def search_folder(folder: Path | str) -> None:
-    """Let modules in a study's folder be imported, unless an installed one has their name."""
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-        importlib.invalidate_caches()
+@contextmanager
+def importing_from(folder: Path) -> Iterator[None]:
+    """Let modules in a study's folder be imported, unless an installed one has their name.
 
-
-def forget_own_modules(folder: str) -> None:
-    """Drop the user's modules in ``folder``, so that importing them reads today's files."""
-    for name, module in list(sys.modules.items()):
-        file = str(vars(module).get("__file__")) if isinstance(module, types.ModuleType) else ""
-        if Path(file).is_relative_to(folder) and "__main__" not in name and not is_library(name):
-            del sys.modules[name]
+    They are forgotten afterwards, since the next study may have edited files or another folder.
+    """
+    before = set(sys.modules)
+    sys.path.append(str(folder))
     importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        for name in set(sys.modules) - before:
+            file = Path(str(getattr(sys.modules[name], "__file__", None)))
+            if file.suffix == ".py" and file.is_relative_to(folder) and not is_library(name):
+                del sys.modules[name]
 
 
-@functools.cache
 def is_library(module: str | None) -> bool:
     """Tell whether an imported module is installed, and not one of the user's own."""
     if module in ("__main__", "__mp_main__") or module not in sys.modules:
         return False
     file = getattr(sys.modules[module], "__file__", None)
-    return file is None or str(Path(file).resolve()).startswith(_LIBRARIES)
+    return file is None or is_installed(file)
+
+
+def is_installed(path: Path | str) -> bool:
+    """Tell whether a file or folder belongs to Python, to an installed package or to deapx."""
+    return any(map(Path(path).resolve().is_relative_to, _LIBRARIES))
 
 
 def imported_names(code: types.CodeType, package: str | None) -> Iterator[str]:
@@ -71,7 +77,7 @@ def module_sources(module: str, found: dict[str, bytes]) -> dict[str, bytes]:
     if spec is None or not (spec.has_location or spec.submodule_search_locations):
         return found
     places = [Path(place) for place in spec.submodule_search_locations or [str(spec.origin)]]
-    if not str(places[0].resolve()).startswith(_LIBRARIES):
+    if not is_installed(places[0]):
         files = sorted(f for p in places for f in (p.rglob("*.py") if p.is_dir() else [p]))
         found[top] = b"".join(file.read_bytes() for file in files)
         for file in files:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from deapx.study.configurations import Configuration, expand
 from deapx.study.design import Study
 from deapx.study.identity import fingerprint
-from deapx.study.own_modules import search_folder
 from deapx.study.sources import Source, load_source, make_splitter
 
 MAX_CONFIGURATIONS = 10_000
@@ -36,7 +35,6 @@ def plan(study: Study) -> list[Cell]:
             "Use fewer levels, or several studies."
         )
     _check_fits(count * len(study.datasets) * study.runs)
-    search_folder(study.folder.resolve())
     with _blaming("split"):
         make_splitter(study.split)
     configurations: list[Configuration] = []
@@ -54,7 +52,7 @@ def plan(study: Study) -> list[Cell]:
                 raise ValueError(f"two data sets are called {label!r}. Give one another name.")
             labels.add(label)
             X, y = source.rows(0)
-            source.divide(X, y, 0, 0)
+            source.check_groups(*source.divide(X, y, 0, 0))
             folds, key = source.count_folds(X, y), source.key()
         cells += [Cell(fingerprint(key, c.key), label, source, c, folds) for c in configurations]
     _check_fits(study.runs * sum(cell.folds for cell in cells))

@@ -1,22 +1,24 @@
 """Running what a study still lacks."""
 
 import os
-import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import cloudpickle
-from deap import creator
 from tqdm.auto import tqdm
 
-from deapx.checks import check_count
-from deapx.study import workers
+from deapx.checks import check_jobs
+from deapx.study.cluster import on_cluster
 from deapx.study.design import Study
-from deapx.study.fitting import Task, process_name
+from deapx.study.fitting import Task, Work
+from deapx.study.launch import Launch
+from deapx.study.own_modules import importing_from
 from deapx.study.plan import Cell, plan
+from deapx.study.processes import in_processes
 from deapx.study.results import Results, load_results
-from deapx.study.store import open_writer
+from deapx.study.store import Writer, open_writer
 
 
 def run_study(
@@ -47,49 +49,62 @@ def run_study(
     """
     if not isinstance(study, Study):
         study = Study.from_toml(study)
-    jobs = -1 if jobs in (None, -1) else check_count("jobs", jobs)
-    cells = plan(study)
-    distinct = list({cell.key: cell for cell in cells}.values())
-    folds = {cell.key: cell.folds for cell in distinct}
-    with open_writer(Path(folder)) as writer:
-        writer.set_design(study.title, study.runs, cells)
-        done = {fit for fit in writer.finished() if fit[0] in folds and fit[1] < study.runs}
-        total, failed = study.runs * sum(folds.values()), 0
-        if len(done) < total:
-            work = _missing(study, distinct, done)
-            if scheduler is None:
-                outcomes = workers.in_processes(work, jobs)
-            else:
-                outcomes = workers.on_cluster(work, scheduler)
-            bar = tqdm(
-                total=total, initial=len(done), unit="fit", smoothing=0.02, disable=not progress
-            )
-            with closing(outcomes), bar:
-                for outcome in outcomes:
-                    writer.record(outcome)
-                    if outcome.error is not None:
-                        failed += 1
-                        bar.set_postfix(failed=failed, refresh=False)
-                    bar.update()
-        return load_results(folder)
+    jobs = check_jobs("jobs", -1 if jobs is None else jobs)
+    with importing_from(study.folder.resolve()):
+        cells = plan(study)
+        with open_writer(Path(folder)) as writer:
+            writer.set_design(study.title, study.runs, cells)
+            _complete(study, cells, writer, jobs, scheduler, progress)
+            return load_results(folder)
 
 
-def _missing(
-    study: Study, cells: Sequence[Cell], done: set[tuple[str, int, int]]
-) -> Iterator[workers.Work]:
+def _complete(
+    study: Study,
+    cells: Sequence[Cell],
+    writer: Writer,
+    jobs: int,
+    scheduler: str | None,
+    progress: bool,
+) -> None:
+    distinct = {cell.key: cell for cell in cells}
+    done = {fit for fit in writer.finished() if fit[0] in distinct and fit[1] < study.runs}
+    total, failed = study.runs * sum(cell.folds for cell in distinct.values()), 0
+    if len(done) >= total:
+        return
+    work = _missing(list(distinct.values()), study.runs, done)
+    launch = Launch.here(study.folder.resolve())
+    if scheduler is None:
+        outcomes = in_processes(work, launch, jobs)
+    else:
+        outcomes = on_cluster(work, launch, scheduler)
+    bar = tqdm(total=total, initial=len(done), unit="fit", smoothing=0.02, disable=not progress)
+    with closing(outcomes), bar:
+        for outcome in outcomes:
+            writer.record(outcome)
+            if outcome.error is not None:
+                failed += 1
+                bar.set_postfix(failed=failed, refresh=False)
+            bar.update()
+
+
+def _missing(cells: Sequence[Cell], runs: int, done: set[tuple[str, int, int]]) -> Iterator[Work]:
     """The fits still to do, run by run, so that an unfinished study is balanced."""
-    classes = [each for each in vars(creator).values() if isinstance(each, creator.MetaCreator)]
-    pickled: dict[str, bytes] = {}
-    for cell in cells:
-        configuration = cell.configuration
-        if configuration.key not in pickled:
-            pickled[configuration.key] = cloudpickle.dumps(configuration.estimator)
-    launch = f"{process_name()}/{secrets.token_hex(8)}"
-    shared = cloudpickle.dumps(classes), str(study.folder.resolve()), launch
+    configurations = {cell.configuration.key: cell.configuration for cell in cells}
+    estimators = {key: cloudpickle.dumps(each.estimator) for key, each in configurations.items()}
+    datasets = {cell.dataset: cell.source for cell in cells}
+    sources = {
+        name: cloudpickle.dumps(replace(each, table=None)) for name, each in datasets.items()
+    }
+
+    def task(cell: Cell, run: int, fold: int) -> Task:
+        chosen = cell.configuration
+        pickled = estimators[chosen.key], sources[cell.dataset]
+        return Task(cell.key, run, fold, *pickled, chosen.seeded, chosen.encode)
+
     return (
-        (Task(cell.key, run, fold, pickled[c.key], c.seeded, c.encode, *shared), cell.source)
-        for run in range(study.runs)
-        for cell, c in ((cell, cell.configuration) for cell in cells)
+        (task(cell, run, fold), cell.source.table)
+        for run in range(runs)
+        for cell in cells
         for fold in range(cell.folds)
         if (cell.key, run, fold) not in done
     )

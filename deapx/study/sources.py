@@ -19,6 +19,8 @@ from deapx.study.design import Dataset, Split
 from deapx.study.identity import fingerprint
 from deapx.study.names import resolve
 
+#: Features and labels.
+Table = tuple[Any, NDArray[Any]]
 _DATA, _SPLIT, _MODEL = range(3)
 
 
@@ -35,12 +37,12 @@ class Source:
     kind: str
     splitter: Any
     #: The table and its labels; or None, if each run draws its own from the generator.
-    table: tuple[Any, NDArray[Any]] | None
+    table: Table | None
     generator: Any
     params: dict[str, Any]
     groups: NDArray[Any] | None
 
-    def rows(self, run: int) -> tuple[Any, NDArray[Any]]:
+    def rows(self, run: int) -> Table:
         """Return a run's table and labels."""
         if self.table is not None:
             return self.table
@@ -63,6 +65,16 @@ class Source:
             splitter.random_state = seed
         train, test = next(itertools.islice(splitter.split(X, y, self.groups), fold, None))
         return train, test
+
+    def check_groups(self, train: Positions, test: Positions) -> None:
+        """Refuse a scikit-learn splitter that ignores the groups, of which it only warns."""
+        if self.groups is None or not type(self.splitter).__module__.startswith("sklearn."):
+            return
+        if not set(self.groups[train].tolist()).isdisjoint(self.groups[test].tolist()):
+            raise ValueError(
+                f"{type(self.splitter).__name__} puts rows of one group in both training and test. "
+                "Use a splitter such as GroupKFold, or leave out groups."
+            )
 
     def repeats_its_splits(self) -> bool:
         """Whether every run has the very same rows in each fold."""
@@ -134,7 +146,7 @@ def load_source(dataset: Dataset, split: Split, seed: int, folder: Path) -> tupl
     )
 
 
-def _checked(X: Any, y: Any) -> tuple[Any, NDArray[Any]]:
+def _checked(X: Any, y: Any) -> Table:
     table, (classes, codes) = data.check_table(X), encode_labels(y)
     check_one_label_a_row(len(table), len(codes))
     # A copy joins columns of one type into one block, which is far quicker to index.

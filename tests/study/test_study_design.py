@@ -11,6 +11,7 @@ from sklearn.model_selection import StratifiedShuffleSplit, cross_val_score
 
 import deapx
 from deapx.study.identity import fingerprint
+from deapx.study.plan import plan
 
 X, Y = make_classification(80, 4, flip_y=0.2, random_state=0)
 LOGISTIC = "sklearn.linear_model.LogisticRegression"
@@ -253,3 +254,17 @@ def test_a_newer_or_damaged_store_is_refused(run, tmp_path):
     file.write_text("no database" * 99)
     with pytest.raises(ValueError, match="damaged"):
         deapx.load_results(file.parent)
+
+
+def test_a_class_whose_run_stops_early_still_counts_in_the_mean_size(run):
+    model = {**GP, "params": {**GP["params"], "generations": 30, "patience": 2}}
+    results = run(datasets=["wine"], models=[model], runs=1, split="fixed")
+    (fit,) = results.runs.itertuples()
+    source = plan(deapx.Study(datasets=["wine"], models=[model], split="fixed"))[0].source
+    train, _ = source.divide(*source.table, 0, 0)
+    twin = deapx.GPClassifier(**model["params"], random_state=fit.seed)
+    log = pd.DataFrame(twin.fit(source.table[0].iloc[train], source.table[1][train]).logbook_)
+    last = log.groupby("label").last()
+    assert last["gen"].nunique() > 1
+    drawn = results.curves("wine", fit.config)["mean_size"].iloc[-1]
+    assert drawn == pytest.approx(last["mean_size"].sum())

@@ -171,3 +171,49 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(
     study.communicate(timeout=90)
     assert study.returncode == 0
     pd.testing.assert_frame_equal(saved(tmp_path).drop(columns="fit_seconds"), expected)
+
+    # The worker that is left serves another folder, whose module has the same name.
+    other = own_study(tmp_path / "other", rows=40, crash=True)
+    results = deapx.run_study(other, tmp_path / "next", scheduler=address, progress=False)
+    assert results.runs["n_test"].tolist() == [10, 10]
+    assert results.failures["config"].str.contains("crash").tolist() == [True, True]
+    assert workers[1].poll() is None
+
+
+def own_study(folder, rows, crash=False):
+    folder.mkdir(exist_ok=True)
+    (folder / "study_hooks.py").write_text(
+        "import os, deapx\n"
+        "def crash(toolbox): os._exit(9)\n"
+        "def draw(random_state):\n"
+        "    print('what a fit prints is no answer')\n"
+        f"    return [part[:{rows}] for part in deapx.make_2d_problem(random_state)]\n"
+    )
+    hooks = ["None", "study_hooks.crash"][: 1 + crash]
+    model = {"estimator": "deapx.GPClassifier", "grid": {"configure": hooks, "generations": [1]}}
+    dataset = {"generator": "study_hooks.draw"}
+    return deapx.Study(datasets=[dataset], models=[model], runs=2, folder=folder)
+
+
+def test_each_study_runs_todays_files_of_its_own_folder(tmp_path):
+    for folder, rows, jobs in [("a", 40, 2), ("a", 120, 2), ("b", 80, 1)]:
+        study = own_study(tmp_path / folder, rows)
+        runs = deapx.run_study(study, tmp_path / "out", jobs=jobs, progress=False).runs
+        assert runs["n_test"].tolist() == [rows // 4] * 2
+
+
+def test_workers_have_scikit_learns_settings_and_can_fit_in_threads(start, tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import sys, sklearn, deapx\n"
+        "from sklearn import compose, model_selection, pipeline, preprocessing\n"
+        "sklearn.set_config(transform_output='pandas')\n"
+        "by_name = compose.make_column_transformer(('passthrough', ['alcohol']))\n"
+        "search = model_selection.GridSearchCV(deapx.GPClassifier(generations=0), {}, n_jobs=2)\n"
+        "model = pipeline.make_pipeline(preprocessing.StandardScaler(), by_name, search)\n"
+        "study = deapx.Study(datasets=['wine'], models=[model], runs=1)\n"
+        "deapx.run_study(study, sys.argv[1], jobs=2)\n"
+    )
+    start("script", tmp_path, env={**os.environ, "PYTHONPATH": str(tmp_path)}).communicate(
+        timeout=90
+    )
+    assert len(saved(tmp_path)) == 1

@@ -1,0 +1,88 @@
+"""Doing a study's fits on a Dask cluster. Outcomes come as they finish."""
+
+import itertools
+import pickle
+import time
+import warnings
+from collections.abc import Generator, Iterable
+from contextlib import suppress
+from typing import Any
+
+from deapx.study.children import dismiss, fit_in_child
+from deapx.study.fitting import Outcome, Task, Work
+from deapx.study.launch import Launch
+from deapx.study.sources import Table
+
+#: Seconds for which a cluster may have no worker before the study stops.
+WORKER_PATIENCE = 60.0
+
+
+def on_cluster(work: Iterable[Work], launch: Launch, scheduler: str) -> Generator[Outcome]:
+    """Do the fits on the Dask cluster whose scheduler has this address."""
+    try:
+        import distributed
+    except ImportError:
+        raise ValueError('A scheduler needs Dask: pip install "distributed".') from None
+    try:
+        client = distributed.Client(scheduler, timeout=15, set_as_default=False)
+    except OSError as error:
+        raise OSError(f"No Dask scheduler answers at {scheduler}. Check the address.") from error
+    with client:
+        try:
+            yield from _outcomes(
+                client, distributed.as_completed(loop=client.loop), work, launch, scheduler
+            )
+        finally:
+            with suppress(Exception):  # as when the scheduler is gone
+                _count_threads(client, scheduler)
+                client.run(dismiss, launch.token, on_error="ignore")
+
+
+def _outcomes(
+    client: Any, finished: Any, work: Iterable[Work], launch: Launch, scheduler: str
+) -> Generator[Outcome]:
+    waiting, uploaded = iter(work), dict[int, Any]()
+    running: dict[Any, Task] = {}
+    threads, counted, staffed = 1, 0.0, time.monotonic()
+    while True:
+        if time.monotonic() - counted > 1:
+            threads, counted = _count_threads(client, scheduler), time.monotonic()
+            staffed = counted if threads else staffed
+            if counted - staffed > WORKER_PATIENCE:
+                raise OSError(f"The cluster at {scheduler} has no workers. Start some.")
+        for task, table in itertools.islice(waiting, max(3 * threads + 2 - len(running), 0)):
+            if id(table) not in uploaded:
+                # As a task, not scattered: the scheduler can then replace a lost worker's copy.
+                with warnings.catch_warnings(action="ignore"):  # that the task is large
+                    uploaded[id(table)] = client.submit(_same, table, pure=False)
+            order = pickle.dumps((launch, task))
+            future = client.submit(
+                fit_in_child, order, str(id(table)), uploaded[id(table)], pure=False
+            )
+            running[future] = task
+            finished.add(future)
+        if not running:
+            return
+        if not finished.has_ready():
+            time.sleep(0.01)
+        for future in finished.next_batch(block=False):
+            task = running.pop(future)
+            try:
+                outcome = future.result()
+            except Exception as error:
+                _count_threads(client, scheduler)
+                outcome = Outcome(*task[:3], error=f"The cluster could not run it: {error!r}")
+            yield outcome
+
+
+def _count_threads(client: Any, scheduler: str) -> int:
+    try:
+        if client.status == "running":
+            return int(sum(client.nthreads().values()))
+    except OSError:
+        pass
+    raise OSError(f"The connection to the scheduler at {scheduler} was lost.")
+
+
+def _same(table: Table | None) -> Table | None:
+    return table

@@ -1,0 +1,56 @@
+"""What a fresh worker process takes over from the process that launched the study."""
+
+import os
+import pickle
+import secrets
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import cloudpickle
+import sklearn
+from deap import creator
+
+from deapx.study.fitting import Outcome, Task
+
+
+class Launch(NamedTuple):
+    """One call of `run_study`. A worker serves one, so it never runs another study's modules."""
+
+    token: str
+    folder: str
+    creator_classes: bytes
+    sklearn_config: dict[str, Any]
+
+    @classmethod
+    def here(cls, folder: Path) -> Self:
+        """Describe this process, for a study whose own modules are in ``folder``."""
+        made = [each for each in vars(creator).values() if isinstance(each, creator.MetaCreator)]
+        return cls(secrets.token_hex(8), str(folder), cloudpickle.dumps(made), sklearn.get_config())
+
+
+def start_worker(launch: Launch, parent: int) -> None:
+    """Set this process up like the launcher. It leaves Ctrl-C to its parent, and ends with it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent or os.name == "nt":
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    sys.path.append(launch.folder)
+    sklearn.set_config(**launch.sklearn_config)
+    # DEAP binds each class's name as it is unpickled. A fit that needs a missing one will say so.
+    with suppress(Exception):
+        pickle.loads(launch.creator_classes)
+
+
+def died(task: Task) -> Outcome:
+    """Return the outcome of a fit whose process never answered."""
+    error = "The worker process died during this fit: it crashed, ran out of memory or was killed."
+    return Outcome(task.cell, task.run, task.fold, error)

@@ -1,0 +1,53 @@
+"""Doing a study's fits in joblib's processes. Outcomes come as they finish."""
+
+import itertools
+import os
+import warnings
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
+from typing import Any
+
+from joblib import Parallel, delayed, effective_n_jobs
+
+from deapx.study.fitting import Outcome, Work, do_fit
+from deapx.study.launch import Launch, died, start_worker
+
+
+def in_processes(work: Iterable[Work], launch: Launch, jobs: int) -> Generator[Outcome]:
+    """Do the fits in ``jobs`` processes; for 1, in this one."""
+    if effective_n_jobs(jobs) == 1:
+        yield from itertools.starmap(do_fit, work)
+        return
+    waiting = iter(work)
+    sent: dict[tuple[Any, ...], Work] = {}
+
+    def calls(items: Iterable[Work]) -> Iterator[Any]:
+        for task, table in items:
+            sent[task[:3]] = task, table
+            yield delayed(do_fit)(task, table)
+
+    def outcomes(items: Iterable[Work]) -> Generator[Outcome]:
+        # joblib keeps its processes only for as long as these arguments stay the same.
+        options = {"initializer": start_worker, "initargs": (launch, os.getpid())}
+        pool = Parallel(jobs, "loky", return_as="generator_unordered", batch_size=1, **options)
+        finished = pool(calls(items))
+        try:
+            for outcome in finished:
+                del sent[outcome.cell, outcome.run, outcome.fold]
+                yield outcome
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # that unfinished fits are cancelled
+                finished.close()
+
+    while True:
+        try:
+            yield from outcomes(waiting)
+            return
+        except BrokenExecutor:
+            # Any fit that was sent may be the cause, so each is tried alone.
+            for task, table in list(sent.values()):
+                try:
+                    yield from outcomes([(task, table)])
+                except BrokenExecutor:
+                    yield died(task)
+            sent.clear()
