@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_count, check_rate
 from deapx.data.unit_scaling import check_unit_range
+from deapx.estimator import BaseClassifier, safe_to_pass
 
 #: The default for the paper's v. It keeps a fit linear in the rows.
 MAX_POINTS = 2000
@@ -77,11 +78,19 @@ class PDIEnsemble:
     def scores(self, member: Any, X: Floats) -> Floats:
         """Return one member's probabilities, or its vote if it has none."""
         if not hasattr(member, "predict_proba"):
-            return np.asarray(np.asarray(member.predict(X))[:, None] == self.classes, np.float64)
+            return self._ballots(member, X)
         scores = np.zeros((len(X), len(self.classes)))
         known = np.searchsorted(self.classes, getattr(member, "classes_", self.classes))
-        scores[:, known] = member.predict_proba(X)
+        scores[:, known] = member.predict_proba(safe_to_pass(X, member))
+        counts_votes = getattr(self.vote, "keywords", {}).get("voting") == "hard"
+        if counts_votes and not isinstance(member, BaseClassifier):
+            # With a tuned threshold, say, it votes for a class that is not its most probable.
+            return (2 * self._ballots(member, X) + scores) / 3
         return scores
+
+    def _ballots(self, member: Any, X: Floats) -> Floats:
+        predicted = np.asarray(member.predict(safe_to_pass(X, member)))
+        return np.asarray(predicted[:, None] == self.classes, np.float64)
 
 
 def pdi_bagging(
@@ -143,7 +152,8 @@ def pdi_bagging(
     for number in range(n_estimators):
         rows = np.empty(0, np.intp)
         if number:
-            sources = toolbox.select_sources(X, y, ensemble.members[-1].predict(X), number)
+            latest = ensemble.members[-1]
+            sources = toolbox.select_sources(X, y, latest.predict(safe_to_pass(X, latest)), number)
             rows = _pool(sources, len(X), points_per_source, max_points, for_data)
         layer = _make_layer(rows, X, y, ensemble.classes, toolbox, for_data)
         real = toolbox.real_rows(y, for_data) if hasattr(toolbox, "real_rows") else slice(None)

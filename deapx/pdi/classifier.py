@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from deapx.arrays import Floats, Positions
-from deapx.checks import check_count, check_hook
+from deapx.checks import check_choice, check_count, check_hook
 from deapx.data import UnitScaling
 from deapx.data.unit_scaling import UNIT_SCALES
 from deapx.estimator import BaseClassifier, RandomState, validation_split
@@ -68,7 +68,7 @@ class PDIBaggingClassifier(BaseClassifier):
         Called with the toolbox before the run, to register other steps. They see scaled
         features, and positions in ``classes_`` as labels.
     random_state
-        Fixes the result.
+        Fixes the result, unless ``estimator`` holds a splitter that shuffles with no seed.
 
     Attributes
     ----------
@@ -166,15 +166,24 @@ class PDIBaggingClassifier(BaseClassifier):
         self.ensemble_.layers.clear()
 
     def _learner(self) -> Any:
-        """The estimator, with a fuzzy one's regions moved to the scaled features."""
+        """The estimator, for members that see scaled features and positions in ``classes_``."""
         learner = FuzzyClassifier() if self.estimator is None else self.estimator
         check_learner("estimator", learner)
         if not isinstance(learner, FuzzyClassifier):
-            return learner
+            return self._weighted_by_position(learner)
         names = self.encoder_.feature_names
         grid, regions = expand_grid(learner.grid, learner.regions, len(names))
         regions = [region_in_unit_box(region, names, self.scaling_) for region in regions]
         return clone(learner).set_params(grid=grid, regions=regions, scale=None)
+
+    def _weighted_by_position(self, learner: Any) -> Any:
+        labels, learner = self.classes_.tolist(), clone(learner)
+        for key, weights in learner.get_params().items():
+            if key.split("__")[-1] == "class_weight" and isinstance(weights, dict):
+                for label in weights:
+                    check_choice(f"Each key of the estimator's {key}", label, labels)
+                learner.set_params(**{key: {labels.index(c): w for c, w in weights.items()}})
+        return learner
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return the probability of each of ``classes_``, as a (rows, classes) array."""

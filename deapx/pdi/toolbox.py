@@ -94,7 +94,8 @@ def fit_clone(X: Any, y: Any, rng: np.random.Generator, *, estimator: Any) -> An
     """Fit a clone of ``estimator``, with every ``random_state`` in it drawn from ``rng``."""
     member = clone(estimator)
     seeds = {key: int(rng.integers(2**31)) for key in seed_parameters(member)}
-    return member.set_params(**seeds).fit(X, y)
+    member.set_params(**seeds)
+    return member.fit(X, y)
 
 
 def all_rows(y: NDArray[Any], rng: np.random.Generator) -> Positions:

@@ -4,7 +4,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -119,3 +123,27 @@ def test_recipes_report_both_controls(recipe):
     scores = runpy.run_path(RECIPES / f"{recipe}.py")["main"](trials=1)
     assert {"vote", "bootstrap"} < set(scores)
     assert min(scores.values()) > 0.7
+
+
+def test_a_hard_vote_counts_what_its_members_predict():
+    member = FixedThresholdClassifier(LogisticRegression(), threshold=0.2)
+    model = deapx.PDIBaggingClassifier(member, method="vote", voting="hard", scale=None).fit(X, Y)
+    np.testing.assert_array_equal(model.predict(X), member.fit(X, Y).predict(X))
+    assert (member.predict(X) != member.predict_proba(X).argmax(axis=1)).any()
+
+
+@pytest.mark.parametrize("labels", [Y + 1, NAMES], ids=["numbers", "text"])
+def test_a_members_class_weights_go_by_the_users_labels(labels):
+    member = LogisticRegression(
+        class_weight={labels.min() if labels.dtype.kind == "i" else "no": 9}
+    )
+    model = deapx.PDIBaggingClassifier(member, method="vote", scale=None).fit(X, labels)
+    np.testing.assert_allclose(model.predict_proba(X), member.fit(X, labels).predict_proba(X))
+
+
+def test_a_member_that_works_in_place_changes_nothing():
+    def probabilities(copy):
+        member = make_pipeline(StandardScaler(copy=copy), LogisticRegression())
+        return deapx.PDIBaggingClassifier(member, random_state=0).fit(X, Y).predict_proba(X)
+
+    np.testing.assert_array_equal(probabilities(False), probabilities(True))
