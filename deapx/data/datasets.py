@@ -1,6 +1,7 @@
 """Load a public data set, downloading it once."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -62,18 +63,26 @@ def _fetch(name: str, source: Download) -> Path:
     folder = Path(os.environ.get("DEAPX_DATA") or pooch.os_cache("deapx")).expanduser().absolute()
     path = folder / source.url.rpartition("/")[2]
     try:
-        pooch.retrieve(source.url, f"sha256:{source.sha256}", fname=path.name, path=folder)
+        checksum = f"sha256:{source.sha256}"
+        pooch.retrieve(source.url, checksum, path.name, folder, processor=_share_like_its_folder)
     except (OSError, ValueError) as error:
-        if isinstance(error, ValueError):
+        if not isinstance(error, OSError):  # some of requests' errors are both
             cause = "the download has the wrong checksum, so it was discarded"
         elif isinstance(error, PermissionError):
             cause = f"there is no permission to use {folder}"
         else:
             cause = f"the download failed ({type(error).__name__})"
-        if os.path.isfile(path):
+        if os.path.isfile(path) and os.access(path, os.R_OK):
             cause = f"the cached copy fails its checksum, and {cause}"
         raise OSError(
             f"Cannot load data set {name!r}: {cause}. Fetch {source.url} and save it unchanged as "
             f"{path} (SHA-256 {source.sha256}), or set DEAPX_DATA to a folder that holds it."
         ) from error
     return path
+
+
+def _share_like_its_folder(file: str, action: str, _: object) -> None:
+    """pooch leaves a download readable by its owner alone, but a folder may serve a whole team."""
+    if action != "fetch":
+        with suppress(OSError):  # not every file system has modes
+            os.chmod(file, os.stat(os.path.dirname(file)).st_mode & 0o664)

@@ -128,3 +128,12 @@ def test_the_real_files_have_their_published_counts(name, n_features, counts, n_
     assert X.select_dtypes("number").shape == X.shape == (len(y), n_features)
     assert y.value_counts().to_dict() == counts
     assert X.isna().sum().sum() == n_missing
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses file modes")
+@pytest.mark.parametrize(("folder_mode", "file_mode"), [(0o755, 0o644), (0o700, 0o600)])
+def test_a_download_is_as_readable_as_its_folder(host, cache, folder_mode, file_mode):
+    cache.mkdir()
+    cache.chmod(folder_mode)
+    load_dataset("hs")
+    assert (cache / "haberman.data").stat().st_mode & 0o777 == file_mode
