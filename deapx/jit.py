@@ -11,6 +11,7 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 # No fastmath: it changes rounding, and with it AUC ties, and makes NaN undetectable.
+# numba's cache ignores these options: after changing one, edit every file that has a kernel.
 _OPTIONS = {"error_model": "numpy", "nogil": True}
 
 
@@ -20,7 +21,9 @@ class _CompileNotice(event.Listener):
     said = False
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("deapx."):
+        # Every compilation in the process comes here, and a generated function has no module.
+        module = getattr(started.data["dispatcher"].py_func, "__module__", None) or ""
+        if not self.said and module.startswith("deapx."):
             self.said = True
             if multiprocessing.parent_process() is None:
                 logging.getLogger("deapx").warning(

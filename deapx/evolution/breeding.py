@@ -101,7 +101,7 @@ def breed(
     select, clone, score, draw = toolbox.select, toolbox.clone, scorer(toolbox), random.random
     mate: Any = getattr(toolbox, "mate", None)
     mutate: Any = getattr(toolbox, "mutate", None)
-    varypb = cxpb + mutpb
+    varypb, n_members = cxpb + mutpb, len(pool)
 
     offspring: list[Any] = []
     nevals, left = 0, count or len(writable)
@@ -112,7 +112,7 @@ def breed(
             step = draw()
             steps.append(step)
             size += 2 if step < cxpb else 1
-        parents = select(pool, size)
+        parents = select(pool, size if size <= n_members else n_members)
         if len(parents) != size or type(parents) is not list:
             parents = _exactly(size, parents, select, pool)
 
@@ -190,7 +190,7 @@ def _check_room(size: int, elites: int) -> None:
 
 
 def _exactly(size: int, chosen: Any, select: Any, pool: list[Any]) -> list[Any]:
-    """Top up or trim a selection: selBest, for one, returns no more than it is given."""
+    """Top up or trim a selection: selNSGA3, for one, cannot be asked for more than it is given."""
     parents = list(chosen)
     while len(parents) < size:
         more = list(select(pool, size - len(parents)))

@@ -17,9 +17,9 @@ from deapx.gp.fitness import BatchFitness, Penalised
 from deapx.gp.front import FrontClassifier, front_members, size_front
 from deapx.gp.initial import initial_trees
 from deapx.gp.leaves import drop_redundant_leaves
-from deapx.gp.runs import Run
+from deapx.gp.runs import Run, constant_run, has_both_sides
 from deapx.gp.samples import Samples, split_samples
-from deapx.gp.toolbox import breeding_toolbox
+from deapx.gp.toolbox import as_individuals, breeding_toolbox
 from deapx.gp.warm_start import resume_run
 from deapx.metrics.threshold import CRITERIA
 from deapx.metrics.weighted import MEASURES
@@ -183,7 +183,7 @@ class GPClassifier(FrontClassifier):
             Labels of two or more classes: strings, whole numbers or booleans.
         sample_weight : array-like of shape (rows,), optional
             How many rows each one counts as in the fitness, the threshold and the probabilities.
-            Rows of weight 0 are left out.
+            Rows of weight 0 are left out, and a class that has no others gets probability 0.
         """
         with self._all_or_nothing():
             table, codes, weights = self._read_training(X, y, sample_weight, reset=not self._warm())
@@ -226,6 +226,9 @@ class GPClassifier(FrontClassifier):
         """Evolve one class against the rest, and return the run and its front."""
         # A fresh set, so that configure can add the same primitive for every run.
         self.pset_ = pset = primitive_set(self.encoder_.feature_names, functions=self.functions)
+        if not has_both_sides(train.codes, code):
+            run = constant_run(self._run_labels()[code])
+            return run, [{"tree": run.chosen, "auc": 0.5}]
         toolbox, fitness = self._toolbox(code, train)
         validate = None if held_out is None else held_out.fitness(pset, code, self.fitness)
         run = Run(self._run_labels()[code], [], validate)
@@ -286,7 +289,10 @@ class GPClassifier(FrontClassifier):
                 f"initial_formulas has {len(given)} formulas, more than "
                 f"population_size={self.population_size}. Raise that, or give fewer."
             )
-        return [*given, *toolbox.population(n=self.population_size - len(given))]
+        return [
+            *as_individuals(toolbox, given),
+            *toolbox.population(n=self.population_size - len(given)),
+        ]
 
     def _check_arguments(self) -> None:
         super()._check_arguments()

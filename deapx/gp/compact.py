@@ -174,14 +174,16 @@ class CompactSearch:
         return fit
 
 
-def mut_elaborate(tree: Tree, factory: TermFactory, max_size: int) -> tuple[Tree]:
+def mut_elaborate(
+    tree: Tree, pset: gp.PrimitiveSet, factory: TermFactory, max_size: int
+) -> tuple[Tree]:
     """Half the time a subtree mutation; else shift or scale a subtree, or add a feature to it."""
     room = max_size - len(tree)
     if room < 2 or random.random() < 0.5:
-        return mut_subtree(tree, factory.term_pset, branch_depth=1, max_size=max_size)
+        return mut_subtree(tree, pset, branch_depth=1, max_size=max_size)
     place = tree.searchSubtree(0 if random.random() < 0.5 else random.randrange(len(tree)))
     old, call, kind = tree[place], factory.call, random.random()
-    feature = [random.choice(variables(factory.term_pset))]
+    feature = [random.choice(variables(pset))]
     if kind < 0.2:
         tree[place] = call("sub", old, random.gauss(0, 1.5))
     elif kind < 0.4:

@@ -1,5 +1,6 @@
 """What classifiers share whose model is the best individual of a run."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from deapx.checks import check_choice, check_count, check_step_rates
 from deapx.estimator import positive_classes
 from deapx.evolution import iter_evolve
 from deapx.gp.formula_classifier import FormulaClassifier, by_row
-from deapx.gp.runs import Run
+from deapx.gp.runs import Run, has_both_sides
 from deapx.gp.toolbox import MAX_POPULATION
 from deapx.metrics import fit_calibration
+from deapx.metrics.calibration import certain_calibration
 from deapx.metrics.threshold import CRITERIA
 from deapx.trees import formula_text
 
@@ -90,14 +92,16 @@ class EvolvedClassifier(FormulaClassifier):
             run.add_generation(generation.offspring, logbook[-1])
             if patience is not None and run.stale >= patience:
                 break
+        if run.chosen is None:
+            raise ValueError("Every individual of the run broke a constraint. Loosen them.")
 
     def _keep(self, runs: list[Run]) -> None:
         """Set the logbook and the trees. A run that stopped early keeps its last tree."""
         self.logbook_ = tools.Logbook()
         self.logbook_.extend(row for run in runs for row in run.log)
-        self.logbook_.header = list(self.logbook_[-1])
+        self.logbook_.header = list(max(self.logbook_, key=len))
         length = max(len(run.stages) for run in runs)
-        stages = [run.stages + [run.chosen] * (length - len(run.stages)) for run in runs]
+        stages = [run.padded_stages(length) for run in runs]
         self.staged_trees_ = [list(stage) for stage in zip(*stages, strict=True)]
         self.trees_ = [run.chosen for run in runs]
 
@@ -111,6 +115,8 @@ class EvolvedClassifier(FormulaClassifier):
             fit_calibration(
                 codes == code, values, criterion=self.threshold_criterion, sample_weight=weights
             )
+            if has_both_sides(codes, code)
+            else certain_calibration(bool(codes[0] == code))
             for code, values in zip(self._run_labels(), scores, strict=True)
         ]
         self.formula_ = self._lines_by_class([self._text(tree) for tree in self.trees_])
@@ -129,10 +135,11 @@ class _PopulationStatistics:
     fields = ("best_fitness", "mean_fitness", "mean_size")
 
     def compile(self, population: list[Any]) -> dict[str, float]:
-        weighted = [tree.fitness.wvalues[0] for tree in population]
-        weight, count = population[0].fitness.weights[0], len(population)
+        # An individual that breaks a constraint has no values.
+        weighted = [one[0] for tree in population if (one := tree.fitness.wvalues)] or [math.nan]
+        weight = population[0].fitness.weights[0]
         return {
             "best_fitness": max(weighted) / weight,
-            "mean_fitness": sum(weighted) / weight / count,
-            "mean_size": sum(map(len, population)) / count,
+            "mean_fitness": sum(weighted) / weight / len(weighted),
+            "mean_size": sum(map(len, population)) / len(population),
         }

@@ -15,6 +15,7 @@ from deapx.evolution import seeded_random
 from deapx.gp.evolved import EvolvedClassifier
 from deapx.gp.runs import Run
 from deapx.trees import evaluate_trees
+from deapx.trees.primitives import copy_pset
 
 
 def _tree_scores(tree: Any, X: Floats, *, pset: Any) -> Any:
@@ -89,7 +90,8 @@ class ToolboxClassifier(EvolvedClassifier):
                 runs.append(Run(label, toolbox.population(n=self.population_size)))
                 self._evolve(runs[-1], toolbox)
                 del toolbox  # with its copy of the table, before the next is made
-        self.pset_, self.scores_ = psets[-1], None
+        # A copy, since a script's one set may serve other models, with other columns.
+        self.pset_, self.scores_ = psets[-1] and copy_pset(psets[-1]), None
         # Each class's toolbox may close over its own labels, so none may score another's run.
         if any(scorers) or any(pset.context != self.pset_.context for pset in psets):
             self.scores_ = [

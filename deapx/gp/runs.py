@@ -4,6 +4,11 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
+from deapx.arrays import Positions
+from deapx.trees import Tree, constant
+
 
 class Run:
     """The record of the run for one class.
@@ -60,6 +65,27 @@ class Run:
         self.log.append({"label": self.label, **row})
         if self._validate is not None:
             self.log[-1]["validation_score"] = self._validation_score
+
+    def padded_stages(self, length: int) -> list[Any]:
+        """Return ``length`` stages. The first feasible tree and the last fill the ends."""
+        known = [tree for tree in self.stages if tree is not None]
+        before, after = len(self.stages) - len(known), length - len(self.stages)
+        return known[:1] * before + known + [self.chosen] * after
+
+
+def has_both_sides(codes: Positions, code: int) -> bool:
+    """Tell whether rows of a class and of the rest remain, which weights of 0 can prevent."""
+    return bool(0 < np.count_nonzero(codes == code) < len(codes))
+
+
+def constant_run(label: object) -> Run:
+    """Return the run for a class with nothing to tell apart. Its formula is 0."""
+    tree = Tree([constant(0.0)])
+    run = Run(label, [tree])
+    run.chosen = tree
+    unscored = dict.fromkeys(("best_fitness", "mean_fitness"), math.nan)
+    run.add_generation([], {"gen": 0, "nevals": 0, **unscored, "mean_size": 1.0})
+    return run
 
 
 def _merit(tree: Any) -> tuple[tuple[float, ...], int]:

@@ -58,9 +58,10 @@ def split_samples(
     if fraction is None:
         return samples, None
     train, held_out = validation_split(samples.codes, fraction, np.random.default_rng(seed))
-    if len(np.unique(samples.codes[held_out])) <= samples.codes.max():
+    counts = np.unique_counts(samples.codes).counts
+    if len(np.unique(samples.codes[held_out])) < len(counts):
         raise ValueError(
             f"validation_fraction={fraction} holds out no row of the rarest class, which has "
-            f"{np.bincount(samples.codes).min()}. Raise it, or pass patience=None."
+            f"{counts.min()}. Raise it, or pass patience=None."
         )
     return samples.take(train), samples.take(held_out)

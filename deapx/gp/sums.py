@@ -9,6 +9,7 @@ from deap import base, gp
 from deapx.checks import check_hook
 from deapx.gp.toolbox import breeding_toolbox
 from deapx.trees import Tree, constant, primitive_set
+from deapx.trees.primitives import copy_pset
 
 #: The most nodes in one evolved tree, and the nodes that join it to the sum: + * weight softsign.
 TERM_NODES, JOINT_NODES = 15, 4
@@ -42,17 +43,15 @@ class TermFactory:
 
     def toolbox(self, max_size: int, mutate: Callable[..., Any] | None = None) -> base.Toolbox:
         """Return a toolbox for small trees, which still lacks its ``evaluate``."""
-        toolbox = breeding_toolbox(self.term_pset, 4, 0.05, max_size=max_size, init_depth=(0, 2))
+        # The hook runs for every toolbox, and DEAP refuses to add one name twice to a set.
+        pset = self.term_pset if self.configure is None else copy_pset(self.term_pset)
+        toolbox = breeding_toolbox(pset, 4, 0.05, max_size=max_size, init_depth=(0, 2))
         if mutate is not None:
-            toolbox.register("mutate", mutate, factory=self, max_size=max_size)
+            toolbox.register("mutate", mutate, pset=pset, factory=self, max_size=max_size)
         if self.configure is not None:
             self.configure(toolbox)
-            # The hook runs for every toolbox, and may add the same primitive each time.
-            distinct = {node.name: node for node in self.term_pset.primitives[object]}
-            self.term_pset.primitives[object] = list(distinct.values())
-            self.term_pset.prims_count = len(distinct)
-            self.sum_pset.context.update(self.term_pset.context)
-            self.sum_pset.mapping.update(self.term_pset.mapping)
+            self.sum_pset.context.update(pset.context)
+            self.sum_pset.mapping.update(pset.mapping)
         return toolbox
 
     def call(self, name: str, *operands: Sequence[Any] | float) -> list[Any]:

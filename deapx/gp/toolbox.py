@@ -1,6 +1,6 @@
 """A DEAP toolbox that evolves classifiers, with every part registered in the ordinary way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partialmethod
 from typing import Any, Literal
 
@@ -8,7 +8,13 @@ from deap import base, gp
 from numpy.typing import ArrayLike
 
 from deapx.checks import check_choice, check_count, check_rate
-from deapx.evolution import REPLACEMENTS, AdaptiveTournament, sel_elite, sel_tournament
+from deapx.evolution import (
+    REPLACEMENTS,
+    AdaptiveTournament,
+    seeded_random,
+    sel_elite,
+    sel_tournament,
+)
 from deapx.gp.fitness import AUCFitness
 from deapx.trees import Tree, clone, cx_subtree, gen_half_and_half, mut_point, mut_subtree
 from deapx.trees.generation import MAX_DEPTH
@@ -29,6 +35,11 @@ class _GPToolbox(base.Toolbox):
     # Registering bound methods would make a cycle, and keep the data alive after a run.
     individual = partialmethod(_individual)
     population = partialmethod(_population)
+
+    def unregister(self, alias: str) -> None:
+        """Remove an alias. Those two above stay, for whatever is registered next to hide."""
+        if alias in vars(self) or alias not in ("individual", "population"):
+            super().unregister(alias)
 
 
 def gp_toolbox(
@@ -131,6 +142,15 @@ def breeding_toolbox(
         toolbox.register("mutate", mut_point, pset=pset)
     toolbox.pset = pset
     return toolbox
+
+
+def as_individuals(toolbox: base.Toolbox, trees: Sequence[Sequence[Any]]) -> list[Any]:
+    """Return unevaluated copies of trees, of the class and so of the fitness that is registered."""
+    if not trees:
+        return []
+    with seeded_random(0):  # the sample must not use up the run's draws
+        kind = type(toolbox.population(n=1)[0])
+    return [kind(tree) for tree in trees]
 
 
 def _initial_depths(init_depth: Any, max_depth: int) -> tuple[int, int]:

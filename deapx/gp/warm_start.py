@@ -7,7 +7,7 @@ from deap import base
 from deapx.checks import check_count
 from deapx.evolution.scoring import scorer
 from deapx.gp.runs import Run
-from deapx.trees import Tree
+from deapx.gp.toolbox import as_individuals
 from deapx.trees.tree import within_limits
 
 
@@ -22,10 +22,10 @@ def resume_run(run: Run, toolbox: base.Toolbox, model: Any, number: int) -> None
     check_count(name, model.generations, len(model.staged_trees_) - 1)
     run.log = [row for row in model.logbook_ if row["label"] == run.label]
     run.stages = [stage[number] for stage in model.staged_trees_[: len(run.log)]]
-    run.population += map(Tree, model.populations_[number][: model.population_size])
+    run.population += as_individuals(toolbox, model.populations_[number][: model.population_size])
     run.population += toolbox.population(n=model.population_size - len(run.population))
-    best = Tree(model.trees_[number])
-    others = [Tree(member["tree"]) for member in model.front_members_[number]] + run.population
+    front = [member["tree"] for member in model.front_members_[number]]
+    best, *others = as_individuals(toolbox, [model.trees_[number], *front]) + run.population
     if not all(within_limits(tree, model.max_depth, model.max_size) for tree in (best, *others)):
         raise ValueError(
             "The fitted trees exceed max_size or max_depth. Raise the limit, or start afresh "

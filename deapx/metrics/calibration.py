@@ -1,6 +1,7 @@
 """Probabilities that keep the ranking of the scores and cross one half at the threshold."""
 
 import math
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ _LEAST_MARGIN = 1e-6  # log-odds next to the threshold
 _LEAST_SLOPE = 0.02  # a flat side would lose the ranking
 _SOFT_LIMIT = 8.0  # log-odds grow slowly past this, since floats are sparse near probability 1
 _TAIL_GROWTH = 0.1
+_CERTAIN = 30.0  # log-odds
 _EXTRA_KNOTS = 512  # a round, for scores that interpolation cannot tell apart
 _ROUNDS = 4
 
@@ -97,6 +99,12 @@ def fit_calibration(
     return Calibration(
         threshold, median, tuple(scores[is_knot].tolist()), tuple(odds[is_knot].tolist())
     )
+
+
+def certain_calibration(positive: bool) -> Calibration:
+    """Return the map that gives one answer for every score."""
+    sign = 1.0 if positive else -1.0
+    return Calibration(-sign * sys.float_info.max, 0.0, (0.0,), (sign * _CERTAIN,))
 
 
 def _training_log_odds(counts: Tally, threshold: float) -> tuple[Floats, Floats]:

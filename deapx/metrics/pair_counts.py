@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 from deapx.arrays import Floats
@@ -46,12 +46,23 @@ def _window_code(context: Any, builder: Any, signature: Any, arguments: Any) -> 
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _count_window(typing_context: Any, array: Any, start: Any, score: Any) -> Any:
-    """Count the half pairs that ``score`` wins against ``array[start : start + WINDOW]``.
-
-    LLVM does not vectorise so short a loop by itself. It lowers this for any processor.
-    """
+def _window_instructions(typing_context: Any, array: Any, start: Any, score: Any) -> Any:
+    """LLVM does not vectorise so short a loop by itself. It lowers this for any processor."""
     return types.int64(array, types.int64, types.float64), _window_code
+
+
+def _count_window(array: Floats, start: Any, score: float) -> Any:
+    """Count the half pairs that ``score`` wins against ``array[start : start + WINDOW]``."""
+    window = array[start : start + WINDOW]  # this body runs only under NUMBA_DISABLE_JIT
+    return int((window < score).sum() + (window <= score).sum())
+
+
+@overload(_count_window, inline="always")  # type: ignore[untyped-decorator]
+def _compiled_count_window(array: Floats, start: Any, score: float) -> Any:
+    def count(array: Floats, start: Any, score: float) -> Any:
+        return _window_instructions(array, start, score)
+
+    return count
 
 
 @inline

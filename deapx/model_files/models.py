@@ -15,6 +15,7 @@ from deapx import data, fuzzy, gp as evolved, pdi
 from deapx.estimator import BaseClassifier
 from deapx.metrics import Calibration
 from deapx.model_files import trees, values
+from deapx.trees import evaluate_trees
 
 _ESTIMATORS = {
     kind.__name__: kind
@@ -55,18 +56,20 @@ def encode_model(model: Any) -> Any:
 
 def decode_model(encoded: dict[str, Any]) -> Any:
     """The reverse of `encode_model`."""
+    # Parts that do not fit together must fail now, and not at some later prediction.
     if encoded["type"] == "Tree":
         fitted = _decode_fitted(encoded, 0)
-        return fitted["trees_"][0], fitted["pset_"]
+        (tree,), pset = fitted["trees_"], fitted["pset_"]
+        evaluate_trees([tree], pset, np.ones((1, len(pset.arguments))))
+        return tree, pset
     model = _decode_part(encoded, 0)
-    # Parts that do not fit together must fail now, and not at some later prediction.
     blank = np.full((1, len(model.encoder_.columns)), np.nan)
     names = getattr(model, "feature_names_in_", None)
     with warnings.catch_warnings(action="ignore"):  # that a blank cell is a new category
         probabilities = model.predict_proba(
             blank if names is None else pd.DataFrame(blank, columns=names)
         )
-    if probabilities.shape != (1, len(model.classes_)) or not np.isfinite(probabilities).all():
+    if probabilities.shape != (1, *model.classes_.shape) or not np.isfinite(probabilities).all():
         raise ValueError("the model gives no probability for each class")
     return model
 

@@ -10,7 +10,7 @@ from deap import gp
 
 from deapx.trees import Tree, column_names, constant
 from deapx.trees.opcodes import KNOWN_BY_NAME
-from deapx.trees.primitives import add_constants
+from deapx.trees.primitives import add_constants, has_constants
 from deapx.trees.tree import code_of
 
 _TYPES = {kind.__name__: kind for kind in (object, float, int, bool)}
@@ -37,7 +37,7 @@ def describe_pset(pset: gp.PrimitiveSetTyped) -> dict[str, Any]:
         "types": _type_names([pset.ret, *pset.ins]),
         "primitives": primitives,
         "terminals": terminals,
-        "constants": pset.mapping.get("constant") is type(constant(0)),
+        "constants": has_constants(pset),
     }
 
 

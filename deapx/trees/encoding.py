@@ -65,10 +65,10 @@ def encode(nodes: Iterable[Any]) -> bytes:
             [
                 _named[node.arity][node.name]
                 if not isinstance(node, Terminal)
-                else _leaves[value]
-                if (kind := type(value := node.value)) is str
                 else _pack(FLOAT, 0, value)
-                if kind is float
+                if (kind := type(value := node.value)) is float
+                else _leaves[value]
+                if kind is str and node.conv_fct is str  # a name, and not a literal string
                 else _literal(value)
                 for node in nodes
             ]

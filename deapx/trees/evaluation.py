@@ -96,6 +96,7 @@ class TreeEvaluator:
         self._meanings[:, 0] = machine.LITERAL
         self._meanings[encoding.OTHER_LITERAL, 0] = machine.PYTHON
         self._positions: dict[str, int] = {}
+        self._named_numbers: list[tuple[str, Real]] = []
         self._through_numpy = NumPyEvaluator(self.pset)
 
     def __getstate__(self) -> tuple[Any, ...]:
@@ -112,6 +113,12 @@ class TreeEvaluator:
 
     def fill(self, trees: Sequence[gp.PrimitiveTree], out: Floats) -> Floats:
         """Write each tree's values to its row of the C-ordered array ``out``, and return it."""
+        if out.shape != (len(trees), self.n_rows):
+            raise ValueError(f"out must have shape {len(trees), self.n_rows}, not {out.shape}.")
+        for name, number in self._named_numbers:
+            if self.pset.context.get(name) is not number:  # DEAP looks it up at each compilation
+                self._prepare()
+                break
         words = encoding.as_array(b"".join(map(code_of, trees)))
         if machine.run(words, self._meanings, self._data, self._strides, out):
             return out
@@ -143,12 +150,13 @@ class TreeEvaluator:
             return machine.COLUMN, position
         value = self.pset.context.get(name)
         if arity == 0 and isinstance(value, Real):
+            self._named_numbers.append((name, value))
             return machine.NAMED_NUMBER, float(value)
         known = recognise(value, arity)
         return (machine.PYTHON if known is None else known.opcode), 0
 
     def _position(self, name: str) -> int | None:
-        if name not in self._positions and name not in self.pset.context:
+        if name not in self._positions and name in self.pset.arguments:
             # Read again, since renameArguments may have been called meanwhile.
             self._positions = {argument: i for i, argument in enumerate(self.pset.arguments)}
         return self._positions.get(name)

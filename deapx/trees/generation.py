@@ -38,15 +38,16 @@ class Choices:
         return leaf() if type(leaf) is gp.MetaEphemeral else leaf
 
 
-_known: weakref.WeakKeyDictionary[Any, tuple[int, dict[Any, Choices]]] = weakref.WeakKeyDictionary()
+_known: weakref.WeakKeyDictionary[Any, tuple[Any, dict[Any, Choices]]] = weakref.WeakKeyDictionary()
 
 
 def choices_by_type(pset: gp.PrimitiveSetTyped) -> dict[Any, Choices]:
-    """Return ``pset``'s nodes sorted for drawing; worked out again when the set changes size."""
+    """Return ``pset``'s nodes sorted for drawing; worked out again when the set changes."""
     count = sum(map(len, pset.terminals.values())) + sum(map(len, pset.primitives.values()))
+    state = count, pset.terms_count, pset.prims_count  # those two notice one out and one in
     known = _known.get(pset)
-    if known is None or known[0] != count:
-        known = _known[pset] = (count, _sort_nodes(pset))
+    if known is None or known[0] != state:
+        known = _known[pset] = (state, _sort_nodes(pset))
     return known[1]
 
 

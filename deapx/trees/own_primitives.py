@@ -17,6 +17,7 @@ from deapx.trees.tree import code_of
 
 Function = Callable[..., Any]
 _NUMBERS = (np.ndarray, np.generic, float, int)
+_CAN_WRAP = (machine.ADD, machine.SUB, machine.MUL, machine.SQUARE)
 # The values at which protected functions usually take another branch.
 _PROBES = np.array([0.0, 1.0, -1.0, 0.5, -2.75, 3.0, 1e-12, -1e-300, 1e3, -1e3, 1e200])
 
@@ -26,7 +27,7 @@ class NumPyEvaluator:
 
     def __init__(self, pset: gp.PrimitiveSetTyped) -> None:
         self._pset = pset
-        self._forms: dict[tuple[str, int], Function] = {}
+        self._forms: dict[tuple[str, int], tuple[Any, Function]] = {}
 
     def __call__(
         self, trees: Sequence[gp.PrimitiveTree], column: Callable[[str], Any], n_rows: int
@@ -75,22 +76,27 @@ class NumPyEvaluator:
         return self._pset.context[name]
 
     def _form(self, node: gp.Primitive) -> Function:
-        form = self._forms.get((node.name, node.arity))
-        if form is None:
-            function = self._look_up(node.name)
+        function = self._look_up(node.name)
+        tried, form = self._forms.get((node.name, node.arity), (None, None))
+        # gp.compileADF binds the name anew for each individual.
+        if form is None or tried is not function:
             known = recognise(function, node.arity)
             if known is not None:
                 form = functools.partial(_call_known, known)
             else:
                 form = functools.partial(_choose_call(function, node.args), function)
-            self._forms[node.name, node.arity] = form
+            self._forms[node.name, node.arity] = function, form
         return form
 
 
 def _call_known(known: Known, n_rows: int, *args: Any) -> Any:
     operands = list(args)
-    for position, operand in enumerate(args):
-        kind = np.result_type(operand).kind if isinstance(operand, _NUMBERS) else None
+    kinds = [np.result_type(each).kind if isinstance(each, _NUMBERS) else None for each in args]
+    if known.opcode in _CAN_WRAP and {"b", "i"}.issuperset(kinds):
+        # Python's integers grow where NumPy's would wrap round.
+        result = known.on_arrays(*(np.asarray(operand, np.float64) for operand in args))
+        return result.astype(np.int64) if (np.abs(result) <= 2**53).all() else result
+    for position, (operand, kind) in enumerate(zip(args, kinds, strict=True)):
         if kind == "b" and known.opcode < machine.IF_POSITIVE:
             operands[position] = operand * 1  # True + True is 2, but NumPy would make it True
         elif kind == "f" and known.opcode >= machine.BIT_AND:

@@ -63,6 +63,7 @@ class _Parser:
     def __init__(self, text: str, pset: gp.PrimitiveSetTyped) -> None:
         columns = column_steps(pset)
         self.text, self.typed = text, not isinstance(pset, gp.PrimitiveSet)
+        self.result = pset.ret
         self.columns = {step.name: step.node for step in columns.values()}
         self.functions: dict[str, Any] = {}
         self.leaves: dict[str, Any] = {}
@@ -87,7 +88,7 @@ class _Parser:
         self.reduce(SUM)
         if self.pending:
             self.fail(self.pending[-1].at, "this bracket is never closed.")
-        return self.branches[0]
+        return self.of_type(self.branches[0], self.result, 0) if self.typed else self.branches[0]
 
     def read_operand(self, kind: str, word: str, at: int) -> bool:
         """Take a token where an operand is due, and return whether one still is."""
@@ -184,7 +185,7 @@ class _Parser:
             return branch
         if wanted is float and type(getattr(branch[0], "value", None)) is int:
             return (self.number(float(branch[0].value)),)
-        self.fail(at, f"this needs an operand of type {wanted.__name__}, not {given.__name__}.")
+        self.fail(at, f"this needs a value of type {wanted.__name__}, not {given.__name__}.")
 
     def negative(self, branch: Branch) -> Branch | None:
         """Return the exact negative of a number, or of a product that starts with one."""

@@ -1,5 +1,6 @@
 """Primitive sets for tables of numbers."""
 
+import copy
 import keyword
 import operator
 import random
@@ -101,6 +102,21 @@ def add_constants(pset: gp.PrimitiveSet) -> None:
     """Let the leaves of an untyped set be constants, uniform on [-2, 2]."""
     pset.mapping[_Constant.name] = _Constant
     pset.addEphemeralConstant(_Constant.name, _draw_constant)
+
+
+def has_constants(pset: gp.PrimitiveSetTyped) -> bool:
+    """Tell whether `add_constants` was called. Unpickling makes another class, so ask its draw."""
+    return getattr(pset.mapping.get(_Constant.name), "func", None) is _draw_constant
+
+
+def copy_pset(pset: gp.PrimitiveSetTyped) -> gp.PrimitiveSetTyped:
+    """Return a set with the same nodes and functions, which can be changed on its own."""
+    twin = copy.copy(pset)
+    for name in ("arguments", "context", "mapping", "primitives", "terminals"):
+        setattr(twin, name, copy.copy(getattr(pset, name)))
+    for by_type in (twin.primitives, twin.terminals):
+        by_type.update({kind: nodes.copy() for kind, nodes in by_type.items()})
+    return twin
 
 
 def column_names(pset: gp.PrimitiveSetTyped) -> list[str]:

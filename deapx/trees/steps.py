@@ -92,12 +92,12 @@ def step_of(node: Any, pset: gp.PrimitiveSetTyped, columns: dict[str, Step]) -> 
     if isinstance(node, gp.Terminal) and not isinstance(node.value, str):
         opcode = machine.LITERAL if isinstance(node.value, Real | np.bool_) else machine.PYTHON
         return Step(opcode, str(node.value), node.value, node)
+    if isinstance(node, gp.Terminal) and node.conv_fct is not str:
+        return Step(machine.PYTHON, repr(node.value), node.value, node)
     name = node.value if isinstance(node, gp.Terminal) else node.name
     if node.arity == 0 and name in columns:
         return columns[name]
     if name not in pset.context:
-        if isinstance(node, gp.Terminal) and pset.mapping.get(name) == node:
-            return Step(machine.PYTHON, repr(name), name, node)
         raise ValueError(
             f"The tree uses {name!r}, which pset lacks. Pass the set it was made with."
         )

@@ -5,6 +5,7 @@ As in DEAP, they work in place, return tuples, leave fitness alone and draw from
 
 import random
 from math import floor, inf
+from typing import Any
 
 from deap import gp
 
@@ -86,7 +87,9 @@ def mut_subtree(
     end, level, _ = locate(code_of(individual), start)
     depth = floor(random.random() * (branch_depth + 1))
     room = inf if max_size is None else max_size - len(individual) + end - start
-    branch = random_nodes(pset, individual[start].ret, depth, depth, max_depth - level, room)
+    branch = random_nodes(
+        pset, _place_type(individual[start], pset), depth, depth, max_depth - level, room
+    )
     if branch is not None:
         graft(individual, start, end, branch, encode(branch))
     return (individual,)
@@ -99,10 +102,15 @@ def mut_point(individual: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> tuple
     """
     position = floor(random.random() * len(individual))
     old = individual[position]
-    choices = choices_by_type(pset)[old.ret]
+    choices = choices_by_type(pset)[_place_type(old, pset)]
     if isinstance(old, gp.Terminal):
         if choices.variables or choices.constants:
             individual[position] = choices.leaf()
     elif others := [n for n, _, _ in choices.primitives if n.args == old.args and n != old]:
         individual[position] = random.choice(others)
     return (individual,)
+
+
+def _place_type(node: Any, pset: gp.PrimitiveSetTyped) -> Any:
+    """A node's type. ``from_string`` gives a lone number one that ``pset`` may lack."""
+    return node.ret if node.ret in pset.terminals or node.ret in pset.primitives else pset.ret

@@ -187,3 +187,20 @@ def test_a_picked_model_is_the_best_within_the_size(patience, column):
 def test_a_bad_option_is_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         small(**arguments).fit(X, y)
+
+
+@pytest.mark.parametrize("weightless", [[0], [0, 2]])
+def test_a_class_of_no_weight_keeps_its_column(weightless, tmp_path):
+    flowers, kinds = IRIS
+    kept = ~np.isin(kinds, weightless)
+    model = small(patience=3).fit(flowers, kinds, sample_weight=kept)
+    deapx.save(model, tmp_path / "model.json")
+    probabilities = deapx.load(tmp_path / "model.json").predict_proba(flowers)
+    assert model.classes_.tolist() == [0, 1, 2]
+    assert probabilities[:, weightless].max() < 1e-6
+    assert model.score(flowers[kept], kinds[kept]) > 0.9
+
+
+def test_a_fitness_that_is_never_a_number_is_refused():
+    with pytest.raises(ValueError, match="NaN or -inf for every formula"):
+        small(fitness=lambda y, scores: np.nan).fit(X, y)

@@ -30,6 +30,7 @@ def standalone(model):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.filterwarnings("ignore::deapx.data.ColumnWarning")
 def test_the_numpy_form_gives_the_models_values_from_the_users_columns(classes):
     model = fit(classes=classes)
     terms = [f"{at}.5 * `{name}`" for at, name in enumerate(deapx.trees.column_names(model.pset_))]
