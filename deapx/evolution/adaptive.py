@@ -1,6 +1,7 @@
 """A tournament that grows when the population stops improving."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from math import fsum, isfinite
 from typing import Any, NamedTuple
@@ -18,8 +19,17 @@ class Breeding(NamedTuple):
     logbook: Any
 
 
-# The loop announces each generation here, which reaches a selector behind any wrapper.
-now_breeding: ContextVar[Breeding | None] = ContextVar("now_breeding", default=None)
+_now_breeding: ContextVar[Breeding | None] = ContextVar("now_breeding", default=None)
+
+
+@contextmanager
+def announced(number: int, population: list[Any], logbook: Any) -> Iterator[None]:
+    """Tell of the generation that is being made, which reaches a selector behind any wrapper."""
+    outer = _now_breeding.set(Breeding(object(), number, population, logbook))
+    try:
+        yield
+    finally:
+        _now_breeding.reset(outer)
 
 
 class AdaptiveTournament:
@@ -71,7 +81,7 @@ class AdaptiveTournament:
 
     def __call__(self, individuals: Sequence[Any], k: int) -> list[Any]:
         """Return references to the winners of ``k`` tournaments."""
-        breeding = now_breeding.get()
+        breeding = _now_breeding.get()
         if breeding is None:
             self._count_picks(individuals, k)
         elif breeding.token is not self._token:

@@ -1,15 +1,20 @@
 """The evolutionary loop, as a generator and with ``eaSimple``'s signature."""
 
+import gc
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from deap import tools
 
 from deapx.checks import check_count, check_step_rates
-from deapx.evolution.adaptive import Breeding, now_breeding
+from deapx.evolution.adaptive import announced
 from deapx.evolution.breeding import breed, check_setup, evaluate_newcomers
 from deapx.evolution.replacement import replace_generational
+from deapx.evolution.scoring import batch_evaluator
+
+_LARGE_POPULATION = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,11 +138,8 @@ def iter_evolve(
                 offspring, nevals = population.copy(), 0
             else:
                 replace = getattr(toolbox, "replace", replace_generational)
-                outer = now_breeding.set(Breeding(object(), number, population, logbook))
-                try:
+                with announced(number, population, logbook), _collector_paused(population, toolbox):
                     children, nevals = breed(population, toolbox, replace, cxpb=cxpb, mutpb=mutpb)
-                finally:
-                    now_breeding.reset(outer)
                 offspring = newcomers + children
             if halloffame is not None:
                 halloffame.update(offspring)
@@ -147,3 +149,20 @@ def iter_evolve(
             number += 1
 
     return generations(logbook[-1]["gen"] + 1 if logbook else 0)
+
+
+@contextmanager
+def _collector_paused(population: list[Any], toolbox: Any) -> Iterator[None]:
+    """Collect cycles between the generations of a large, quick run, and not during them.
+
+    Otherwise Python walks over every node again and again, for two fifths of the run's time.
+    An evaluator without ``batch`` may be slow and leave much garbage, so it is left alone.
+    """
+    pause = len(population) >= _LARGE_POPULATION and gc.isenabled() and batch_evaluator(toolbox)
+    if pause:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if pause:
+            gc.enable()

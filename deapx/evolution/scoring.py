@@ -11,7 +11,7 @@ Scorer = Callable[[list[Any]], None]
 def scorer(toolbox: Any) -> Scorer:
     """Return a function that evaluates individuals as the toolbox now says, and stores that."""
     evaluate, apply = toolbox.evaluate, toolbox.map
-    batch = _batch_method(_bare(evaluate)) if _bare(apply) is map else None
+    batch = batch_evaluator(toolbox)
 
     def score(individuals: list[Any]) -> None:
         results = batch(individuals) if batch else list(apply(evaluate, individuals))
@@ -31,6 +31,11 @@ def scorer(toolbox: Any) -> Scorer:
             _store_unusual(individuals[index].fitness, values)
 
     return score
+
+
+def batch_evaluator(toolbox: Any) -> Any:
+    """Return the evaluator's ``batch``; or None if it has none, or that would bypass something."""
+    return _batch_method(_bare(toolbox.evaluate)) if _bare(toolbox.map) is map else None
 
 
 def unevaluated(individuals: Sequence[Any]) -> list[Any]:

@@ -183,9 +183,10 @@ def _choose_call(function: Function, types: Sequence[Any]) -> Function:
             return _call_by_row
         together = np.broadcast_to(together, 256)
         expected = np.array([np.nan if r is None or r.ndim else r for r in singly])
-        defined = np.isfinite(expected)
-        if np.allclose(together[defined], expected[defined], rtol=1e-9, atol=0):
-            plain = all(result is not None and result.ndim == 0 for result in singly)
+        plain = all(result is not None and result.ndim == 0 for result in singly)
+        # Where the column has inf or NaN, a plain function is asked again anyway.
+        trusted = np.isfinite(expected) & (np.isfinite(together) | (not plain))
+        if trusted.any() and np.allclose(together[trusted], expected[trusted], rtol=1e-9, atol=0):
             return _call_on_columns_then_rows if plain else _call_on_columns
         # A function of the whole column, such as x - mean(x), differs for a good reason.
         half = attempt(*[column[128:] for column in columns])

@@ -1,3 +1,4 @@
+import gc
 import operator
 import pickle
 import random
@@ -138,3 +139,17 @@ def test_an_operator_that_forgets_its_tuple_is_named():
     toolbox.register("mutate", lambda tree: tree)
     with pytest.raises(ValueError, match="mutate must return a tuple"):
         run(toolbox)
+
+
+def test_a_large_run_pauses_the_cycle_collector_only_within_a_generation():
+    def mutate(tree):
+        assert not gc.isenabled()
+        raise KeyboardInterrupt
+
+    toolbox = deapx.gp_toolbox(deapx.primitive_set(1), [[0], [1]], [0, 1], max_size=3)
+    population = toolbox.population(n=1000)
+    assert all(gc.isenabled() for _ in deapx.iter_evolve(population, toolbox, 0.8, 0.2, 1))
+    toolbox.register("mutate", mutate)
+    with pytest.raises(KeyboardInterrupt):
+        deapx.evolve(population, toolbox, 0, 1, 1)
+    assert gc.isenabled()

@@ -12,7 +12,7 @@ import pytest
 from deap import gp
 
 import deapx
-from deapx.trees import FUNCTIONS, opcodes
+from deapx.trees import FUNCTIONS, TreeEvaluator, opcodes
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 EXTREMES = [0.0, -0.0, 1.0, -1.0, 1e-320, 1e-200, 1e200, -1e308, 3.5, np.nan, np.inf]
@@ -283,3 +283,20 @@ def test_bad_input_is_refused_by_name():
         deapx.evaluate_trees(deapx.Tree([a]), pset, X)
     with pytest.raises(ValueError, match="Did you mean 'sqrt'"):
         deapx.primitive_set(2, functions=["sqr"])
+
+
+def test_the_usual_protected_division_is_called_singly_only_where_it_must_be():
+    singles = []
+
+    def protected(a, b):
+        singles.extend([(a, b)] * np.isscalar(a))
+        return catching_div(a, b)
+
+    pset = deapx.primitive_set(2)
+    pset.addPrimitive(protected, 2)
+    evaluator = TreeEvaluator(pset, [[6, 3], [5, 0], [1, 4]])
+    tree = deapx.parse_formula("protected(x0, x1)", pset)
+    evaluator.values([tree])  # which first tries the function on sample values
+    singles.clear()
+    assert evaluator.values([tree]).tolist() == [[2, 1, 0.25]]
+    assert singles == [(5, 0)]
