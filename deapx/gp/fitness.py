@@ -23,7 +23,7 @@ from deapx.trees.primitives import column_names
 # A batch is scored in groups whose values fit this many doubles (64 MB).
 _GROUP_VALUES = 2**23
 # A larger group would share more subtrees, but its plan would not fit the cache.
-_GROUP_TREES = 400
+_GROUP_TREES = 150
 # Below this many values, starting threads costs more than it saves.
 _THREADED_VALUES = 150_000
 
