@@ -1,4 +1,5 @@
 import io
+import os
 import random
 
 import pandas as pd
@@ -55,7 +56,7 @@ def damage(data, rng):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_damaged_file_gives_a_table_or_a_refusal_that_names_it(tmp_path):
     rng, path, n_read, refusals = random.Random(0), tmp_path / "damaged", 0, []
-    for data in samples() * 30:
+    for data in samples() * int(os.environ.get("DEAPX_FUZZ", 30)):
         path.write_bytes(damage(data, rng))
         try:
             n_read += not read_frame(path, **rng.choice(OPTIONS)).empty
