@@ -1,5 +1,6 @@
 """How a column of text becomes features."""
 
+import unicodedata
 import warnings
 from dataclasses import dataclass
 from typing import Any, Self
@@ -136,10 +137,10 @@ def category_text(cell: Any) -> str:
     return MISSING_CATEGORY if cell is None else str(cell).strip() or MISSING_CATEGORY
 
 
-# Exported formulas hold the source of the next two functions, so these use built-ins alone.
+# Exported formulas hold the source of the next two functions, so these use nothing of ours.
 def category_value(text: str) -> object:
     """The number or truth value that a category spells, or else its text in lower case."""
-    text = text.casefold()
+    text = unicodedata.normalize("NFC", text).casefold()  # an accent has two spellings
     for number in (int, float):
         try:
             return text if "_" in text or text == "nan" else number(text)

@@ -1,5 +1,6 @@
 """Finding the column that a user means, forgiving letter case and stray spaces."""
 
+import unicodedata
 from collections.abc import Sequence
 from numbers import Integral
 
@@ -7,8 +8,8 @@ from deapx.wording import listing, suggest
 
 
 def loose(name: str) -> str:
-    """Return a name without regard to letter case or stray spaces."""
-    return " ".join(name.split()).casefold()
+    """Return a name without regard to letter case, stray spaces or how accents are encoded."""
+    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
 def match_name(columns: Sequence[str], wanted: str) -> str | None:

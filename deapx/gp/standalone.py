@@ -29,6 +29,9 @@ def numbers(X, name, fill, center=0.0, spread=1.0):
         return np.nan_to_num((np.where(np.isnan(values), fill, values) - center) / spread)
 '''
 _INDICATOR = f'''
+import unicodedata
+
+
 def category_of(cell):
     if isinstance(cell, (float, np.floating)) and float(cell).is_integer():
         cell = int(cell)

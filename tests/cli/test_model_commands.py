@@ -2,6 +2,8 @@ import io
 import os
 import subprocess
 import sys
+import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -370,3 +372,11 @@ def test_a_category_na_is_not_a_gap_in_predict(run, tmp_path, header, flags):
     assert [line.split(",")[0] for line in result.out.splitlines()[1:3]] == ["yes", "no"]
     (line,) = result.err.splitlines()
     assert "1 empty row" in line
+
+
+def test_accents_match_however_unicode_spells_them(run):
+    text = "Größe,town,y\n" + "".join(f"{n},{['Köln', 'Cork'][n % 2]},{n % 2}\n" for n in range(20))
+    for form in ("NFC", "NFD"):
+        Path(form).write_text(unicodedata.normalize(form, text), encoding="utf-8")
+    run("fit", "NFC", "--model", "fuzzy", "--out", "accents.json")
+    assert run("predict", "accents.json", "NFD") == run("predict", "accents.json", "NFC")
