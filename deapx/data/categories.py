@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from deapx.arrays import Floats, Positions
+from deapx.data.names import loose
 from deapx.data.reading.options import GAP_MARKERS
 from deapx.wording import counted, listing
 
@@ -19,7 +20,7 @@ MISSING_CATEGORY = "(missing)"
 
 
 class ColumnWarning(UserWarning):
-    """A column was left out, kept only its commonest categories, or met a new one."""
+    """A column was left out, kept only some categories, has lookalikes, or met a new one."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class CategoryColumn:
             what = f"keeps its {MAX_CATEGORIES} commonest categories, and pools the rest"
             counts = counts.nlargest(MAX_CATEGORIES).sort_index()
         else:
+            _warn_of_lookalikes(name, known.index)
             first = int(len(counts) == 2)
             return cls(name, tuple(counts.index[first:]), tuple(counts.index[:first]), True)
         message = f"Column {name!r} has {len(known):,} different values. It {what}."
@@ -134,13 +136,14 @@ def category_text(cell: Any) -> str:
     """Return the category of one cell: its text without outer spaces, where 1.0 reads as 1."""
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         cell = int(cell)
-    return MISSING_CATEGORY if cell is None else str(cell).strip() or MISSING_CATEGORY
+    text = "" if cell is None else str(cell).strip()
+    return unicodedata.normalize("NFC", text) or MISSING_CATEGORY  # an accent has two spellings
 
 
-# Exported formulas hold the source of the next two functions, so these use nothing of ours.
+# Exported formulas hold the source of the next two functions, so these use built-ins alone.
 def category_value(text: str) -> object:
     """The number or truth value that a category spells, or else its text in lower case."""
-    text = unicodedata.normalize("NFC", text).casefold()  # an accent has two spellings
+    text = text.casefold()
     for number in (int, float):
         try:
             return text if "_" in text or text == "nan" else number(text)
@@ -165,6 +168,17 @@ def _read_texts(cells: Any) -> tuple[Positions, NDArray[Any]]:
     codes, distinct = pd.factorize(np.asarray(cells, dtype=object))
     texts = np.array([*map(category_text, distinct), MISSING_CATEGORY], dtype=object)
     return codes % len(texts), texts
+
+
+def _warn_of_lookalikes(name: str, categories: Any) -> None:
+    """Such categories may be typing errors, or codes like ``a`` and ``A``: only the user knows."""
+    alike = categories[categories.map(loose).duplicated(keep=False)]
+    if len(alike):
+        message = (
+            f"Column {name!r} has categories that differ only in letter case or spaces, and count "
+            f"as separate: {listing(repr(text[:60]) for text in alike)}."
+        )
+        warnings.warn(message, ColumnWarning, stacklevel=3)
 
 
 def _refuse_spoilt_numbers(name: str, counts: Any) -> None:

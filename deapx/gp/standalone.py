@@ -29,13 +29,13 @@ def numbers(X, name, fill, center=0.0, spread=1.0):
         return np.nan_to_num((np.where(np.isnan(values), fill, values) - center) / spread)
 '''
 _INDICATOR = f'''
-import unicodedata
+from unicodedata import normalize
 
 
 def category_of(cell):
     if isinstance(cell, (float, np.floating)) and float(cell).is_integer():
         cell = int(cell)
-    return "{MISSING_CATEGORY}" if is_missing(cell) else str(cell).strip()
+    return "{MISSING_CATEGORY}" if is_missing(cell) else normalize("NFC", str(cell).strip())
 
 
 {inspect.getsource(category_value)}

@@ -81,6 +81,7 @@ def exported_features(encoder, frame):
         ([2**53, 2**53 + 1, 10], [f"0{2**53 + 1}", "1_0"], [2**53 + 1, None]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*differ only in letter case")
 def test_a_category_is_matched_by_spelling_and_then_by_unambiguous_value(trained, given, meant):
     encoder = fit(pd.DataFrame({"c": pd.Categorical(trained)}))
     for cell, category in zip(given, meant, strict=True):
@@ -103,3 +104,10 @@ def test_a_gap_that_may_have_been_the_category_na_draws_a_warning():
     encoder = fit(pd.DataFrame({"c": ["NA", "EU", "AS"]}))
     with pytest.warns(ColumnWarning, match="'NA'.*verbatim"):
         encoder.transform(pd.DataFrame({"c": [None, "EU"]}))
+
+
+def test_lookalikes_in_training_are_merged_if_unicode_says_so_and_otherwise_pointed_out():
+    cells = ["K\u00f6ln", "Ko\u0308ln", "Cork", "cork"] * 3
+    with pytest.warns(ColumnWarning, match="separate: 'Cork', 'cork'"):
+        encoder = TableEncoder.fit(pd.DataFrame({"town": cells}), names=["town"])
+    assert encoder.feature_names == ["town=Cork", "town=K\u00f6ln", "town=cork"]
