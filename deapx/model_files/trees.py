@@ -34,7 +34,7 @@ def describe_pset(pset: gp.PrimitiveSetTyped) -> dict[str, Any]:
         "typed": not isinstance(pset, gp.PrimitiveSet),
         "arguments": list(pset.arguments),
         "columns": column_names(pset),
-        "types": _type_names([pset.ret, *pset.ins]),
+        "types": _type_names([pset.ret, *(pset.mapping[name].ret for name in pset.arguments)]),
         "primitives": primitives,
         "terminals": terminals,
         "constants": has_constants(pset),

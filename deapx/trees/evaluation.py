@@ -168,7 +168,7 @@ class TreeEvaluator:
             return None
         values = np.empty(self.n_rows)
         values[slice(None) if self.order is None else self.order] = self.table[:, position]
-        kind = self.pset.ins[position]
+        kind = self.pset.mapping[name].ret  # pset.ins may be a spent iterator
         exact = kind in (bool, int) and np.array_equal(values.astype(kind), values)
         return values.astype(kind) if exact else values
 

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import operator
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -135,8 +136,22 @@ def _call_by_row(function: Function, n_rows: int, *args: Any) -> Any:
             results.extend(rows)
         except (ArithmeticError, ValueError):
             results.append(np.nan)
+        except TypeError:
+            # A table is read as floats, but ``a & b`` or ``(a, b)[c]`` needs whole numbers.
+            whole = [_as_integers(operand) for operand in args]
+            if all(map(operator.is_, whole, args)):
+                raise
+            return _call_by_row(function, n_rows, *whole)
     numeric = set(map(type, results)) <= {bool, int, float, np.bool_, np.int64, np.float64}
     return np.array(results) if numeric else np.fromiter(results, object, n_rows)
+
+
+def _as_integers(operand: Any) -> Any:
+    """Floats that are all whole as integers; anything else as it is."""
+    if not isinstance(operand, _NUMBERS) or np.result_type(operand).kind != "f":
+        return operand
+    integers = np.asarray(operand).astype(np.int64)
+    return integers if np.array_equal(integers, operand) else operand
 
 
 def _call_on_columns_then_rows(function: Function, n_rows: int, *args: Any) -> Any:
@@ -149,6 +164,12 @@ def _call_on_columns_then_rows(function: Function, n_rows: int, *args: Any) -> A
             singly = _call_by_row(function, again.size, *operands)
             result[again] = np.where(np.isfinite(singly), singly, result[again])
     return result
+
+
+def _call_protected(function: Function, n_rows: int, *args: Any) -> Any:
+    """For a function that catches what floats show as inf or NaN. Integers show nothing."""
+    floats = all(a.dtype.kind == "f" for a in args if isinstance(a, np.ndarray) and a.ndim)
+    return (_call_on_columns_then_rows if floats else _call_by_row)(function, n_rows, *args)
 
 
 def _choose_call(function: Function, types: Sequence[Any]) -> Function:
@@ -184,10 +205,11 @@ def _choose_call(function: Function, types: Sequence[Any]) -> Function:
         together = np.broadcast_to(together, 256)
         expected = np.array([np.nan if r is None or r.ndim else r for r in singly])
         plain = all(result is not None and result.ndim == 0 for result in singly)
-        # Where the column has inf or NaN, a plain function is asked again anyway.
-        trusted = np.isfinite(expected) & (np.isfinite(together) | (not plain))
-        if trusted.any() and np.allclose(together[trusted], expected[trusted], rtol=1e-9, atol=0):
+        agrees = np.isclose(together, expected, rtol=1e-9, atol=0) | ~np.isfinite(expected)
+        if agrees.all():
             return _call_on_columns_then_rows if plain else _call_on_columns
+        if plain and agrees.any() and (agrees | ~np.isfinite(together)).all():
+            return _call_protected
         # A function of the whole column, such as x - mean(x), differs for a good reason.
         half = attempt(*[column[128:] for column in columns])
         if half is not None and half.shape == (128,):

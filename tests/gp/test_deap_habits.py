@@ -1,6 +1,7 @@
 """What DEAP's users do with their sets and toolboxes works here as it does there."""
 
 import functools
+import itertools
 import math
 import operator
 import os
@@ -212,3 +213,36 @@ def test_numba_compiles_generated_functions_and_an_unpickled_set_keeps_its_const
 def test_auc_is_the_same_with_the_compiler_switched_off():
     script = f"print(deapx.auc({Y.tolist()}, {X[:, 2].tolist()}))"
     assert run_python(script, NUMBA_DISABLE_JIT="1") == [str(deapx.auc(Y, X[:, 2]))]
+
+
+def test_a_typed_set_may_be_declared_with_an_iterator(tmp_path):
+    pset = gp.PrimitiveSetTyped("main", itertools.repeat(float, 2), float, "IN")
+    pset.addPrimitive(operator.add, [float, float], float)
+    pset.addPrimitive(math.hypot, [float, float], float)
+    assert_as_compiled(gp.PrimitiveTree.from_string("hypot(IN0, IN1)", pset), pset, [[3.0, 4.0]])
+    deapx.save((gp.PrimitiveTree.from_string("add(IN0, IN1)", pset), pset), tmp_path / "tree")
+    assert_as_compiled(*deapx.load(tmp_path / "tree"), [[3.0, 4.0]])
+
+
+def test_own_primitives_may_need_whole_numbers():
+    pset = gp.PrimitiveSet("main", 3, "IN")
+    pset.addPrimitive(lambda a, b: not (a & b), 2, name="nand")
+    pset.addPrimitive(lambda a, b, c: (a, b)[c], 3, name="pick")
+    pset.addPrimitive(operator.xor, 2)
+    pset.addTerminal(1)
+    for _ in range(30):
+        tree = gp.PrimitiveTree(gp.genHalfAndHalf(pset, 1, 3))
+        assert_as_compiled(tree, pset, list(itertools.product([0, 1], repeat=3)))
+
+
+def test_a_protected_remainder_of_whole_numbers_keeps_its_protection():
+    def mod(a, b):
+        try:
+            return a % b
+        except ZeroDivisionError:
+            return 1
+
+    pset = gp.PrimitiveSet("main", 1)
+    pset.addPrimitive(mod, 2)
+    pset.addPrimitive(operator.lt, 2)
+    assert_as_compiled(gp.PrimitiveTree.from_string("mod(3, lt(ARG0, 0))", pset), pset, [[1], [-1]])
