@@ -103,9 +103,10 @@ def _serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     launch, parent = pickle.load(orders)
-    start_worker(launch, parent)
     # The worker may have been started in a folder that has a module of the same name.
-    sys.path.sort(key=lambda place: (not is_installed(place), place != launch.folder))
+    sys.path.sort(key=is_installed, reverse=True)
+    sys.path.insert(sum(map(is_installed, sys.path)), launch.folder)
+    start_worker(launch, parent)
     tables: dict[str, Table | None] = {}
     while orders.peek(1):
         task, table_key, table = pickle.load(orders)

@@ -4,7 +4,6 @@ import os
 import pickle
 import secrets
 import signal
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -43,7 +42,6 @@ def start_worker(launch: Launch, parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-    sys.path.append(launch.folder)
     sklearn.set_config(**launch.sklearn_config)
     # DEAP binds each class's name as it is unpickled. A fit that needs a missing one will say so.
     with suppress(Exception):

@@ -10,6 +10,7 @@ import types
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 _LIBRARIES = tuple(
     Path(str(folder)).resolve()
@@ -34,11 +35,20 @@ def importing_from(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        own = [name for name in set(sys.modules) - before if _lies_in(folder, sys.modules[name])]
         sys.path.remove(str(folder))
-        for name in set(sys.modules) - before:
-            file = Path(str(getattr(sys.modules[name], "__file__", None)))
-            if file.suffix == ".py" and file.is_relative_to(folder) and not is_library(name):
-                del sys.modules[name]
+        for name in own:
+            del sys.modules[name]
+
+
+def _lies_in(folder: Path, module: Any) -> bool:
+    """Tell whether a module is the user's own source in ``folder``, or a plain subfolder of it."""
+    members = vars(module) if isinstance(module, types.ModuleType) else {}
+    file = members.get("__file__") or ""
+    if file and not file.endswith(".py"):  # compiled modules cannot be imported twice
+        return False
+    places = [file] if file else members.get("__path__", [])
+    return any(Path(place).is_relative_to(folder) and not is_installed(place) for place in places)
 
 
 def is_library(module: str | None) -> bool:

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import threading
 import warnings
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
@@ -12,12 +13,20 @@ from joblib import Parallel, delayed, effective_n_jobs
 from deapx.study.fitting import Outcome, Work, do_fit
 from deapx.study.launch import Launch, died, start_worker
 
+# Studies in threads would share the global generators, or joblib's one pool.
+_one_study_at_a_time = threading.RLock()
+
 
 def in_processes(work: Iterable[Work], launch: Launch, jobs: int) -> Generator[Outcome]:
     """Do the fits in ``jobs`` processes; for 1, in this one."""
-    if effective_n_jobs(jobs) == 1:
-        yield from itertools.starmap(do_fit, work)
-        return
+    with _one_study_at_a_time:
+        if effective_n_jobs(jobs) == 1:
+            yield from itertools.starmap(do_fit, work)
+        else:
+            yield from _in_pool(work, launch, jobs)
+
+
+def _in_pool(work: Iterable[Work], launch: Launch, jobs: int) -> Generator[Outcome]:
     waiting = iter(work)
     sent: dict[tuple[Any, ...], Work] = {}
 

@@ -6,9 +6,12 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.neighbors import KNeighborsClassifier
 
 import deapx
 
@@ -200,6 +203,31 @@ def test_each_study_runs_todays_files_of_its_own_folder(tmp_path):
         study = own_study(tmp_path / folder, rows)
         runs = deapx.run_study(study, tmp_path / "out", jobs=jobs, progress=False).runs
         assert runs["n_test"].tolist() == [rows // 4] * 2
+
+
+def test_a_plain_subfolder_is_read_afresh_too(tmp_path):
+    (tmp_path / "own_parts").mkdir()
+    for rows in (40, 120):
+        study = own_study(tmp_path / "own_parts", rows).model_dump(include={"models", "runs"})
+        study |= {"datasets": [{"generator": "own_parts.study_hooks.draw"}], "folder": tmp_path}
+        runs = deapx.run_study(deapx.Study(**study), tmp_path / "out", jobs=1, progress=False).runs
+        assert runs["n_test"].tolist() == [rows // 4] * 2
+
+
+def test_studies_in_threads_repeat(tmp_path):
+    def aucs(folder):
+        search = GridSearchCV(
+            KNeighborsClassifier(), {"n_neighbors": [1, 3, 9]}, cv=KFold(2, shuffle=True)
+        )
+        study = deapx.Study(datasets=["2d"], models=[search], runs=6)
+        return (
+            deapx.run_study(study, tmp_path / folder, jobs=1, progress=False)
+            .runs["test_auc"]
+            .tolist()
+        )
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(aucs, "ab")) == [aucs("alone")] * 2
 
 
 def test_workers_have_scikit_learns_settings_and_can_fit_in_threads(start, tmp_path):
