@@ -55,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="leave out a column, by name or 0-based position (repeatable)",
     )
     add("--drop-unlabelled", action="store_true", help="leave out rows that have no label")
+    add("--merge-labels", action="store_true", help="count Yes, yes and YES as one class")
     add("--seed", type=int, default=0, metavar="N", help="for the split and the model (default: 0)")
     add_reading_flags(parser)
 

@@ -22,6 +22,8 @@ def run(arguments: argparse.Namespace) -> int:
     """Predict every row, in the table's order."""
     check_input(arguments.table)
     if arguments.out:
+        if arguments.out.suffix.lower() in (".ods", ".parquet", ".xls", ".xlsx"):
+            raise ValueError("predictions are CSV, which spreadsheets open. End --out in .csv.")
         check_output(arguments.out, arguments.model, arguments.table)
 
     import pandas as pd

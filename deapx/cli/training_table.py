@@ -11,7 +11,7 @@ import pandas as pd
 import deapx
 from deapx.cli.files import reading_options, user_path
 from deapx.data import CategoryColumn, ColumnWarning, TableEncoder
-from deapx.data.categories import category_text, holds_categories
+from deapx.data.categories import category_text, holds_categories, holds_dates
 from deapx.data.names import find_column, loose, match_name
 from deapx.estimator import encode_labels
 from deapx.wording import counted, listing
@@ -39,17 +39,19 @@ def read_training_table(
         )
     if unlabelled:
         X, y = X[y.notna()], y.dropna().convert_dtypes()
-    labels, codes = _classes(y)
+    labels, codes = _classes(_commonest_spellings(y) if arguments.merge_labels else y)
 
     # Declared categories stay so even where every cell, or every training cell, is a number.
     as_text = {loose(name) for name in (arguments.text or []) + (arguments.verbatim or [])}
+    dates = [name for name in X if loose(name) not in as_text and holds_dates(X[name])]
     texts = [name for name in X if loose(name) in as_text or holds_categories(X[name])]
+    texts = [name for name in texts if name not in dates]
     X = X.astype(dict.fromkeys(texts, "category"))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ColumnWarning)  # fitting warns of any that stay
         encoder = TableEncoder.fit(X, names=X.columns)
     unused = [column.name for column in encoder.columns if not column.feature_names]
-    left_out |= dict.fromkeys(unused, "identifiers or free text")
+    left_out |= {name: "dates" if name in dates else "identifiers or free text" for name in unused}
     X = X.drop(columns=unused)
     record = {
         "source": user_path(arguments.table).name,
@@ -114,6 +116,12 @@ def _dropped(columns: list[str], wanted: list[str]) -> list[str]:
     return [_choose_column(columns, name, "--drop") for name in wanted]
 
 
+def _commonest_spellings(y: pd.Series) -> pd.Series:
+    commonest: dict[str, Any] = {}
+    counts = y.value_counts()
+    return y.map({label: commonest.setdefault(loose(str(label)), label) for label in counts.index})
+
+
 def _classes(y: pd.Series) -> tuple[Any, Any]:
     try:
         labels, codes = encode_labels(y.to_numpy())
@@ -124,7 +132,7 @@ def _classes(y: pd.Series) -> tuple[Any, Any]:
     if len({loose(str(label)) for label in labels}) < len(labels):
         warnings.warn(
             "Labels that differ only in letter case or spaces count as separate classes: "
-            f"{listing(map(repr, labels.tolist()))}.",
+            f"{listing(map(repr, labels.tolist()))}. To join them, add --merge-labels.",
             stacklevel=2,
         )
     return labels, codes

@@ -1,5 +1,6 @@
 """How a column of text becomes features."""
 
+import re
 import unicodedata
 import warnings
 from dataclasses import dataclass
@@ -17,6 +18,11 @@ from deapx.wording import counted, listing
 MAX_CATEGORIES = 30
 #: The category of a missing or blank cell.
 MISSING_CATEGORY = "(missing)"
+_YEAR, _DAY = r"[12]\d{3}", r"\d\d?"  # or month
+_DATE = re.compile(
+    rf"({_YEAR}[-/.]{_DAY}[-/.]{_DAY}|{_DAY}[-/.]{_DAY}[-/.]{_YEAR}|{_DAY}/{_DAY}/\d\d)"
+    r"([ T]\d\d?:\d\d.*)?"
+)
 
 
 class ColumnWarning(UserWarning):
@@ -28,7 +34,7 @@ class CategoryColumn:
     """A column of categories, with a feature ``name=category`` of 0 or 1 for each one kept.
 
     Any other category, such as one that training never saw, has 0 in all of them. Of just two
-    categories only the second is kept, and of identifiers or free text none.
+    categories only the second is kept, and of dates, identifiers or free text none.
 
     A cell belongs to the category that is spelt as it is, or else to the only one that differs in
     letter case, or else to the only one of equal value: ``1.0``, ``01`` and ``true`` are all 1.
@@ -60,7 +66,10 @@ class CategoryColumn:
         known = counts.drop(MISSING_CATEGORY, errors="ignore")
         if len(known) > MAX_CATEGORIES:
             _refuse_spoilt_numbers(name, known)
-        if len(known) > 10 and len(known) > known.sum() / 2:
+        if holds_dates(cells):
+            what = "holds dates, which new rows will not repeat, and is left out"
+            counts = counts[:0]
+        elif len(known) > 10 and len(known) > known.sum() / 2:
             what = "looks like identifiers or free text, and is left out"
             counts = counts[:0]
         elif len(counts) > MAX_CATEGORIES:
@@ -130,6 +139,16 @@ def holds_categories(cells: Any) -> bool:
     except ValueError:
         return True
     return False
+
+
+def holds_dates(cells: Any) -> bool:
+    """Whether cells are text that spells dates, and were not declared categorical."""
+    if cells.dtype.kind not in "OUST" or isinstance(cells.dtype, pd.CategoricalDtype):
+        return False
+    texts = (
+        text for text in map(category_text, cells[~pd.isna(cells)]) if text != MISSING_CATEGORY
+    )
+    return bool(_DATE.fullmatch(next(texts, ""))) and all(map(_DATE.fullmatch, texts))
 
 
 def category_text(cell: Any) -> str:

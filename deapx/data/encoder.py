@@ -73,7 +73,9 @@ class TableEncoder:
             )
         )
         if not encoder.feature_names:
-            raise ValueError("X has only identifiers or free text. Give it columns to learn from.")
+            raise ValueError(
+                "X has only identifiers, dates or free text. Give it columns to learn from."
+            )
         return encoder
 
     @property

@@ -47,6 +47,8 @@ class Dataset(_Entry):
     generator, params
         A function, or its dotted name, that returns ``(X, y)``. Each run calls it with
         ``params`` and its own ``random_state``.
+    drop
+        The names of columns to leave out.
     groups
         For a splitter that keeps groups together: a column's name, or a label for each row.
     """
@@ -59,6 +61,7 @@ class Dataset(_Entry):
     y: Any = None
     generator: Any = None
     params: dict[str, Any] = {}
+    drop: list[str] = []
     groups: Any = None
 
     @classmethod

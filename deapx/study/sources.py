@@ -13,7 +13,8 @@ from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 
 from deapx import data
 from deapx.arrays import Positions
-from deapx.checks import check_choice, check_column, check_keywords, check_one_label_a_row
+from deapx.checks import check_choice, check_keywords, check_one_label_a_row
+from deapx.data.names import find_column
 from deapx.estimator import encode_labels
 from deapx.study.design import Dataset, Split
 from deapx.study.identity import fingerprint
@@ -131,10 +132,9 @@ def load_source(dataset: Dataset, split: Split, seed: int, folder: Path) -> tupl
     if groups is not None and split.kind != "custom":
         raise ValueError("groups needs a splitter that uses them, such as GroupKFold.")
     if isinstance(groups, str):
-        if table is None or not isinstance(table[0], pd.DataFrame):
-            raise ValueError("groups can name a column only of a file or a DataFrame.")
-        check_column("groups", groups, list(table[0].columns))
-        table, groups = (table[0].drop(columns=groups), table[1]), table[0][groups]
+        table, (groups,) = _take_out(table, [groups], "groups")
+    if dataset.drop:
+        table, _ = _take_out(table, dataset.drop, "drop")
     return dataset.name or label, Source(
         seed=seed,
         kind=split.kind,
@@ -144,6 +144,17 @@ def load_source(dataset: Dataset, split: Split, seed: int, folder: Path) -> tupl
         params=dataset.params,
         groups=None if groups is None else np.asarray(groups),
     )
+
+
+def _take_out(table: Any, names: list[str], key: str) -> tuple[Table, list[pd.Series]]:
+    """Return a table without some columns, and those columns."""
+    if table is None or not isinstance(table[0], pd.DataFrame):
+        raise ValueError(f"{key} can name a column only of a file or a DataFrame.")
+    X, y = table
+    found = [
+        find_column([each for each in X if isinstance(each, str)], name, key) for name in names
+    ]
+    return (X.drop(columns=found), y), [X[name] for name in found]
 
 
 def _checked(X: Any, y: Any) -> Table:

@@ -380,3 +380,28 @@ def test_accents_match_however_unicode_spells_them(run):
         Path(form).write_text(unicodedata.normalize(form, text), encoding="utf-8")
     run("fit", "NFC", "--model", "fuzzy", "--out", "accents.json")
     assert run("predict", "accents.json", "NFD") == run("predict", "accents.json", "NFC")
+
+
+def test_an_analysts_table_gives_one_model_from_csv_excel_and_parquet(run, refused):
+    days = pd.date_range("2025-01-01", periods=4).repeat(10)
+    share, price = np.arange(40) / 40, np.arange(40) % 7 * 1000 + 0.5
+    answer = np.where(share > 0.5, "yes", "no")
+    table = pd.DataFrame(
+        {"day": days, "date": days.date, "share": share, "price": price, "y": answer}
+    )
+    table.to_parquet("t.parquet")
+    table.to_excel("t.xlsx", index=False)
+    shown = {
+        "share": table["share"].map("{:.1%}".format),
+        "price": table["price"].map("€{:,.2f}".format),
+    }
+    table.assign(**shown, y=[answer[0].upper(), *answer[1:]]).to_csv("t.csv", index=False)
+    formulas = set()
+    for file in ("t.parquet", "t.xlsx", "t.csv"):
+        flags = ["--model", "gp", "--set", "generations=1", "--merge-labels", "--out", "a.json"]
+        assert "day (dates), date (dates)" in run("fit", file, *flags).out
+        model = deapx.load("a.json")
+        assert model.classes_.tolist() == ["no", "yes"]
+        formulas.add((model.formula_, *(round(c.fill, 9) for c in model.encoder_.columns)))
+    assert len(formulas) == 1
+    assert ".csv" in refused("predict", "a.json", "t.csv", "--out", "p.xlsx")

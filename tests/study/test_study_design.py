@@ -268,3 +268,9 @@ def test_a_class_whose_run_stops_early_still_counts_in_the_mean_size(run):
     assert last["gen"].nunique() > 1
     drawn = results.curves("wine", fit.config)["mean_size"].iloc[-1]
     assert drawn == pytest.approx(last["mean_size"].sum())
+
+
+def test_a_column_can_be_dropped(run):
+    leaky = pd.DataFrame(X).add_prefix("x").assign(Answer=Y)
+    dropped = run(datasets=[{"X": leaky, "y": Y, "drop": ["answer"]}]).runs
+    np.testing.assert_allclose(dropped["test_auc"], run("plain").runs["test_auc"])

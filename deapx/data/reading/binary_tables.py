@@ -71,7 +71,7 @@ def _cell_text(cell: object, decimal: str) -> str:
 
 
 def read_parquet(data: bytes, options: ReadOptions) -> Table:
-    """Read a Parquet file with its own types, leaving out an unnamed pandas index."""
+    """Read a Parquet file with its own types, but for dates, and without an unnamed index."""
     try:
         table = parquet.ParquetFile(pa.BufferReader(data)).read()
     except (pa.ArrowException, OSError) as error:
@@ -85,7 +85,9 @@ def read_parquet(data: bytes, options: ReadOptions) -> Table:
             continue
         if pa.types.is_decimal(column.type):
             column = column.cast(pa.float64())
-        if options.keeps_as_text(name) and not pa.types.is_nested(column.type):
+        # Dates and times are text, as they are in the other formats.
+        is_text = options.keeps_as_text(name) or pa.types.is_temporal(column.type)
+        if is_text and not pa.types.is_nested(column.type):
             texts = [None if cell is None else str(cell) for cell in column.to_pylist()]
             column = pa.array(texts, pa.large_string())
         series = to_series(column)

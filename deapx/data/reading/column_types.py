@@ -1,5 +1,6 @@
 """Deciding whether a column of cells holds numbers, booleans or text."""
 
+import warnings
 from typing import Any
 
 import pandas as pd
@@ -22,6 +23,7 @@ from deapx.data.reading.options import ReadOptions
 
 # A number with a currency, a unit, a bound or an accountant's minus: $5, 5 kg, <5, (5), 5-.
 _QUANTITY = r"^[($€£<>]? ?-?[0-9][0-9.,]*( ?[-%)$€]| [\pL°/]{1,6})?$"
+_SIGNS = {sign: rf"^(?:(-?)[{sign}]\pZ?(.*)|(.*\d)\pZ?[{sign}])$" for sign in "%$€£¥"}
 _BOOLEAN = "^(?i:true|false)$"
 _NOT_A_WORD = rf"^\PL|{_BOOLEAN}|^(?i:inf|infinity)$"
 MOST_NUMERIC_CODES = 25  # more distinct numbers than this are measurements
@@ -85,14 +87,31 @@ def _read_column(name: str, column: Any, lines: Ints, options: ReadOptions) -> d
             return {".": numbers}
 
     marks = [options.decimal] if options.decimal else [".", ","]
-    readings = {mark: _parse(column, mark) for mark in marks if _all_match(column, NUMBER[mark])}
-    if readings:
-        has_mark = _holds(column, ".") or _holds(column, ",")
-        return readings if has_mark else {"": readings[marks[0]]}
+    if readings := _as_written(column, marks) or _without_sign(name, column, marks):
+        return readings
     if _all_match(column, _BOOLEAN):
         return {"": pc.equal(pc.utf8_lower(column), "true")}
     _refuse_stray_text(name, column, lines, marks)
     return {"": column}
+
+
+def _as_written(column: Any, marks: list[str]) -> dict[str, Any]:
+    readings = {mark: _parse(column, mark) for mark in marks if _all_match(column, NUMBER[mark])}
+    if readings and not (_holds(column, ".") or _holds(column, ",")):
+        return {"": readings[marks[0]]}
+    return readings
+
+
+def _without_sign(name: str, column: Any, marks: list[str]) -> dict[str, Any]:
+    """Read numbers that all carry one currency or per cent sign, as a spreadsheet exports them."""
+    for sign, pattern in _SIGNS.items():
+        if _all_match(column, pattern):
+            readings = _as_written(pc.replace_substring_regex(column, pattern, r"\1\2\3"), marks)
+            if sign != "%" or not readings:
+                return readings
+            warnings.warn(f"Column {name!r} holds percentages: 50% is read as 0.5.", stacklevel=1)
+            return {mark: pc.divide(numbers, 100.0) for mark, numbers in readings.items()}
+    return {}
 
 
 def _holds(column: Any, text: str) -> bool:

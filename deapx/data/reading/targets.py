@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from deapx.data.names import find_column
-from deapx.data.reading.cells import as_text, to_series
+from deapx.data.reading.cells import as_text, is_number, to_series
 from deapx.data.reading.column_types import MOST_NUMERIC_CODES
 from deapx.data.reading.layout import Table
 from deapx.data.reading.options import ReadOptions
@@ -60,11 +60,12 @@ def typed_labels(
 
 
 def _are_codes(spellings: Any, numbers: pd.Series) -> bool:
-    """Tell whether labels lose something as `numbers`: 01 its zero, or 1.10 its difference."""
+    """Tell whether labels lose something as `numbers`: 01 its zero, 5% its sign, or 1.10 its 0."""
     texts = {
         re.sub(r"^\+|[.,]0*$", "", text) for text in spellings.unique().drop_null().to_pylist()
     }
-    return len(texts) > numbers.nunique() or any(re.match("0[0-9]", text) for text in texts)
+    is_altered = any(re.match("0[0-9]", text) or not is_number(text or "0") for text in texts)
+    return is_altered or len(texts) > numbers.nunique()
 
 
 def _whole_number_labels(y: pd.Series) -> pd.Series:
