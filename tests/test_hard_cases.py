@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.metrics import log_loss
 
 import deapx
 
@@ -85,6 +86,23 @@ def test_a_thin_table_gives_sound_probabilities(name, case):
     assert probabilities.min() >= 0
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
     assert model.score(table, labels) >= np.bincount(labels).max() / len(labels) - 0.02
+
+
+@every_model
+def test_many_constant_and_repeated_columns_change_little(name):
+    padded = np.column_stack([X, X[:, [3] * 40], np.ones((900, 100))])
+    assert score(name, padded) > clean_score(name) - 0.01
+
+
+@every_model
+@pytest.mark.parametrize("signal", [0, 6])
+def test_a_wide_table_gives_confidence_only_where_it_is_due(name, signal):
+    labels = np.arange(400) % 2
+    table = np.random.default_rng(1).normal(size=(400, 100))
+    table[:, :30] += signal * labels[:, None]
+    probabilities = clone(MODELS[name]).fit(table[:30], labels[:30]).predict_proba(table[30:])
+    # A coin has a log loss of 0.69.
+    assert log_loss(labels[30:], probabilities) < (0.4 if signal else 0.9)
 
 
 @every_model

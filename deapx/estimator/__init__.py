@@ -1,7 +1,12 @@
 """What every deapx classifier shares: its input, its classes and its seed."""
 
 from deapx.estimator.base import BaseClassifier, safe_to_pass
-from deapx.estimator.classes import encode_labels, positive_classes, validation_split
+from deapx.estimator.classes import (
+    encode_labels,
+    positive_classes,
+    stratified_folds,
+    validation_split,
+)
 from deapx.estimator.seeds import RandomState, draw_seed, seed_parameters
 
 __all__ = [
@@ -12,5 +17,6 @@ __all__ = [
     "positive_classes",
     "safe_to_pass",
     "seed_parameters",
+    "stratified_folds",
     "validation_split",
 ]

@@ -56,6 +56,14 @@ def positive_classes(n_classes: int) -> range:
     return range(1 if n_classes == 2 else 0, n_classes)
 
 
+def stratified_folds(codes: NDArray[Any], n_folds: int, rng: np.random.Generator) -> Positions:
+    """Deal the rows of each class in turn to the folds, in random order. Any class size will do."""
+    order = np.lexsort((rng.random(len(codes)), codes))
+    folds = np.empty(len(order), np.intp)
+    folds[order] = np.arange(len(order)) % n_folds
+    return folds
+
+
 def validation_split(
     codes: Positions, fraction: float, rng: np.random.Generator
 ) -> tuple[Positions, Positions]:

@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped,un
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice, check_count
 from deapx.data import UnitScaling
+from deapx.data.redundancy import informative_columns
 from deapx.data.unit_scaling import UNIT_SCALES
 from deapx.estimator import BaseClassifier, RandomState, validation_split
 from deapx.fuzzy.layouts import initial_rules
@@ -43,7 +44,8 @@ class FuzzyClassifier(BaseClassifier):
     ----------
     grid
         ``"pooled"``: a 4-term grid for each feature, and small grids on pairs and triples that
-        seem to interact. A number of terms, or one for each feature: a full grid, of at most
+        seem to interact; constant and repeated features get none.
+        A number of terms, or one for each feature: a full grid, of at most
         20,000 rules. ``"25"``, ``"78T"`` or ``"78R"``: the paper's models, with ``scale=None``.
     regions
         Extra grids, in the user's names and units. Each is like
@@ -101,9 +103,15 @@ class FuzzyClassifier(BaseClassifier):
         self.blocks_ = [region_block(region_in_unit_box(r, names, self.scaling_)) for r in regions]
         X = self.scaling_.transform(features)
         if grid == "pooled":
-            grids = pooled_grids(X, codes, rng)
+            useful = informative_columns(X)
+            grids = [
+                (tuple(useful[list(columns)].tolist()), size)
+                for columns, size in pooled_grids(
+                    X if len(useful) == X.shape[1] else X[:, useful], codes, rng
+                )
+            ]
             initial = initial_rules(len(self.classes_), self.blocks_, grids)
-            schedule = pooled_schedule(len(grids), *X.shape)
+            schedule = pooled_schedule(len(grids), len(X), len(useful))
         else:
             blocks = [full_grid(grid, len(names)), *self.blocks_]
             initial, schedule = initial_rules(len(self.classes_), blocks), Schedule()

@@ -12,6 +12,7 @@ import numpy as np
 from deap import base
 
 from deapx.arrays import Floats, Positions
+from deapx.estimator import stratified_folds
 from deapx.evolution import evolve
 from deapx.gp.gain import GainFitness, derivatives, logistic_loss
 from deapx.gp.sums import TERM_NODES, TermFactory, fittest, rounded
@@ -50,8 +51,7 @@ def boost(
     # A large table has little variance to average away, and needs its terms for detail.
     n_chains, n_folds = (5, 5) if len(y) < 3000 else (2, 10)
     n_chains = min(n_chains, most_terms, len(y))
-    folds = np.empty(len(y), np.intp)
-    folds[np.lexsort((rng.random(len(y)), y))] = np.arange(len(y)) % n_folds
+    folds = stratified_folds(y, n_folds, rng)
     prior = float(np.log(y.mean() / (1 - y.mean())))
     chains = [
         _Chain(

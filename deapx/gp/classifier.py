@@ -98,6 +98,9 @@ class GPClassifier(FrontClassifier):
         The trees' primitive set. Its arguments are the columns of ``encoder_.transform(X)``.
     calibrations_ : list of Calibration
         For each tree, its threshold and its map from values to probabilities.
+    confidence_ : float
+        What the log-odds were multiplied by. With more features than rows it comes from three
+        more fits, each judged on rows that it never saw; otherwise it is 1.
     logbook_ : deap.tools.Logbook
         A row for each generation of each run: ``label`` (the run's positive class), ``gen``,
         ``nevals``, and the population's ``best_fitness``, ``mean_fitness`` and ``mean_size``.
@@ -218,6 +221,10 @@ class GPClassifier(FrontClassifier):
         self.front_members_ = [front for _, front in results]
         self.populations_ = [run.population for run in runs]
         self._keep(runs)
+        # A twin's rows are too few to hold some out, and may lack a column that a formula names.
+        self._judge_confidence(
+            table, codes, seed, weights, patience=None, initial_formulas=None, verbose=False
+        )
         self._calibrate(table, codes, weights)
 
     def _run(

@@ -1,17 +1,20 @@
 """What classifiers share whose model is the best individual of a run."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
 from deap import base, tools
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 from tqdm.auto import tqdm
 
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice, check_count, check_step_rates
 from deapx.estimator import positive_classes
 from deapx.evolution import iter_evolve
+from deapx.gp.confidence import held_out_confidence, twin_folds
 from deapx.gp.formula_classifier import FormulaClassifier, by_row
 from deapx.gp.runs import Run, has_both_sides
 from deapx.gp.toolbox import MAX_POPULATION
@@ -33,6 +36,9 @@ class EvolvedClassifier(FormulaClassifier):
     mutation_rate: float
     threshold_criterion: str = "accuracy"
     verbose: bool = False
+    #: What the log-odds are multiplied by. It is below 1 only with more features than rows.
+    confidence_: float = 1.0
+    _is_twin = False
 
     def _text(self, tree: Any) -> str:
         return formula_text(tree, self.pset_, scaling=self.encoder_.scaling)
@@ -105,6 +111,26 @@ class EvolvedClassifier(FormulaClassifier):
         self.staged_trees_ = [list(stage) for stage in zip(*stages, strict=True)]
         self.trees_ = [run.chosen for run in runs]
 
+    def _judge_confidence(
+        self, table: Any, codes: Positions, seed: int, weights: Floats | None = None, **changes: Any
+    ) -> None:
+        """Set ``confidence_``. The twins have this model's parameters, with these ``changes``."""
+
+        def fit_twin(rows: Positions) -> Any:
+            twin = clone(self).set_params(random_state=seed, **changes)
+            twin._is_twin = True
+            options = {} if weights is None else {"sample_weight": weights[rows]}
+            return twin.fit(table.take(rows, axis=0), codes[rows], **options)
+
+        self.confidence_ = 1.0
+        counts = np.ones(len(codes)) if weights is None else weights
+        if len(self.encoder_.feature_names) > counts.sum() and np.ptp(codes) and not self._is_twin:
+            with warnings.catch_warnings(action="ignore"):  # about columns, which the model gave
+                folds = twin_folds(
+                    self.encoder_.transform(table), codes, np.random.default_rng(seed)
+                )
+                self.confidence_ = held_out_confidence(fit_twin, table, folds, codes, counts)
+
     def _calibrate(self, table: Any, codes: Positions, weights: Floats | None = None) -> None:
         """Set all that follows from ``trees_``."""
         self.n_nodes_ = sum(map(len, self.trees_))
@@ -114,7 +140,7 @@ class EvolvedClassifier(FormulaClassifier):
         self.calibrations_ = [
             fit_calibration(
                 codes == code, values, criterion=self.threshold_criterion, sample_weight=weights
-            )
+            ).tempered(self.confidence_)
             if has_both_sides(codes, code)
             else certain_calibration(bool(codes[0] == code))
             for code, values in zip(self._run_labels(), scores, strict=True)

@@ -102,6 +102,7 @@ class ToolboxClassifier(EvolvedClassifier):
             names = zip(self.pset_.arguments, self.encoder_.feature_names, strict=True)
             self.pset_.column_names = dict(names)
         self._keep(runs)
+        self._judge_confidence(table, codes, seed)
         self._calibrate(table, codes)
 
     def _toolbox(self, table: Any, positive: Mask) -> base.Toolbox:

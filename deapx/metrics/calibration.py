@@ -2,7 +2,7 @@
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -51,6 +51,10 @@ class Calibration:
     def probabilities(self, scores: ArrayLike) -> Floats:
         """Return the probability of the positive class, which is never 0 or 1."""
         return _logistic(self.log_odds(scores))
+
+    def tempered(self, factor: float) -> "Calibration":
+        """Return the same map with its log-odds multiplied by a ``factor`` above 0."""
+        return replace(self, knot_log_odds=tuple(factor * odds for odds in self.knot_log_odds))
 
 
 def fit_calibration(

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice, check_count, check_hook
 from deapx.data import UnitScaling
+from deapx.data.redundancy import CONSTANT, first_copies
 from deapx.data.unit_scaling import UNIT_SCALES
 from deapx.estimator import BaseClassifier, RandomState, validation_split
 from deapx.fuzzy import FuzzyClassifier
@@ -140,6 +141,9 @@ class PDIBaggingClassifier(BaseClassifier):
             direction=self.direction,
             voting=self.voting,
         )
+        firsts = first_copies(X)
+        if (firsts != np.arange(len(firsts))).any():
+            toolbox.register("learner", _with_ties_kept, learner=toolbox.learner, firsts=firsts)
         check_hook(self.configure)
         if self.configure is not None:
             self.configure(toolbox)
@@ -209,3 +213,10 @@ class PDIBaggingClassifier(BaseClassifier):
             if hasattr(self, name):
                 setattr(member, name, getattr(self, name))
         return member
+
+
+def _with_ties_kept(
+    X: Floats, y: Any, rng: np.random.Generator, *, learner: Any, firsts: Positions
+) -> Any:
+    """Fit a member that can see which columns are constant or copies: virtual noise hides that."""
+    return learner(np.where(firsts == CONSTANT, X[0], X[:, firsts]), y, rng)

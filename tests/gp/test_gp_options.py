@@ -204,3 +204,8 @@ def test_a_class_of_no_weight_keeps_its_column(weightless, tmp_path):
 def test_a_fitness_that_is_never_a_number_is_refused():
     with pytest.raises(ValueError, match="NaN or -inf for every formula"):
         small(fitness=lambda y, scores: np.nan).fit(X, y)
+
+
+def test_a_wide_table_too_thin_for_twins_gets_the_least_confidence():
+    table = np.random.default_rng(0).normal(size=(48, 60))
+    assert small(generations=0).fit(table, np.arange(48) % 24).confidence_ == 0.02
