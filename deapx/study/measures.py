@@ -33,7 +33,11 @@ def measure(
     )
     final = final_step(model)
     size = getattr(final, "n_nodes_", getattr(final, "n_rules_", None))
-    measures = {"size": size and int(size), "formula": getattr(final, "formula_", None)}
+    formula = getattr(final, "formula_", None)
+    measures: dict[str, Any] = {
+        "size": size and int(size),
+        "formula": None if formula is None else str(formula),
+    }
     for part, rows in (("train", train), ("test", test)):
         measures[f"{part}_auc"] = float(_mean_auc(codes[rows], scores[None, rows])[0])
         measures[f"{part}_accuracy"] = float(np.mean(predicted[rows] == y[rows]))
