@@ -39,7 +39,6 @@ def contrast(first, second, metric, independent=False):
     interval = mean_intervals(paired.assign(all=0), "all", "change", independent=independent).iloc[
         0
     ]
-    first, second = (each[each["run"].isin(paired["run"])] for each in (first, second))
     higher = paired.groupby("dataset")["change"].mean() > 0
     chances = []
     for name in higher.index:
@@ -90,9 +89,3 @@ def write_page(path, title, preface, tables):
         f"## {heading}\n\n{to_markdown(table).strip()}" for heading, table in tables.items()
     ]
     path.write_text("\n\n".join([f"# {title}", preface, *sections]) + "\n", encoding="utf-8")
-
-
-def on_common_splits(runs, schemes):
-    """Return these schemes' fits on the splits that all of them have, so that luck is shared."""
-    chosen = runs[runs["replacement"].isin(schemes)]
-    return chosen[chosen["run"] <= chosen.groupby("replacement")["run"].max().min()]

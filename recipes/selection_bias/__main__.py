@@ -1,6 +1,6 @@
 """Rerun the study of selection bias: python -m recipes.selection_bias [FOLDER]
 
-It takes about an hour on two cores, downloads the nine data sets, and resumes if stopped.
+It takes about 90 minutes on two cores, downloads the nine data sets, and resumes if stopped.
 """
 
 import sys
@@ -26,7 +26,7 @@ def main(folder="studies/selection_bias", out=FIGURES / "selection_bias"):
 
 def keep(results, out):
     """Write the small files that every table and figure is drawn from."""
-    runs = pd.concat([results["main"].runs, results["readings"].runs])
+    runs = results["main"].runs
     adaptive = runs["model"] == "adaptive"
     keep_runs(runs[~adaptive], out / "runs.csv.gz")
     keep_runs(runs[adaptive], out / "adaptive_runs.csv.gz")

@@ -25,36 +25,24 @@ def model(name, fixed=None, **grid):
     return {"name": name, "estimator": deapx.GPClassifier, "params": params, "grid": grid}
 
 
-def papers_grid(schemes):
-    return [
-        model("main", replacement=schemes, tournament_size=TOURNAMENTS, elitism=[0.0, 0.1]),
-        model("elites", replacement=schemes, tournament_size=[2], elitism=[0.2, 0.3, 0.4]),
-    ]
-
-
 def main_study(runs=50, datasets=DATASETS):
-    """The paper's grid, with steady state read as sweep."""
-    models = papers_grid(SCHEMES[:2])
+    """The paper's grid under every reading of steady state, and the self-adaptive tournament."""
+    models = [
+        model("main", replacement=SCHEMES, tournament_size=TOURNAMENTS, elitism=[0.0, 0.1]),
+        model("elites", replacement=SCHEMES, tournament_size=[2], elitism=[0.2, 0.3, 0.4]),
+        model("adaptive", replacement=SCHEMES[:2], tournament_size=["adaptive"], elitism=[0.1]),
+    ]
     return deapx.Study(title="Selection bias", datasets=datasets, models=models, runs=runs)
 
 
-def readings_study(runs=20, datasets=DATASETS):
-    """The same grid under the other readings of steady state, and the self-adaptive tournament."""
-    adaptive = model(
-        "adaptive", replacement=SCHEMES[:2], tournament_size=["adaptive"], elitism=[0.1]
-    )
-    models = [*papers_grid(SCHEMES[2:]), adaptive]
-    return deapx.Study(title="Other readings", datasets=datasets, models=models, runs=runs)
-
-
-def length_study(runs=20, datasets=("gc", "car")):
+def length_study(runs=50, datasets=("gc", "car")):
     """Conclusion 7: does a generational run under a size limit gain more from running longer?"""
     grid = {"replacement": SCHEMES[:3], "max_size": [31, None], "generations": [60, 180]}
     models = [model("length", tournament_size=[2], elitism=[0.1], **grid)]
     return deapx.Study(title="Run length", datasets=list(datasets), models=models, runs=runs)
 
 
-def bootstrap_study(runs=20, datasets=DATASETS):
+def bootstrap_study(runs=50, datasets=DATASETS):
     """Bootstrap splits, from which bias and variance can really be told apart."""
     grid = {"replacement": SCHEMES[:3], "tournament_size": [2, 6, 15], "elitism": [0.0]}
     models = [model("bootstrap", **grid)]
@@ -63,9 +51,4 @@ def bootstrap_study(runs=20, datasets=DATASETS):
     )
 
 
-STUDIES = {
-    "main": main_study,
-    "bootstrap": bootstrap_study,
-    "length": length_study,
-    "readings": readings_study,
-}
+STUDIES = {"main": main_study, "bootstrap": bootstrap_study, "length": length_study}

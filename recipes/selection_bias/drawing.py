@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from deapx import plots
 from deapx.study import mean_intervals
-from recipes.reproduction import on_common_splits, read_runs, write_page
+from recipes.reproduction import read_runs, write_page
 from recipes.selection_bias.design import SCHEMES
 from recipes.selection_bias.tables import paper_tables
 from recipes.selection_bias.verdicts import adaptive_verdicts, verdicts
@@ -91,8 +91,8 @@ def draw_all(folder):
             "10% elites": chosen.query("elitism == 0.1"),
         }
 
-    papers, readings = on_common_splits(runs, SCHEMES[:2]), on_common_splits(runs, SCHEMES)
-    pairs = readings.query("tournament_size == 2")
+    papers = runs[runs["replacement"].isin(SCHEMES[:2])]
+    pairs = runs.query("tournament_size == 2")
     pairs = pairs.assign(percent=(100 * pairs["elitism"]).round().astype(int))
     by_limit = {
         "At most 31 nodes": lengths[lengths["max_size"] == "31"],
@@ -100,7 +100,7 @@ def draw_all(folder):
     }
     figures = {
         "tournament": effects_figure(by_elitism(papers), "tournament_size", "Tournament size"),
-        "readings": effects_figure(by_elitism(readings), "tournament_size", "Tournament size"),
+        "readings": effects_figure(by_elitism(runs), "tournament_size", "Tournament size"),
         "elitism": effects_figure({"Tournament 2": pairs}, "percent", "Elites (%)"),
         "length": effects_figure(by_limit, "generations", "Generations"),
         "bias_variance": variance_figure(parts),

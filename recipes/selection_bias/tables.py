@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from recipes.reproduction import beside, on_common_splits
+from recipes.reproduction import beside
 
 COLUMNS = {
     "AUC": ("test_auc", "mean"),
@@ -26,7 +26,7 @@ def digits(column):
 
 def paper_tables(runs, facts, steady):
     """Return the eight tables, with the scheme ``steady`` as the paper's S."""
-    chosen = on_common_splits(runs, ["generational", steady])
+    chosen = runs[runs["replacement"].isin(["generational", steady])]
     # As in the paper, spreads and bests are taken within a data set and configuration.
     cells = chosen.groupby(["dataset", "replacement", "tournament_size", "elitism"]).agg(**COLUMNS)
     cells = cells.reset_index().assign(

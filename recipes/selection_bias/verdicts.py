@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from recipes.reproduction import contrast, judge, on_common_splits
+from recipes.reproduction import contrast, judge
 
 UNITS = {"gap": "points of overfit", "test_auc": "test AUC", "size": "nodes"}
 
 
 def verdicts(runs, lengths, steady):
     """Judge each conclusion, with the scheme ``steady`` as the paper's steady state."""
-    both = on_common_splits(runs, ["generational", steady])
+    both = runs[runs["replacement"].isin(["generational", steady])]
     main, pairs = both.query("elitism <= 0.1"), both.query("tournament_size == 2")
     generational, other = (main[main["replacement"] == name] for name in ("generational", steady))
     is_g2e = main.eval("replacement == 'generational' and tournament_size == 2 and elitism == 0.1")
