@@ -26,8 +26,8 @@ _lock = threading.Lock()
 
 
 class _Child:
-    def __init__(self, launch: Launch) -> None:
-        self.token = launch.token
+    def __init__(self, token: str, launch: Launch) -> None:
+        self.token = token
         self.idle_since: float | None = None
         self.process = subprocess.Popen(
             [sys.executable, "-m", __name__],
@@ -56,9 +56,9 @@ class _Child:
 
 
 def fit_in_child(order: bytes, table_key: str, table: Table | None) -> Outcome:
-    """Do a fit. ``order`` is its pickled `Launch` and `Task`, which Dask is not to look into."""
-    launch, task = pickle.loads(order)
-    child = _hire(launch)
+    """Do a fit. ``order`` is the study's token, its `Launch` and the `Task`, pickled."""
+    token, launch, task = pickle.loads(order)
+    child = _hire(token, launch)
     try:
         outcome = child.fit(task, table_key, table)
     except (EOFError, OSError, pickle.UnpicklingError):
@@ -69,21 +69,21 @@ def fit_in_child(order: bytes, table_key: str, table: Table | None) -> Outcome:
 
 
 def dismiss(token: str) -> None:
-    """End the children of one launch, busy or not."""
+    """End the children of one study, busy or not."""
     with _lock:
         for child in [child for child in _children if child.token == token]:
             child.process.kill()
         _clear_away()
 
 
-def _hire(launch: Launch) -> _Child:
+def _hire(token: str, launch: Launch) -> _Child:
     with _lock:
         _clear_away()
         for child in _children:
-            if child.token == launch.token and child.idle_since is not None:
+            if child.token == token and child.idle_since is not None:
                 child.idle_since = None
                 return child
-        _children.append(_Child(launch))
+        _children.append(_Child(token, launch))
         return _children[-1]
 
 

@@ -2,9 +2,10 @@
 
 import itertools
 import pickle
+import secrets
 import time
 import warnings
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -27,21 +28,22 @@ def on_cluster(work: Iterable[Work], launch: Launch, scheduler: str) -> Generato
         client = distributed.Client(scheduler, timeout=15, set_as_default=False)
     except OSError as error:
         raise OSError(f"No Dask scheduler answers at {scheduler}. Check the address.") from error
+    token = secrets.token_hex(8)
+    orders = ((pickle.dumps((token, launch, task)), task, table) for task, table in work)
     with client:
         try:
-            yield from _outcomes(
-                client, distributed.as_completed(loop=client.loop), work, launch, scheduler
-            )
+            finished = distributed.as_completed(loop=client.loop)
+            yield from _outcomes(client, finished, orders, scheduler)
         finally:
             with suppress(Exception):  # as when the scheduler is gone
                 _count_threads(client, scheduler)
-                client.run(dismiss, launch.token, on_error="ignore")
+                client.run(dismiss, token, on_error="ignore")
 
 
 def _outcomes(
-    client: Any, finished: Any, work: Iterable[Work], launch: Launch, scheduler: str
+    client: Any, finished: Any, waiting: Iterator[tuple[bytes, Task, Table | None]], scheduler: str
 ) -> Generator[Outcome]:
-    waiting, uploaded = iter(work), dict[int, Any]()
+    uploaded: dict[int, Any] = {}
     running: dict[Any, Task] = {}
     threads, counted, staffed = 1, 0.0, time.monotonic()
     while True:
@@ -50,12 +52,11 @@ def _outcomes(
             staffed = counted if threads else staffed
             if counted - staffed > WORKER_PATIENCE:
                 raise OSError(f"The cluster at {scheduler} has no workers. Start some.")
-        for task, table in itertools.islice(waiting, max(3 * threads + 2 - len(running), 0)):
+        for order, task, table in itertools.islice(waiting, max(3 * threads + 2 - len(running), 0)):
             if id(table) not in uploaded:
                 # As a task, not scattered: the scheduler can then replace a lost worker's copy.
                 with warnings.catch_warnings(action="ignore"):  # that the task is large
                     uploaded[id(table)] = client.submit(_same, table, pure=False)
-            order = pickle.dumps((launch, task))
             future = client.submit(
                 fit_in_child, order, str(id(table)), uploaded[id(table)], pure=False
             )

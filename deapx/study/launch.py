@@ -1,8 +1,7 @@
-"""What a fresh worker process takes over from the process that launched the study."""
+"""What a worker process takes over from the process that launched the study."""
 
 import os
 import pickle
-import secrets
 import signal
 import threading
 import time
@@ -15,13 +14,14 @@ import sklearn
 from deap import creator
 
 from deapx.study.fitting import Outcome, Task
+from deapx.study.own_modules import own_code_state
 
 
 class Launch(NamedTuple):
-    """One call of `run_study`. A worker serves one, so it never runs another study's modules."""
+    """The launcher's state. A worker is reused only while it stays equal, so no code is stale."""
 
-    token: str
     folder: str
+    own_code: list[str]
     creator_classes: bytes
     sklearn_config: dict[str, Any]
 
@@ -29,7 +29,7 @@ class Launch(NamedTuple):
     def here(cls, folder: Path) -> Self:
         """Describe this process, for a study whose own modules are in ``folder``."""
         made = [each for each in vars(creator).values() if isinstance(each, creator.MetaCreator)]
-        return cls(secrets.token_hex(8), str(folder), cloudpickle.dumps(made), sklearn.get_config())
+        return cls(str(folder), own_code_state(), cloudpickle.dumps(made), sklearn.get_config())
 
 
 def start_worker(launch: Launch, parent: int) -> None:
