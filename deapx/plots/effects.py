@@ -94,6 +94,7 @@ def plot_effects(
         (ax.hlines if as_rows else ax.vlines)(at, low, high, color=style["color"], linewidth=1.2)
     if as_rows:
         label_rows(ax, levels)
+        ax.locator_params("x", nbins=4)  # more would collide when they have many decimals
     else:
         ax.set_xticks(range(len(names)), names)
         ax.set_xlim(-0.5, len(names) - 0.5)
