@@ -14,14 +14,12 @@ import sklearn
 from deap import creator
 
 from deapx.study.fitting import Outcome, Task
-from deapx.study.own_modules import own_code_state
 
 
 class Launch(NamedTuple):
-    """The launcher's state. A worker is reused only while it stays equal, so no code is stale."""
+    """What fits depend on, besides their `Task`."""
 
     folder: str
-    own_code: list[str]
     creator_classes: bytes
     sklearn_config: dict[str, Any]
 
@@ -29,7 +27,7 @@ class Launch(NamedTuple):
     def here(cls, folder: Path) -> Self:
         """Describe this process, for a study whose own modules are in ``folder``."""
         made = [each for each in vars(creator).values() if isinstance(each, creator.MetaCreator)]
-        return cls(str(folder), own_code_state(), cloudpickle.dumps(made), sklearn.get_config())
+        return cls(str(folder), cloudpickle.dumps(made), sklearn.get_config())
 
 
 def start_worker(launch: Launch, parent: int) -> None:

@@ -1,9 +1,9 @@
 """The user's own modules, as against libraries: finding them, reading them, forgetting them."""
 
 import dis
+import functools
 import importlib
 import importlib.util
-import os
 import site
 import sys
 import sysconfig
@@ -22,18 +22,18 @@ _LIBRARIES = tuple(
         Path(__file__).parents[1],
     )
 )
-# A function may import these when it runs, so that only a worker ever loads them.
-_files_read: set[Path] = set()
 
 
-def own_code_state() -> list[str]:
-    """Return what changes if importing the user's modules again could give other code."""
-    modules = [each for each in list(sys.modules.values()) if isinstance(each, types.ModuleType)]
-    loaded = {str(file) for each in modules if (file := vars(each).get("__file__"))}
-    # The quick test by spelling leaves few files for the slow one.
-    others = {Path(file) for file in loaded if not file.startswith(tuple(map(str, _LIBRARIES)))}
-    own = sorted(file for file in others | _files_read if file.is_file() and not is_installed(file))
-    return [os.getcwd(), *sys.path, *(f"{file} {file.stat().st_mtime_ns}" for file in own)]
+def has_own_modules() -> bool:
+    """Tell whether this process has imported a module that is neither a library nor its script."""
+    return _has_own_modules(len(sys.modules))
+
+
+@functools.lru_cache(maxsize=1)
+def _has_own_modules(count: int) -> bool:
+    modules = [each for name, each in list(sys.modules.items()) if "_main__" not in name]
+    files = (vars(each).get("__file__") for each in modules if isinstance(each, types.ModuleType))
+    return not all(map(is_installed, {Path(file).parent for file in files if file}))
 
 
 @contextmanager
@@ -102,7 +102,6 @@ def module_sources(module: str, found: dict[str, bytes]) -> dict[str, bytes]:
     places = [Path(place) for place in spec.submodule_search_locations or [str(spec.origin)]]
     if not is_installed(places[0]):
         files = sorted(f for p in places for f in (p.rglob("*.py") if p.is_dir() else [p]))
-        _files_read.update(files)
         found[top] = b"".join(file.read_bytes() for file in files)
         for file in files:
             with suppress(SyntaxError, ValueError):

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import sys
 import threading
 import warnings
 from collections.abc import Generator, Iterable, Iterator
@@ -10,11 +11,14 @@ from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
 
-from deapx.study.fitting import Outcome, Work, do_fit
+from deapx.study.fitting import Outcome, Task, Work, do_fit
 from deapx.study.launch import Launch, died, start_worker
+from deapx.study.own_modules import has_own_modules
+from deapx.study.sources import Table
 
 # Studies in threads would share the global generators, or joblib's one pool.
 _one_study_at_a_time = threading.RLock()
+_spent_pools: set[tuple[Any, ...]] = set()
 
 
 def in_processes(work: Iterable[Work], launch: Launch, jobs: int) -> Generator[Outcome]:
@@ -27,21 +31,25 @@ def in_processes(work: Iterable[Work], launch: Launch, jobs: int) -> Generator[O
 
 
 def _in_pool(work: Iterable[Work], launch: Launch, jobs: int) -> Generator[Outcome]:
+    # joblib keeps its workers for as long as their arguments stay the same, which spares the next
+    # study two seconds. It must not once they hold the user's modules, which may be edited.
+    identity = (len(_spent_pools), os.getcwd(), *sys.path, *os.environ.items())
     waiting = iter(work)
     sent: dict[tuple[Any, ...], Work] = {}
 
     def calls(items: Iterable[Work]) -> Iterator[Any]:
         for task, table in items:
             sent[task[:3]] = task, table
-            yield delayed(do_fit)(task, table)
+            yield delayed(_fit_in_worker)(task, table)
 
     def outcomes(items: Iterable[Work]) -> Generator[Outcome]:
-        # joblib keeps its processes only for as long as these arguments stay the same.
-        options = {"initializer": start_worker, "initargs": (launch, os.getpid())}
+        options = {"initializer": _start, "initargs": (launch, os.getpid(), identity)}
         pool = Parallel(jobs, "loky", return_as="generator_unordered", batch_size=1, **options)
         finished = pool(calls(items))
         try:
-            for outcome in finished:
+            for outcome, is_spent in finished:
+                if is_spent:
+                    _spent_pools.add(identity)
                 del sent[outcome.cell, outcome.run, outcome.fold]
                 yield outcome
         finally:
@@ -60,3 +68,11 @@ def _in_pool(work: Iterable[Work], launch: Launch, jobs: int) -> Generator[Outco
                 except BrokenExecutor:
                     yield died(task)
             sent.clear()
+
+
+def _start(launch: Launch, parent: int, identity: object) -> None:
+    start_worker(launch, parent)
+
+
+def _fit_in_worker(task: Task, table: Table | None) -> tuple[Outcome, bool]:
+    return do_fit(task, table), has_own_modules()
