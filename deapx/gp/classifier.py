@@ -221,7 +221,7 @@ class GPClassifier(FrontClassifier):
         self.front_members_ = [front for _, front in results]
         self.populations_ = [run.population for run in runs]
         self._keep(runs)
-        # A twin's rows are too few to hold some out, and may lack a column that a formula names.
+        # A twin's rows are too few to hold some out, and its columns have no names for formulas.
         self._judge_confidence(
             table, codes, seed, weights, patience=None, initial_formulas=None, verbose=False
         )

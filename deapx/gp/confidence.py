@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from deapx.arrays import Floats, Positions
-from deapx.estimator import positive_classes, stratified_folds
+from deapx.estimator import encode_labels, positive_classes, stratified_folds
 
 _FOLDS, _NEVER_HELD_OUT = 3, -1
 _LEAST_CONFIDENCE = 0.02  # 0 would lose the ranking
@@ -18,7 +18,7 @@ _LEAST_CONFIDENCE = 0.02  # 0 would lose the ranking
 
 def held_out_confidence(
     fit_twin: Callable[[Positions], Any],
-    table: Any,
+    features: Floats,
     folds: Positions,
     codes: Positions,
     weights: Floats,
@@ -26,11 +26,13 @@ def held_out_confidence(
     """Return the factor, up to 1, that makes twins' log-odds best on rows that they never saw."""
     judged = []
     for fold in sorted(set(folds.tolist()) - {_NEVER_HELD_OUT}):
+        seen, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         try:
-            twin, rows = fit_twin(np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold)
+            encode_labels(codes[seen])
         except ValueError:  # too few rows are left, as when each of many classes has two
             continue
-        log_odds = twin.decision_function(table.take(rows, axis=0)).reshape(len(rows), -1)
+        twin = fit_twin(seen)
+        log_odds = twin.decision_function(features[rows]).reshape(len(rows), -1)
         right = codes[rows, None] == twin.classes_[list(positive_classes(len(twin.classes_)))]
         judged.append((np.where(right, log_odds, -log_odds), weights[rows]))
 

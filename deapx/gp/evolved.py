@@ -120,16 +120,22 @@ class EvolvedClassifier(FormulaClassifier):
             twin = clone(self).set_params(random_state=seed, **changes)
             twin._is_twin = True
             options = {} if weights is None else {"sample_weight": weights[rows]}
-            return twin.fit(table.take(rows, axis=0), codes[rows], **options)
+            return twin.fit(features[rows], codes[rows], **options)
 
         self.confidence_ = 1.0
         counts = np.ones(len(codes)) if weights is None else weights
-        if len(self.encoder_.feature_names) > counts.sum() and np.ptp(codes) and not self._is_twin:
-            with warnings.catch_warnings(action="ignore"):  # about columns, which the model gave
-                folds = twin_folds(
-                    self.encoder_.transform(table), codes, np.random.default_rng(seed)
-                )
-                self.confidence_ = held_out_confidence(fit_twin, table, folds, codes, counts)
+        if self._is_twin or len(self.encoder_.feature_names) <= counts.sum() or not np.ptp(codes):
+            return
+        features = self.encoder_.transform(table)
+        folds = twin_folds(features, codes, np.random.default_rng(seed))
+        try:
+            self.confidence_ = held_out_confidence(fit_twin, features, folds, codes, counts)
+        except Exception as error:  # the user's own code may be tied to these very rows
+            warnings.warn(
+                "With more features than rows, the probabilities may be far too sure. They could "
+                f"not be checked, since a fit on part of the rows raised {error!r}.",
+                stacklevel=4,
+            )
 
     def _calibrate(self, table: Any, codes: Positions, weights: Floats | None = None) -> None:
         """Set all that follows from ``trees_``."""

@@ -209,3 +209,16 @@ def test_a_fitness_that_is_never_a_number_is_refused():
 def test_a_wide_table_too_thin_for_twins_gets_the_least_confidence():
     table = np.random.default_rng(0).normal(size=(48, 60))
     assert small(generations=0).fit(table, np.arange(48) % 24).confidence_ == 0.02
+
+
+def test_twins_share_the_models_encoding_and_their_failure_is_told():
+    rng, labels = np.random.default_rng(0), np.arange(24) % 2
+    table = (
+        pd.DataFrame(rng.normal(size=(24, 30)))
+        .add_prefix("x")
+        .assign(stage=[*"12" * 11, "3", "4a"])
+    )
+    assert small().fit(table, labels).confidence_ < 1
+    tied_to_rows = small(fitness=lambda y, scores: np.average(scores * y, weights=np.ones(24)))
+    with pytest.warns(UserWarning, match="far too sure"):
+        assert tied_to_rows.fit(table, labels).confidence_ == 1
