@@ -1,5 +1,6 @@
 """Reading the rows that ``deapx predict`` labels, lined up with the model's columns."""
 
+import math
 import warnings
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,7 @@ def read_new_rows(path: Path, options: dict[str, Any], model: Any, training: dic
         frame[source] = frame[source].mask(frame[source].isin(markers))
     X = frame[sources].set_axis(names, axis=1)
     _warn_of_gaps(X)
+    _warn_of_other_units(X, training.get("ranges", {}))
     return X if has_names else X.to_numpy()
 
 
@@ -110,3 +112,15 @@ def _warn_of_gaps(X: pd.DataFrame) -> None:
         messages.append(f"Empty in every row: {listing(map(repr, empty))}.")
     for message in messages:
         warnings.warn(message, stacklevel=3)
+
+
+def _warn_of_other_units(X: pd.DataFrame, ranges: dict[str, list[float]]) -> None:
+    """Catch 5 where training had 5%, or grams where it had kilograms."""
+    for name, values in X.select_dtypes("number").items():
+        low, high = ranges.get(name, (-math.inf, math.inf))
+        if 2 * values.between(low, high).sum() < values.count():
+            warnings.warn(
+                f"Column {name!r} lies mostly outside its range in training, {low:.6g} to "
+                f"{high:.6g}. Check its units.",
+                stacklevel=3,
+            )

@@ -68,6 +68,10 @@ def read_training_table(
             if isinstance(column, CategoryColumn) and column.categories
         ],
         "gaps": [(name, int(count)) for name, count in X.isna().sum().items() if count],
+        "ranges": {
+            name: [float(values.min()), float(values.max())]
+            for name, values in X.select_dtypes("number").dropna(axis=1, how="all").items()
+        },
         "left_out": list(left_out.items()),
     }
     return X, pd.Series(labels[codes], index=X.index, name=y.name), record

@@ -405,3 +405,11 @@ def test_an_analysts_table_gives_one_model_from_csv_excel_and_parquet(run, refus
         formulas.add((model.formula_, *(round(c.fill, 9) for c in model.encoder_.columns)))
     assert len(formulas) == 1
     assert ".csv" in refused("predict", "a.json", "t.csv", "--out", "p.xlsx")
+
+
+def test_plain_numbers_where_training_had_percentages_draw_a_warning(run):
+    Path("old.csv").write_text("share,y\n" + "".join(f"{n}%,{n > 50}\n" for n in range(1, 100, 3)))
+    run("fit", "old.csv", "--model", "fuzzy", "--out", "share.json")
+    for cells, warns in [("5\n10", True), ("0.05\n0.1", False), ("5%\n10%", False)]:
+        Path("new.csv").write_text(f"share\n{cells}\n")
+        assert ("Check its units" in run("predict", "share.json", "new.csv").err) == warns

@@ -86,7 +86,8 @@ def read_parquet(data: bytes, options: ReadOptions) -> Table:
         if pa.types.is_decimal(column.type):
             column = column.cast(pa.float64())
         # Dates and times are text, as they are in the other formats.
-        is_text = options.keeps_as_text(name) or pa.types.is_temporal(column.type)
+        is_date = pa.types.is_temporal(column.type) and not pa.types.is_duration(column.type)
+        is_text = is_date or options.keeps_as_text(name)
         if is_text and not pa.types.is_nested(column.type):
             texts = [None if cell is None else str(cell) for cell in column.to_pylist()]
             column = pa.array(texts, pa.large_string())
