@@ -13,6 +13,7 @@ from deapx.cli.files import reading_options, user_path
 from deapx.data import CategoryColumn, ColumnWarning, TableEncoder
 from deapx.data.categories import category_text, holds_categories, holds_dates
 from deapx.data.names import find_column, loose, match_name
+from deapx.data.reading.options import ReadOptions
 from deapx.estimator import encode_labels
 from deapx.wording import counted, listing
 
@@ -42,10 +43,12 @@ def read_training_table(
     labels, codes = _classes(_commonest_spellings(y) if arguments.merge_labels else y)
 
     # Declared categories stay so even where every cell, or every training cell, is a number.
-    as_text = {loose(name) for name in (arguments.text or []) + (arguments.verbatim or [])}
-    dates = [name for name in X if loose(name) not in as_text and holds_dates(X[name])]
-    texts = [name for name in X if loose(name) in as_text or holds_categories(X[name])]
-    texts = [name for name in texts if name not in dates]
+    options = reading_options(arguments)
+    declared = ReadOptions.parse(options).keeps_as_text
+    dates = {name for name in X if not declared(name) and holds_dates(X[name])}
+    texts = [
+        name for name in X if name not in dates and (declared(name) or holds_categories(X[name]))
+    ]
     X = X.astype(dict.fromkeys(texts, "category"))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ColumnWarning)  # fitting warns of any that stay
@@ -55,7 +58,7 @@ def read_training_table(
     X = X.drop(columns=unused)
     record = {
         "source": user_path(arguments.table).name,
-        "options": reading_options(arguments),
+        "options": options,
         "columns": columns,
         "target": y.name,
         "rows": len(y),

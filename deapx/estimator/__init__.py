@@ -3,6 +3,7 @@
 from deapx.estimator.base import BaseClassifier, safe_to_pass
 from deapx.estimator.classes import (
     encode_labels,
+    has_both_sides,
     positive_classes,
     stratified_folds,
     validation_split,
@@ -14,6 +15,7 @@ __all__ = [
     "RandomState",
     "draw_seed",
     "encode_labels",
+    "has_both_sides",
     "positive_classes",
     "safe_to_pass",
     "seed_parameters",

@@ -56,6 +56,11 @@ def positive_classes(n_classes: int) -> range:
     return range(1 if n_classes == 2 else 0, n_classes)
 
 
+def has_both_sides(codes: Positions, code: int) -> bool:
+    """Tell whether there are rows of a class and of the rest. A split or weights can leave none."""
+    return bool(0 < np.count_nonzero(codes == code) < len(codes))
+
+
 def stratified_folds(codes: NDArray[Any], n_folds: int, rng: np.random.Generator) -> Positions:
     """Deal the rows of each class in turn to the folds, in random order. Any class size will do."""
     order = np.lexsort((rng.random(len(codes)), codes))

@@ -44,9 +44,9 @@ class FuzzyClassifier(BaseClassifier):
     ----------
     grid
         ``"pooled"``: a 4-term grid for each feature, and small grids on pairs and triples that
-        seem to interact; constant and repeated features get none.
-        A number of terms, or one for each feature: a full grid, of at most
-        20,000 rules. ``"25"``, ``"78T"`` or ``"78R"``: the paper's models, with ``scale=None``.
+        seem to interact; constant and repeated features get none. A number of terms, or one for
+        each feature: a full grid, of at most 20,000 rules. ``"25"``, ``"78T"`` or ``"78R"``: the
+        paper's models, with ``scale=None``.
     regions
         Extra grids, in the user's names and units. Each is like
         ``{"bounds": {"age": (30, 50), "bmi": (25, 40)}, "terms": 3, "right_angled": True}``.

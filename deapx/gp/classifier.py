@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice, check_count, check_hook, check_rate
 from deapx.data import SCALES
-from deapx.estimator import RandomState, draw_seed
+from deapx.estimator import RandomState, draw_seed, has_both_sides
 from deapx.evolution import REPLACEMENTS, elite_count, seeded_random
 from deapx.gp.fitness import BatchFitness, Penalised
 from deapx.gp.front import FrontClassifier, front_members, size_front
 from deapx.gp.initial import initial_trees
 from deapx.gp.leaves import drop_redundant_leaves
-from deapx.gp.runs import Run, constant_run, has_both_sides
+from deapx.gp.runs import Run, constant_run
 from deapx.gp.samples import Samples, split_samples
 from deapx.gp.toolbox import as_individuals, breeding_toolbox
 from deapx.gp.warm_start import resume_run

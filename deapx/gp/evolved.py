@@ -12,11 +12,11 @@ from tqdm.auto import tqdm
 
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice, check_count, check_step_rates
-from deapx.estimator import positive_classes
+from deapx.estimator import has_both_sides, positive_classes
 from deapx.evolution import iter_evolve
 from deapx.gp.confidence import held_out_confidence, twin_folds
 from deapx.gp.formula_classifier import FormulaClassifier, by_row
-from deapx.gp.runs import Run, has_both_sides
+from deapx.gp.runs import Run
 from deapx.gp.toolbox import MAX_POPULATION
 from deapx.metrics import fit_calibration
 from deapx.metrics.calibration import certain_calibration

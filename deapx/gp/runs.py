@@ -4,9 +4,6 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
-
-from deapx.arrays import Positions
 from deapx.trees import Tree, constant
 
 
@@ -71,11 +68,6 @@ class Run:
         known = [tree for tree in self.stages if tree is not None]
         before, after = len(self.stages) - len(known), length - len(self.stages)
         return known[:1] * before + known + [self.chosen] * after
-
-
-def has_both_sides(codes: Positions, code: int) -> bool:
-    """Tell whether rows of a class and of the rest remain, which weights of 0 can prevent."""
-    return bool(0 < np.count_nonzero(codes == code) < len(codes))
 
 
 def constant_run(label: object) -> Run:

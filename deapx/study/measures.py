@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from deapx.arrays import Floats, Mask, Positions
-from deapx.estimator import safe_to_pass
+from deapx.estimator import has_both_sides, positive_classes, safe_to_pass
 from deapx.metrics import auc_rows
 from deapx.metrics.labels import smaller_class_first
 from deapx.study.store import ROC_POINTS
@@ -27,10 +27,8 @@ def measure(
     """Return a fit's single values and its arrays, by the names that the store uses."""
     # One call for all rows is quicker than two, and a row's prediction ignores the other rows.
     classes, codes = np.unique(y, return_inverse=True)
-    predicted, scores = (
-        np.asarray(model.predict(safe_to_pass(X, model))),
-        _scores(model, X, classes),
-    )
+    predicted = np.asarray(model.predict(safe_to_pass(X, model)))
+    scores = _scores(model, X, classes)
     final = final_step(model)
     size = getattr(final, "n_nodes_", getattr(final, "n_rules_", None))
     formula = getattr(final, "formula_", None)
@@ -44,7 +42,7 @@ def measure(
         measures[f"n_{part}"] = len(np.unique(rows))  # a bootstrap repeats rows
 
     arrays: dict[str, NDArray[Any]] = {}
-    if len(classes) == 2 and len(np.unique(codes[test])) == 2:
+    if len(classes) == 2 and has_both_sides(codes[test], 1):
         rarer = int(2 * codes.sum() <= len(codes))
         arrays["roc"] = _roc(codes[test] == rarer, scores[test, 0] * (2 * rarer - 1))
     if keep_predictions:
@@ -77,7 +75,7 @@ def _scores(model: Any, X: Any, classes: NDArray[Any]) -> Floats:
     scores = np.zeros((len(own), len(classes)))
     known = np.searchsorted(classes, model.classes_)
     scores[:, known] = np.column_stack([-own, own]) if own.ndim == 1 else own
-    return np.nan_to_num(scores[:, 1:] if len(classes) == 2 else scores)
+    return np.nan_to_num(scores[:, positive_classes(len(classes))])
 
 
 def _score_against_the_rest(model: Any) -> None:
@@ -95,9 +93,9 @@ def _mean_auc(codes: Positions, scores: Floats) -> Floats:
     """For (models, rows, outputs) scores, each model's AUC, averaged one class against the rest."""
     aucs = []
     for output in range(scores.shape[2]):
-        positive = codes == (1 if scores.shape[2] == 1 else output)
-        if 0 < positive.sum() < len(codes):
-            order, n_first, first_is_positive = smaller_class_first(positive)
+        code = 1 if scores.shape[2] == 1 else output
+        if has_both_sides(codes, code):
+            order, n_first, first_is_positive = smaller_class_first(codes == code)
             aucs.append(
                 auc_rows(np.ascontiguousarray(scores[:, order, output]), n_first, first_is_positive)
             )
