@@ -1,5 +1,6 @@
 """Compiler options for every numba kernel."""
 
+import functools
 import logging
 import multiprocessing
 from collections.abc import Callable
@@ -43,7 +44,7 @@ def kernel(function: F) -> F:
     numba judges its cache by the function's own file alone, so a kernel must share a file
     with every helper and constant that it uses.
     """
-    return _compiled(function)
+    return cast(F, _cached(numba.njit, function, **_OPTIONS))
 
 
 def summing_kernel(function: F) -> F:
@@ -51,7 +52,25 @@ def summing_kernel(function: F) -> F:
 
     Results repeat exactly on one machine, but may differ in their last bits on another.
     """
-    return _compiled(function, fastmath={"reassoc"})
+    return cast(F, _cached(numba.njit, function, fastmath={"reassoc"}, **_OPTIONS))
+
+
+class BlockKernel:
+    """A loop ``function(out, a, b, c, n)`` over pointers to ``n`` floats, called by its address.
+
+    So the evaluator needs no list of operations, and only those in use are ever compiled.
+    """
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self.function = function
+
+    @functools.cached_property
+    def address(self) -> int:
+        """Where the compiled loop is, in this process."""
+        pointer = numba.types.CPointer(numba.float64)
+        signature = numba.void(pointer, pointer, pointer, pointer, numba.int64)
+        self._compiled = _cached(numba.cfunc, self.function, signature, error_model="numpy")
+        return int(self._compiled.address)
 
 
 def inline(function: F) -> F:
@@ -59,8 +78,8 @@ def inline(function: F) -> F:
     return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def _compiled(function: F, **options: Any) -> F:
+def _cached(compiler: Any, function: Callable[..., Any], *signature: Any, **options: Any) -> Any:
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
+        return compiler(*signature, cache=True, **options)(function)
     except RuntimeError:  # no writable cache folder
-        return cast(F, numba.njit(**_OPTIONS, **options)(function))
+        return compiler(*signature, **options)(function)
