@@ -54,13 +54,14 @@ _TURNS_PER_RADIAN = int(  # 2**1200 / (2 pi)
     "3d18fd9a797fa8b5d49eeb1faf97c5ecf41ce7de294a4ba9afed7ec47e357421580cc11bf1e",
     16,
 )
-# Entry e is 2**(e - 48) / (2 pi) modulo 1, rounded to 48 bits. It is signed, and so at most 1/2,
-# which leaves `_reduce_huge` the one spare bit that keeps its sums exact.
-_PREFIXES = [((_TURNS_PER_RADIAN >> (1247 - j)) + 1) >> 1 for j in range(1216)]
-_TURNS = np.array([b - (a << 48) for a, b in zip(_PREFIXES, _PREFIXES[48:], strict=False)]) / 2**48
+# Entry e + 1075, the exponent field of m * 2**e, is 2**e / (2 pi) modulo 1, rounded to 48 bits.
+# It is signed, and so at most 1/2: `_reduce_huge` needs that spare bit to keep its sums exact.
+_PREFIXES = [0] * 1075 + [((_TURNS_PER_RADIAN >> (1199 - j)) + 1) >> 1 for j in range(1165)]
+_TURNS = np.array([(_PREFIXES[i + 48] - (_PREFIXES[i] << 48)) / 2**48 for i in range(2192)])
 
 
 def _horner(builder: Any, x: Any, coefficients: Any) -> Any:
+    """Horner's rule takes the fewest steps, and `_loop` hides their latency."""
     *rest, total = cgutils.unpack_tuple(builder, coefficients)
     for coefficient in reversed(rest):
         total = builder.fma(total, x, coefficient)
@@ -76,11 +77,13 @@ def _instruction(result: Any, emit: Callable[..., Any]) -> Any:
     return intrinsic(lambda _, *types: (result(numba.types.StarArgTuple(types)), generate))
 
 
-_fma = _instruction(float64, ir.IRBuilder.fma)
-_where = _instruction(float64, ir.IRBuilder.select)
-_polynomial = _instruction(float64, _horner)
-_bits = _instruction(int64, lambda builder, x: builder.bitcast(x, ir.IntType(64)))
-_float = _instruction(float64, lambda builder, x: builder.bitcast(x, ir.DoubleType()))
+_fma: Callable[..., float] = _instruction(float64, ir.IRBuilder.fma)
+_where: Callable[..., float] = _instruction(float64, ir.IRBuilder.select)
+_polynomial: Callable[..., float] = _instruction(float64, _horner)
+_bits: Callable[..., int] = _instruction(int64, lambda code, x: code.bitcast(x, ir.IntType(64)))
+_float: Callable[..., float] = _instruction(
+    float64, lambda code, x: code.bitcast(x, ir.DoubleType())
+)
 
 
 def _loop(function: Callable[[float, float], float]) -> Any:
@@ -115,7 +118,7 @@ def _loop(function: Callable[[float, float], float]) -> Any:
 
 @inline
 def _add_product(total: float, x: float, y: float) -> tuple[float, float]:
-    """``total + x * y`` and its rounding error, if ``total`` is the larger or the coarser term."""
+    """Fast2Sum: ``total + x * y`` and its error, if ``total`` is the larger or the coarser term."""
     rounded = total + x * y
     return rounded, _fma(x, y, total - rounded)
 
@@ -198,6 +201,7 @@ def _precise_log(x: float) -> tuple[float, float]:
 
 
 def _power(x: float, y: float) -> float:
+    """``exp(y log |x|)`` in extra precision, and then the special cases of C's ``pow``."""
     log_x, log_low = _precise_log(abs(x))
     product = y * log_x
     r, k, biased = _reduce_exp(_clamp_exp(product, 710.0))
@@ -237,15 +241,16 @@ def _reduce_angle(x: float, step: float, half: bool) -> tuple[float, float, floa
 @inline
 def _reduce_huge(x: float, step: float, half: bool) -> tuple[float, float, float]:
     """Payne-Hanek: the same for ``x = m * 2**e``, from 192 bits of ``2**e / (2 pi)`` modulo 1."""
-    e = max(((_bits(x) >> 52) & 0x7FF) - 1075, -48)
+    field = (_bits(x) >> 52) & 0x7FF
     m = copysign(_float((_bits(x) & _MANTISSA) | _bits(2.0**52)), x)
-    first, second = _TURNS[e + 48], _TURNS[e + 96]
+    first, second = _TURNS[field], _TURNS[field + 48]
+    # Near a multiple of the step the leading terms cancel, so those must be summed exactly.
     turns = _fma(m, first, -np.rint(m * first))
     k, parity = _nearest(_fma(m * 2.0**-48, second, turns), 2 / step, half)
     turns, low = _add_product(_fma(k, -step / 2, turns), m * 2.0**-48, second)
     turns, low = _add_product(turns, low, 1.0)
-    turns, lower = _add_product(turns, m * 2.0**-96, _TURNS[e + 144])
-    low = _fma(m * 2.0**-144, _TURNS[e + 192], low + lower)
+    turns, lower = _add_product(turns, m * 2.0**-96, _TURNS[field + 96])
+    low = _fma(m * 2.0**-144, _TURNS[field + 144], low + lower)
     low = _fma(turns, 2 * _PI_LOW, low * (2 * _PI))
     r = _fma(turns, 2 * _PI, low)
     return r, _fma(turns, 2 * _PI, -r) + low, parity
@@ -254,7 +259,7 @@ def _reduce_huge(x: float, step: float, half: bool) -> tuple[float, float, float
 @inline
 def _sine(r: float, low: float, parity: float) -> float:
     z = _fma(r, r, _FLOOR)
-    size = _fma(abs(r), z * _polynomial(z, _SIN), abs(r))
+    size = _fma(abs(r), z * _polynomial(z, _SIN), abs(r))  # rounding may take it past 1
     return copysign(_where(size > 1.0, 1.0, size), _float(_bits(r) ^ _bits(parity)))
 
 
@@ -263,12 +268,15 @@ def _tangent(r: float, low: float, parity: float) -> float:
     z = _fma(r, r, _FLOOR)
     above = copysign(r + _fma(r, z * _polynomial(z, _TAN_ABOVE), low), r)
     below = _fma(z, _polynomial(z, _TAN_BELOW), 1.0)
-    odd = _bits(parity) < 0
+    odd = _bits(parity) < 0  # tan(r + pi / 2) = -1 / tan(r)
     return _where(odd, -below, above) / _where(odd, above, below)
 
 
 def _periodic(finish: Callable[[float, float, float], float], step: float, half: bool) -> Any:
-    """``run(out, a, n)``, which applies ``finish`` to each reduced angle."""
+    """``run(out, a, n)``, which reduces angles by multiples of ``step * pi`` for ``finish``.
+
+    With ``half`` it takes odd multiples of half that, which turns a sine into a cosine.
+    """
 
     @_loop
     def moderate(x: float, _: float) -> float:
