@@ -33,8 +33,11 @@ from .evolution import (
 from .fuzzy import FuzzyClassifier as FuzzyClassifier
 from .gp import (
     AUCFitness as AUCFitness,
+    ErrorFitness as ErrorFitness,
     GPClassifier as GPClassifier,
     GPEnsembleClassifier as GPEnsembleClassifier,
+    LabelFitness as LabelFitness,
+    ScoreFitness as ScoreFitness,
     ToolboxClassifier as ToolboxClassifier,
     gp_toolbox as gp_toolbox,
 )
@@ -76,6 +79,7 @@ from .trees import (
     mut_point as mut_point,
     mut_subtree as mut_subtree,
     parse_formula as parse_formula,
+    primitive_report as primitive_report,
     primitive_set as primitive_set,
     simplify as simplify,
 )

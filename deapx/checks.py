@@ -37,6 +37,17 @@ def check_step_rates(**rates: Any) -> list[float]:
     return values
 
 
+def check_direction(better: str | None, weight: float, name: str) -> None:
+    """Refuse a fitness weight that would make evolution seek an evaluator's worst values."""
+    if (better == "lower" and weight > 0) or (better == "higher" and weight < 0):
+        harm, weights = ("maximise", "(-1.0,)") if weight > 0 else ("minimise", "(1.0,)")
+        raise ValueError(
+            f"{name} gives values where {better} is better, but the individuals' fitness has the "
+            f"weight {weight}, so evolution would {harm} them. Write weights={weights} in the "
+            f"creator.create call for the fitness, or pass weights={weights} to breeding_toolbox."
+        )
+
+
 def check_jobs(name: str, value: Any) -> int:
     """Return a number of workers. As in scikit-learn, -1 is every core and -2 all but one."""
     if not isinstance(value, Integral) or value == 0:

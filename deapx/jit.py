@@ -10,6 +10,8 @@ import numba
 from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
+#: Whether NUMBA_DISABLE_JIT is set. Trees then run through NumPy.
+DISABLED = bool(getattr(numba.config, "DISABLE_JIT", False))
 
 # No fastmath: it changes rounding, and with it AUC ties, and makes NaN undetectable.
 # numba's cache ignores these options: after changing one, edit every file that has a kernel.

@@ -13,7 +13,8 @@ from deapx.checks import check_choice, check_count, check_hook, check_rate
 from deapx.data import SCALES
 from deapx.estimator import RandomState, draw_seed, has_both_sides
 from deapx.evolution import REPLACEMENTS, elite_count, seeded_random
-from deapx.gp.fitness import BatchFitness, Penalised
+from deapx.gp.batch_fitness import BatchFitness
+from deapx.gp.fitness import Penalised
 from deapx.gp.front import FrontClassifier, front_members, size_front
 from deapx.gp.initial import initial_trees
 from deapx.gp.leaves import drop_redundant_leaves

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from deapx.checks import check_count
+from deapx.gp.batch_fitness import BatchFitness
 from deapx.gp.evolved import EvolvedClassifier
-from deapx.gp.fitness import BatchFitness
 
 
 class FrontClassifier(EvolvedClassifier):

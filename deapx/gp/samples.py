@@ -10,7 +10,8 @@ from deap import gp
 from deapx.arrays import Floats, Positions
 from deapx.data import TableEncoder
 from deapx.estimator import validation_split
-from deapx.gp.fitness import AUCFitness, BatchFitness, MeasureFitness
+from deapx.gp.batch_fitness import BatchFitness
+from deapx.gp.fitness import AUCFitness, MeasureFitness
 from deapx.gp.leaves import clip_extremes
 
 

@@ -16,6 +16,19 @@ class Tally(NamedTuple):
     negatives: NDArray[Any]
 
 
+def checked_labels(y: ArrayLike, name: str = "y") -> NDArray[Any]:
+    """Return one column of labels, of which none is missing."""
+    labels = _column(np.asarray(y), name)
+    if labels.dtype.kind in "US" and not isinstance(y, np.ndarray):
+        # NumPy turns a NaN among strings into the text "nan".
+        labels = np.asarray(y, dtype=object).ravel()
+    if _has_missing(labels):
+        raise ValueError(f"{name} has missing or infinite labels. Drop those rows or label them.")
+    if not len(labels):
+        raise ValueError(f"{name} is empty. Give rows of two classes.")
+    return labels
+
+
 def positive_rows(y: ArrayLike, name: str = "y") -> Mask:
     """Check binary labels, and mark the rows that have the greater one.
 
@@ -35,14 +48,7 @@ def positive_rows(y: ArrayLike, name: str = "y") -> Mask:
     ValueError
         If a label is missing or infinite, or there are not exactly two classes.
     """
-    labels = _column(np.asarray(y), name)
-    if labels.dtype.kind in "US" and not isinstance(y, np.ndarray):
-        # NumPy turns a NaN among strings into the text "nan".
-        labels = np.asarray(y, dtype=object).ravel()
-    if _has_missing(labels):
-        raise ValueError(f"{name} has missing or infinite labels. Drop those rows or label them.")
-    if not len(labels):
-        raise ValueError(f"{name} is empty. Give rows of two classes.")
+    labels = checked_labels(y, name)
     like_first: Mask = labels == labels[0]
     others = labels[~like_first]
     if not len(others):
@@ -89,12 +95,8 @@ def labelled_scores(y_true: ArrayLike, y_score: ArrayLike) -> tuple[Mask, Floats
     return positive, scores
 
 
-def row_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:
-    """Check weights, and return them as counts of rows.
-
-    Those above 0 are rescaled if their mean is below 1 or above a million, so that the calibration
-    does not take shares for a lack of rows, and no product overflows.
-    """
+def checked_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:
+    """Return a weight of 0 or more for each row, not all 0."""
     try:
         weights = np.array(sample_weight, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -107,6 +109,16 @@ def row_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:
         raise ValueError("sample_weight has negative, NaN or infinite values. Give 0 or more.")
     if not weights.any():
         raise ValueError("sample_weight is zero for every row. Give some rows a weight above 0.")
+    return weights
+
+
+def row_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:
+    """Check weights, and return them as counts of rows.
+
+    Those above 0 are rescaled if their mean is below 1 or above a million, so that the calibration
+    does not take shares for a lack of rows, and no product overflows.
+    """
+    weights = checked_weights(sample_weight, n_rows)
     shares = weights / weights.max()
     mean_share = shares[weights > 0].mean()
     return weights if 1 <= mean_share * weights.max() <= 1e6 else np.asarray(shares / mean_share)

@@ -13,7 +13,7 @@ from deapx import __version__
 from deapx.checks import check_bytes
 from deapx.model_files.models import decode_model, encode_model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 256 * 2**20
 _FORMAT = "deapx model"
 PathLike = str | os.PathLike[str]
@@ -28,8 +28,8 @@ def save(
 ) -> None:
     """Write a fitted deapx estimator, or a tree, as JSON. A failure leaves any old file whole.
 
-    Code cannot be saved: a primitive or a learner of your own is a ValueError, and a hook such
-    as ``configure`` is left out with a warning. Use pickle or joblib for those.
+    Code cannot be saved: a primitive that is not compiled or a learner of your own is a ValueError,
+    and a hook such as ``configure`` is left out with a warning. Use pickle or joblib for those.
 
     Parameters
     ----------
@@ -101,7 +101,8 @@ def _read(path: PathLike) -> dict[str, Any]:
             f"{FORMAT_VERSION}. Upgrade deapx."
         )
     content = {key: document.get(key) for key in ("notes", "model")}
-    sound = version == FORMAT_VERSION and isinstance(content["notes"], dict)
+    # Format 2 only adds to format 1.
+    sound = version in (1, FORMAT_VERSION) and isinstance(content["notes"], dict)
     if not sound or document.get("sha256") != _checksum(content):
         raise ValueError(f"{path} is damaged or was edited: it does not match its checksum.")
     return document

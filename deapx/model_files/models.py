@@ -149,7 +149,7 @@ def _encode_fitted(fitted: dict[str, Any]) -> dict[str, Any]:
             return _encode_part(part)
         if id(part) not in numbers:
             numbers[id(part)] = len(table)
-            table.append(trees.describe_tree(part, saved))
+            table.append(trees.describe_tree(part, pset, saved))
         return {"type": "tree", "number": numbers[id(part)]}
 
     result["fitted"] = {key: values.encode(value, encode) for key, value in fitted.items()}

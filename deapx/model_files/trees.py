@@ -1,6 +1,9 @@
 """Trees and primitive sets as plain data."""
 
+import builtins
 import keyword
+import math
+import operator
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any
@@ -8,21 +11,39 @@ from typing import Any
 import numpy as np
 from deap import gp
 
-from deapx.trees import Tree, column_names, constant
-from deapx.trees.opcodes import KNOWN_BY_NAME
+from deapx.trees import Tree, column_names, constant, functions
+from deapx.trees.expressions import Expression
+from deapx.trees.operations import OPERATIONS
 from deapx.trees.primitives import add_constants, has_constants
+from deapx.trees.report import why_not_compiled
 from deapx.trees.tree import code_of
+from deapx.trees.vocabulary import vocabulary_of
 
 _TYPES = {kind.__name__: kind for kind in (object, float, int, bool)}
-_FUNCTION_NAMES = {id(function): name for name, function in KNOWN_BY_NAME.items()}
+_MODULES = {
+    "builtins": builtins,
+    "deapx": functions,
+    "math": math,
+    "numpy": np,
+    "operator": operator,
+}
+_BUILT_IN = {id(function) for operation in OPERATIONS.values() for function in operation.functions}
+#: The functions of the built-in operations, by names such as "operator.add".
+_FUNCTIONS = {
+    f"{prefix}.{name}": function
+    for prefix, module in _MODULES.items()
+    for name, function in sorted(vars(module).items(), reverse=True)
+    if id(function) in _BUILT_IN and not name.startswith("_")
+}
+_FUNCTION_NAMES = {id(function): name for name, function in _FUNCTIONS.items()}
 
 
 def describe_pset(pset: gp.PrimitiveSetTyped) -> dict[str, Any]:
-    """Return all of a set but the user's own functions and ephemerals' generators."""
+    """Return all of a set but the primitives that are not compiled, and ephemerals' generators."""
     primitives, terminals = [], []
     for node in pset.mapping.values():
         if isinstance(node, gp.Primitive):
-            if function := _FUNCTION_NAMES.get(id(pset.context.get(node.name))):
+            if function := _describe_function(pset, node):
                 primitives.append([node.name, function, _type_names([node.ret, *node.args])])
         elif isinstance(node, gp.Terminal) and node.value not in pset.arguments:
             name = node.value if node.conv_fct is str else None
@@ -41,6 +62,14 @@ def describe_pset(pset: gp.PrimitiveSetTyped) -> dict[str, Any]:
     }
 
 
+def _describe_function(pset: gp.PrimitiveSetTyped, node: gp.Primitive) -> Any:
+    """Return a built-in function's name, a traced one's steps, or None."""
+    if name := _FUNCTION_NAMES.get(id(pset.context.get(node.name))):
+        return name
+    expression = vocabulary_of(pset).trace_of(node.name, node.arity).expression
+    return expression and expression.to_data()
+
+
 def build_pset(data: dict[str, Any]) -> gp.PrimitiveSetTyped:
     """The reverse of `describe_pset`."""
     result, *inputs = (_TYPES[name] for name in data["types"])
@@ -51,9 +80,9 @@ def build_pset(data: dict[str, Any]) -> gp.PrimitiveSetTyped:
     # Every name is checked, since gp.compile would later run it as code.
     for name, function, types in data["primitives"]:
         result, *inputs = (_TYPES[each] for each in types)
-        gp.PrimitiveSetTyped.addPrimitive(
-            pset, KNOWN_BY_NAME[function], inputs, result, _name(name)
-        )
+        named = isinstance(function, str)
+        function = _FUNCTIONS[function] if named else Expression.from_data(function, len(inputs))
+        gp.PrimitiveSetTyped.addPrimitive(pset, function, inputs, result, _name(name))
     for name, value, kind in data["terminals"]:
         gp.PrimitiveSetTyped.addTerminal(pset, _number(value), _TYPES[kind], name and _name(name))
     if data["constants"]:
@@ -64,10 +93,12 @@ def build_pset(data: dict[str, Any]) -> gp.PrimitiveSetTyped:
     return pset
 
 
-def describe_tree(tree: gp.PrimitiveTree, saved: gp.PrimitiveSetTyped) -> list[Any]:
+def describe_tree(
+    tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped, saved: gp.PrimitiveSetTyped
+) -> list[Any]:
     """Return the nodes in prefix order: a name, a float, or a number and its type.
 
-    ``saved`` is the set as it will be loaded.
+    ``saved`` is ``pset`` as it will be loaded.
     """
     nodes: list[Any] = []
     for node in tree:
@@ -81,7 +112,7 @@ def describe_tree(tree: gp.PrimitiveTree, saved: gp.PrimitiveSetTyped) -> list[A
         if not savable:
             raise ValueError(
                 f"The tree uses your own primitive or terminal {node.name!r}, which a model file "
-                "cannot hold. Use pickle or joblib instead."
+                f"cannot hold: {why_not_compiled(pset, node)}. Use pickle or joblib instead."
             )
     return nodes
 

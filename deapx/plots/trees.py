@@ -10,12 +10,17 @@ from matplotlib.collections import LineCollection
 
 from deapx.checks import check_choice
 from deapx.plots.style import get_axes, literal
-from deapx.trees import machine
+from deapx.trees import operations as ops
 from deapx.trees.formulas import check_digits, number
-from deapx.trees.steps import Scaling, Step, fold
+from deapx.trees.steps import Kind, Meaning, Scaling, Step, fold
 
 MAX_NODES = 1_000
-_SIGNS = {machine.ADD: "+", machine.SUB: "\u2212", machine.MUL: "\u00d7", machine.SAFE_DIV: "/"}
+_SIGNS: dict[Meaning, str] = {
+    ops.ADD: "+",
+    ops.SUB: "\u2212",
+    ops.MUL: "\u00d7",
+    ops.PROTECTED_DIV: "/",
+}
 _FILLS = {"function": "#FFFFFF", "column": "#CFE6F5", "constant": "#FCEBC5"}
 _FONT_SIZE = 9.0
 # In inches, at that size of type.
@@ -81,16 +86,16 @@ def plot_tree(
     def make_box(step: Step, children: list[_Box]) -> _Box:
         if children and step.node is None:  # the scaling of a column joins its box
             column, amount = children[0], boxes.pop().lines[0]
-            line = f"{_SIGNS[step.opcode]} {amount}".replace("\u2212 -", "+ ")
-            if step.opcode == machine.SAFE_DIV and column.kind == "centered":
+            line = f"{_SIGNS[step.meaning]} {amount}".replace("\u2212 -", "+ ")
+            if step.meaning is ops.PROTECTED_DIV and column.kind == "centered":
                 column.lines[0] = f"({column.lines[0]}"
                 line = f"{column.lines.pop()}) {line}"
             column.lines.append(line)
             column.kind = "centered"
             return column
-        text = number(step, digits).text if step.opcode == machine.LITERAL else step.name
-        lines = textwrap.wrap(_SIGNS.get(step.opcode, text), 28) or [""]
-        kind = "function" if children else "column" if step.opcode == machine.COLUMN else "constant"
+        text = number(step, digits).text if step.meaning is Kind.LITERAL else step.name
+        lines = textwrap.wrap(_SIGNS.get(step.meaning, text), 28) or [""]
+        kind = "function" if children else "column" if step.meaning is Kind.COLUMN else "constant"
         boxes.append(_Box(lines, kind, children))
         return boxes[-1]
 

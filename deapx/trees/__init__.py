@@ -6,6 +6,7 @@ from deapx.trees.generation import gen_half_and_half
 from deapx.trees.latex import formula_latex
 from deapx.trees.parsing import parse_formula
 from deapx.trees.primitives import ARITHMETIC, FUNCTIONS, column_names, constant, primitive_set
+from deapx.trees.report import primitive_report
 from deapx.trees.simplification import simplify
 from deapx.trees.source import formula_numpy
 from deapx.trees.symbolic import formula_sympy
@@ -31,6 +32,7 @@ __all__ = [
     "mut_point",
     "mut_subtree",
     "parse_formula",
+    "primitive_report",
     "primitive_set",
     "simplify",
 ]

@@ -1,62 +1,73 @@
 """Trees applied to the rows of a table."""
 
+import warnings
 from collections.abc import Iterable, Sequence
-from itertools import compress
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from deap import gp
 from numpy.typing import ArrayLike, NDArray
 
+from deapx import jit
 from deapx.arrays import Floats, Positions
 from deapx.trees import encoding, machine
-from deapx.trees.opcodes import recognise
-from deapx.trees.own_primitives import NumPyEvaluator
-from deapx.trees.primitives import column_names
+from deapx.trees.expressions import Expression
+from deapx.trees.interpreter import Interpreter, UnknownName
+from deapx.trees.primitives import check_pset, column_names
 from deapx.trees.tree import code_of
+from deapx.trees.vocabulary import Vocabulary, vocabulary_of
+
+Trees = Sequence[gp.PrimitiveTree]
+_NO_TARGETS = np.empty(0)
+# After this many trees in a row have raised, the fault is taken to be in the primitives.
+_MOST_FAILURES_IN_A_ROW = 200
 
 
 def evaluate_trees(
     trees: Iterable[gp.PrimitiveTree], pset: gp.PrimitiveSetTyped, X: ArrayLike
-) -> Floats:
+) -> NDArray[Any]:
     """Return the value of each tree on each row of ``X``, as a (trees, rows) float64 array.
 
     The result is ``gp.compile``'s: to the last bit for arithmetic, and to rounding for
-    functions such as ``sin``. Overflow and invalid operations give inf or NaN, silently.
+    functions such as ``sin``. Overflow and invalid operations give inf or NaN, silently. If a
+    tree gives text or other objects, the array holds objects. A tree in which a primitive
+    raises any other error gives NaN, with a warning; if every tree does, the error is raised.
 
     Parameters
     ----------
     trees
         Any primitive trees. A subtree that several of them share is computed once.
     pset
-        Any primitive set. A tree with a primitive of your own runs through NumPy calls; the
-        primitive must give the same result for the same operands.
+        Any primitive set. `primitive_report` tells which of its primitives run compiled.
     X
         A table with one column for each of ``pset``'s arguments, in their order.
     """
     if isinstance(trees, gp.PrimitiveTree):
         raise TypeError("trees must be a list of trees: pass [tree] for a single one.")
-    return TreeEvaluator(pset, X).values(list(trees))
+    return TreeEvaluator(pset, X).outputs(list(trees))[0]
 
 
 def as_table(X: ArrayLike, pset: gp.PrimitiveSetTyped) -> Floats:
     """Return ``X`` as a float64 matrix whose columns are ``pset``'s arguments."""
-    if not isinstance(pset, gp.PrimitiveSetTyped):
-        raise TypeError(f"pset must be a DEAP primitive set, not {type(pset).__name__}.")
-    if np.iscomplexobj(X):
-        raise ValueError("X holds complex numbers: pass their real and imaginary parts as columns.")
+    check_pset(pset)
     try:
-        table = np.asarray(X, dtype=np.float64)
+        table = np.asarray(X)
+        is_complex = table.dtype.kind == "c"
+        table = table if is_complex else table.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"X must be a dense table of numbers; encode any text: {error}") from error
-    if table.ndim != 2 or table.shape[1] != len(pset.arguments):
+    if is_complex:
+        raise ValueError("X holds complex numbers: pass their real and imaginary parts as columns.")
+    width = len(pset.arguments)
+    if table.ndim == 1 == width:
+        table = table[:, None]
+    if table.ndim != 2 or table.shape[1] != width:
         raise ValueError(
             f"X must have a row for each case and a column for each of pset's "
-            f"{len(pset.arguments)} arguments, but its shape is {table.shape}."
+            f"{width} arguments, but its shape is {table.shape}."
         )
     if hasattr(X, "columns"):
-        given, expected = [str(name) for name in X.columns], column_names(pset)
+        given, expected = list(map(str, list(X.columns))), column_names(pset)
         if given != expected and sorted(given) == sorted(expected):
             raise ValueError(f"X has pset's columns in another order: pass X[{expected}].")
     return table
@@ -72,7 +83,18 @@ class TreeEvaluator:
     order
         Row numbers, if results are wanted in another order. ``X`` is then copied once, in
         the layout that is fastest to read again and again.
+
+    Attributes
+    ----------
+    failures
+        How many trees have raised an error, and so given NaN.
+    interpreted
+        Whether any tree has needed a primitive that is not compiled.
     """
+
+    failures = _successes = _failures_in_a_row = 0
+    interpreted = False
+    _interpreter: Interpreter | None = None
 
     def __init__(
         self, pset: gp.PrimitiveSetTyped, X: ArrayLike, order: Positions | None = None
@@ -80,97 +102,175 @@ class TreeEvaluator:
         table = as_table(X, pset)
         if order is not None:
             table = _reordered(table, order)
-        elif not (table.flags.forc and table.flags.aligned):
-            table = np.array(table, order="F")
-        self.pset, self.table, self.order = pset, table, order
-        self.n_rows = len(table)
-        self._prepare()
-
-    def _prepare(self) -> None:
-        self._data = self.table.ravel(order="K")
-        self._data.flags.writeable = False  # read-only input then needs no second compilation
-        self._strides = (
-            (1, self.n_rows) if self.table.flags.f_contiguous else (self.table.shape[1], 1)
-        )
-        self._meanings = np.zeros((encoding.OTHER_LITERAL + 1, 2))
-        self._meanings[:, 0] = machine.LITERAL
-        self._meanings[encoding.OTHER_LITERAL, 0] = machine.PYTHON
-        self._positions: dict[str, int] = {}
-        self._named_numbers: list[tuple[str, Real]] = []
-        self._through_numpy = NumPyEvaluator(self.pset)
+        self.__setstate__((pset, table, order, len(table)))
 
     def __getstate__(self) -> tuple[Any, ...]:
-        # Meanings are indexed by symbols, which differ between processes.
         return self.pset, self.table, self.order, self.n_rows
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.pset, self.table, self.order, self.n_rows = state
-        self._prepare()
+        self.pset, table, self.order, n_rows = state
+        flags = table.flags
+        self.table = table = table if flags.forc and flags.aligned else np.array(table, order="F")
+        self.n_rows: int = n_rows
+        self._data = table.ravel("K")
+        self._data.setflags(write=False)  # read-only input then needs no second compilation
+        by_columns = table.flags.f_contiguous
+        self._shape = (n_rows, 1, n_rows) if by_columns else (n_rows, table.shape[1], 1)
 
-    def values(self, trees: Sequence[gp.PrimitiveTree]) -> Floats:
+    def values(self, trees: Trees) -> Floats:
         """Return a new (trees, rows) array of values."""
         return self.fill(trees, np.empty((len(trees), self.n_rows)))
 
-    def fill(self, trees: Sequence[gp.PrimitiveTree], out: Floats) -> Floats:
+    def fill(self, trees: Trees, out: Floats) -> Floats:
         """Write each tree's values to its row of the C-ordered array ``out``, and return it."""
         if out.shape != (len(trees), self.n_rows):
             raise ValueError(f"out must have shape {len(trees), self.n_rows}, not {out.shape}.")
-        for name, number in self._named_numbers:
-            if self.pset.context.get(name) is not number:  # DEAP looks it up at each compilation
-                self._prepare()
-                break
-        words = encoding.as_array(b"".join(map(code_of, trees)))
-        if machine.run(words, self._meanings, self._data, self._strides, out):
-            return out
-        meanings = self._resolve(words[::4])
-        if machine.run(words, meanings, self._data, self._strides, out):
-            return out
-
-        # The path is chosen tree by tree, so that a tree's values never depend on its batch.
-        starts = np.cumsum([0, *map(len, trees[:-1])])
-        own = np.logical_or.reduceat(meanings[words[::4], 0] == machine.PYTHON, starts)
-        values = self._through_numpy(list(compress(trees, own)), self._column, self.n_rows)
-        out[own] = values if self.order is None else values[:, self.order]
-        if not own.all():
-            out[~own] = self.values(list(compress(trees, ~own)))
+        for row, result in self._run(trees, out).items():
+            out[row] = _numbers(result, trees[row])
         return out
 
-    def _resolve(self, symbols: NDArray[np.int32]) -> Floats:
-        """Look up the symbols that are new to this evaluator, in a copy that threads can share."""
-        old = self._meanings
-        meanings = np.zeros((len(encoding.SYMBOLS), 2))
-        meanings[: len(old)] = old
-        for symbol in set(symbols[meanings[symbols, 0] == machine.UNRESOLVED].tolist()):
-            meanings[symbol] = self._meaning(*encoding.SYMBOLS[symbol])
-        self._meanings = meanings
-        return meanings
+    def outputs(self, trees: Trees) -> tuple[NDArray[Any], list[int]]:
+        """Return `values`, or objects if a tree gives any; and which trees raised an error."""
+        out: NDArray[Any] = np.empty((len(trees), self.n_rows))
+        results = self._run(trees, out)
+        if not results:
+            return out, []
+        if any(each is not None and each.dtype.kind not in "biuf" for each in results.values()):
+            out = out.astype(object)
+        for row, result in results.items():
+            out[row] = np.nan if result is None else result
+        return out, [row for row, result in results.items() if result is None]
 
-    def _meaning(self, name: str, arity: int) -> tuple[int, float]:
-        if arity == 0 and (position := self._position(name)) is not None:
-            return machine.COLUMN, position
-        value = self.pset.context.get(name)
-        if arity == 0 and isinstance(value, Real):
-            self._named_numbers.append((name, value))
-            return machine.NAMED_NUMBER, float(value)
-        known = recognise(value, arity)
-        return (machine.PYTHON if known is None else known.opcode), 0
+    def sums(self, trees: Trees, losses: tuple[Expression, ...], targets: Floats) -> Floats:
+        """Return the sum over the rows of each loss for each tree, without storing its values.
 
-    def _position(self, name: str) -> int | None:
-        if name not in self._positions and name in self.pset.arguments:
-            # Read again, since renameArguments may have been called meanwhile.
-            self._positions = {argument: i for i, argument in enumerate(self.pset.arguments)}
-        return self._positions.get(name)
+        A loss is a function of a tree's value and of each row of the C-ordered ``targets``.
+        """
+        out = np.empty((len(trees), len(losses)))
+        for row, result in self._run(trees, out, losses, targets.reshape(-1)).items():
+            values = _numbers(result, trees[row])
+            with np.errstate(all="ignore"):
+                out[row] = [np.sum(loss(values, *targets)) for loss in losses]
+        return out
 
-    def _column(self, name: str) -> NDArray[Any] | None:
-        """An argument's values in the user's row order, and of its declared type."""
-        position = self._position(name)
-        if position is None:
-            return None
-        values = np.empty(self.n_rows)
-        values[slice(None) if self.order is None else self.order] = self.table[:, position]
-        kind = self.pset.mapping[name].ret  # pset.ins may be a spent iterator
-        exact = kind in (bool, int) and np.array_equal(values.astype(kind), values)
-        return values.astype(kind) if exact else values
+    def _run(
+        self,
+        trees: Trees,
+        out: Floats,
+        losses: tuple[Expression, ...] = (),
+        targets: Floats = _NO_TARGETS,
+    ) -> dict[int, NDArray[Any] | None]:
+        """Fill the rows of ``out`` for the trees that are compiled. Return the others' values."""
+        vocabulary, code = vocabulary_of(self.pset), joined_codes(trees)
+        if jit.DISABLED:
+            return self._interpret(trees, range(len(trees)), vocabulary)
+        table, n_symbols, loss_rows = vocabulary.program(losses)
+        if machine.run(code, table, n_symbols, self._data, self._shape, targets, loss_rows, out):
+            self._successes += len(trees)
+            self._failures_in_a_row = 0
+            return {}
+
+        # The path is chosen tree by tree, so that a tree's values never depend on its batch.
+        not_compiled = vocabulary.learn(set(encoding.as_array(code)[::4].tolist()))
+        compiled, others = [], []
+        for row, tree in enumerate(trees):
+            symbols = memoryview(code_of(tree)).cast("i")[::4]
+            (compiled if not_compiled.isdisjoint(symbols) else others).append(row)
+        if compiled:
+            part, code = out[compiled], joined_codes([trees[row] for row in compiled])
+            table, n_symbols, loss_rows = vocabulary.program(losses)
+            machine.run(code, table, n_symbols, self._data, self._shape, targets, loss_rows, part)
+            out[compiled] = part
+            self._successes += len(compiled)
+            self._failures_in_a_row = 0
+        return self._interpret(trees, others, vocabulary) if others else {}
+
+    def _interpret(
+        self, trees: Trees, rows: Iterable[int], vocabulary: Vocabulary
+    ) -> dict[int, NDArray[Any] | None]:
+        self.interpreted, interpreter = True, self._interpreter
+        if interpreter is None or interpreter.vocabulary is not vocabulary:
+            column = _ColumnReader(self.table, self.order)
+            interpreter = self._interpreter = Interpreter(
+                self.pset, vocabulary, column, self.n_rows
+            )
+        results: dict[int, NDArray[Any] | None] = {}
+        errors = []
+        for row in rows:
+            try:
+                values = _one_for_each_row(interpreter(trees[row]), self.n_rows)
+            except (UnknownName, MemoryError):
+                raise
+            except Exception as error:
+                error.add_note(f"This arose in the tree {trees[row]!s:.300}")
+                errors.append(error)
+                results[row] = None
+                self._failures_in_a_row += 1
+            else:
+                results[row] = values if self.order is None else values[self.order]
+                self._successes += 1
+                self._failures_in_a_row = 0
+        if errors:
+            self._count(errors, all_failed=len(errors) == len(trees))
+        return results
+
+    def _count(self, errors: list[Exception], all_failed: bool) -> None:
+        first_time = not self.failures
+        self.failures += len(errors)
+        if all_failed and (
+            not self._successes or self._failures_in_a_row >= _MOST_FAILURES_IN_A_ROW
+        ):
+            raise errors[0]
+        if first_time:
+            warnings.warn(
+                f"A primitive raised {errors[0]!r:.200}. A tree that raises gives NaN and gets the "
+                "worst fitness; a fitness counts such trees in its `failures`.",
+                RuntimeWarning,
+                stacklevel=1,
+            )
+
+
+def joined_codes(trees: Trees) -> bytes:
+    """Return the codes of some trees, one after another."""
+    try:
+        return b"".join([tree._code or code_of(tree) for tree in trees])
+    except AttributeError:  # not every one is a `Tree`
+        return b"".join(map(code_of, trees))
+
+
+class _ColumnReader:
+    """Gives a column in the user's order of rows, which a lag or a window depends on."""
+
+    def __init__(self, table: Floats, order: Positions | None) -> None:
+        self._table, self._rows = table, slice(None) if order is None else order
+
+    def __call__(self, position: int) -> Floats:
+        values = np.empty(len(self._table))
+        values[self._rows] = self._table[:, position]
+        return values
+
+
+def _one_for_each_row(result: Any, n_rows: int) -> NDArray[Any]:
+    if isinstance(result, list) and len(result) == n_rows:
+        result = np.array(result)
+    if not isinstance(result, np.ndarray):
+        values = np.empty(n_rows, np.float64 if isinstance(result, float | int) else object)
+        values.fill(result)
+        return values
+    if result.shape not in ((n_rows,), (1,), ()):
+        raise ValueError(f"A tree must give a value for each of {n_rows} rows, not {result.shape}.")
+    return result if result.shape == (n_rows,) else np.broadcast_to(result, n_rows)
+
+
+def _numbers(values: NDArray[Any] | None, tree: gp.PrimitiveTree) -> Any:
+    if values is None:
+        return np.nan
+    if values.dtype.kind not in "biuf" and len(values):
+        raise ValueError(
+            f"The tree {tree!s:.300} gives {values[0]!r:.50}, but a number is needed here. For "
+            "trees that give text or objects, use LabelFitness or ScoreFitness."
+        )
+    return values
 
 
 def _reordered(table: Floats, order: Positions) -> Floats:

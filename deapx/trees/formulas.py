@@ -8,16 +8,16 @@ from typing import NamedTuple
 from deap import gp
 
 from deapx.checks import check_count
-from deapx.trees import machine
+from deapx.trees import operations as ops
 from deapx.trees.primitives import FUNCTIONS
-from deapx.trees.steps import Scaling, Step, fold
+from deapx.trees.steps import Kind, Meaning, Scaling, Step, fold
 
 SUM, PRODUCT, SIGNED, ATOM = range(4)
-INFIX = {
-    machine.ADD: ("+", SUM),
-    machine.SUB: ("-", SUM),
-    machine.MUL: ("*", PRODUCT),
-    machine.SAFE_DIV: ("/", PRODUCT),
+#: The sign of each infix operation, and how tightly it binds.
+INFIX: dict[Meaning, tuple[str, int]] = {
+    operation: (operation.infix, SUM if operation.infix in "+-" else PRODUCT)
+    for operation in ops.OPERATIONS.values()
+    if operation.infix
 }
 OPPOSITE = {"+": "-", "-": "+"}
 PLAIN_NAME = r"[^\W\d]\w*"
@@ -60,14 +60,14 @@ def formula_text(
     reserved = {*FUNCTIONS, *NUMBER_WORDS, *pset.context}
 
     def write(step: Step, operands: list[Phrase]) -> Phrase:
-        if step.opcode == machine.COLUMN:
+        if step.meaning is Kind.COLUMN:
             plain = re.fullmatch(PLAIN_NAME, step.name) and step.name not in reserved
             return Phrase(step.name if plain else "`" + step.name.replace("`", "``") + "`")
-        if step.opcode == machine.LITERAL:
+        if step.meaning is Kind.LITERAL:
             return number(step, digits)
-        if step.opcode in INFIX:
-            return infix(*INFIX[step.opcode], operands[0], operands[1])
-        if step.opcode == machine.NEG:
+        if step.meaning in INFIX:
+            return infix(*INFIX[step.meaning], operands[0], operands[1])
+        if step.meaning is ops.NEG:
             return negated(operands[0])
         if isinstance(step.node, gp.Terminal):
             return Phrase(step.name)
@@ -81,7 +81,7 @@ def feature_counts(tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> dict[s
     counts = Counter[tuple[int, str]]()
 
     def count(step: Step, operands: list[None]) -> None:
-        if step.opcode == machine.COLUMN:
+        if step.meaning is Kind.COLUMN:
             counts[step.value, step.name] += 1
 
     fold(tree, pset, count)

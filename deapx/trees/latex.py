@@ -4,25 +4,10 @@ import re
 
 from deap import gp
 
-from deapx.trees import machine
-from deapx.trees.formulas import PRODUCT, SIGNED, SUM, Phrase, check_digits, infix, negated, number
-from deapx.trees.steps import Scaling, Step, fold
+from deapx.trees import operations as ops
+from deapx.trees.formulas import INFIX, SIGNED, Phrase, check_digits, infix, negated, number
+from deapx.trees.steps import Kind, Meaning, Scaling, Step, fold
 from deapx.wording import latex_text
-
-_INFIX = {machine.ADD: ("+", SUM), machine.SUB: ("-", SUM), machine.MUL: (r"\cdot", PRODUCT)}
-_FORMS = {
-    machine.SAFE_DIV: r"\frac{%s}{%s}",
-    machine.ABS: r"\left|%s\right|",
-    machine.SAFE_SQRT: r"\sqrt{\left|%s\right|}",
-    machine.SAFE_LOG: r"\ln\left|%s\right|",
-    machine.SAFE_EXP: r"\exp\left(\min\left(%s, 700\right)\right)",
-}
-_DEFINITIONS = {
-    machine.SAFE_DIV: r"\frac{u}{0} = 1",
-    machine.SAFE_LOG: r"\ln 0 = 0",
-    machine.SOFTSIGN: r"\mathrm{softsign}(u) = \frac{u}{1 + |u|}",
-    machine.IF_POSITIVE: r"\mathrm{if\_positive}(u, v, w) = v \text{ if } u > 0 \text{, else } w",
-}
 
 
 def formula_latex(
@@ -37,24 +22,28 @@ def formula_latex(
     A closing "where" defines what departs from the usual notation, such as division by 0.
     """
     check_digits(digits)
-    used: set[int] = set()
+    used: set[Meaning] = set()
 
     def write(step: Step, operands: list[Phrase]) -> Phrase:
-        if step.opcode == machine.LITERAL:
+        if step.meaning is Kind.LITERAL:
             return _number(number(step, digits))
-        if step.opcode in _INFIX:
+        template = getattr(step.meaning, "latex", "")
+        if step.meaning in INFIX and not template:
+            sign, level = INFIX[step.meaning]
             left, right = operands
-            if right.level == SIGNED and not (right.negative and step.opcode != machine.MUL):
+            if right.level == SIGNED and not (right.negative and step.meaning is not ops.MUL):
                 right = Phrase(_bracket(right.text))
-            return infix(*_INFIX[step.opcode], left, right, bracket=_bracket)
-        if step.opcode == machine.NEG:
+            return infix(sign.replace("*", r"\cdot"), level, left, right, bracket=_bracket)
+        if step.meaning is ops.NEG:
             return negated(operands[0], _bracket)
         texts = tuple(operand.text for operand in operands)
         # A divisor that is a number other than 0 needs no protection.
-        if not (step.opcode == machine.SAFE_DIV and re.fullmatch(r"-?[0.]*[1-9][\d.]*", texts[1])):
-            used.add(step.opcode)
-        if step.opcode in _FORMS:
-            return Phrase(_FORMS[step.opcode] % texts)
+        if not (
+            step.meaning is ops.PROTECTED_DIV and re.fullmatch(r"-?[0.]*[1-9][\d.]*", texts[1])
+        ):
+            used.add(step.meaning)
+        if template:
+            return Phrase(template % texts)
         name = latex_text(step.name)
         if isinstance(step.node, gp.Terminal):
             return Phrase(rf"\text{{{name}}}")
@@ -63,7 +52,8 @@ def formula_latex(
         return Phrase(rf"\mathrm{{{name}}}{_bracket(', '.join(texts))}")
 
     formula = fold(tree, pset, write, scaling).text
-    definitions = r",\; ".join(text for opcode, text in _DEFINITIONS.items() if opcode in used)
+    notes = (operation.latex_note for operation in ops.OPERATIONS.values() if operation in used)
+    definitions = r",\; ".join(filter(None, notes))
     return rf"{formula} \quad \text{{where }} {definitions}" if definitions else formula
 
 

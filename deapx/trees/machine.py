@@ -1,59 +1,77 @@
-"""The compiled evaluator: each distinct subtree of a batch, once, over blocks of rows."""
+"""The compiled evaluator: each distinct subtree of a batch, once, over blocks of rows.
+
+It knows no operation. A *program* tells what each symbol stands for: a run of instructions, each
+a kernel's address and the values that it reads.
+"""
+
+from typing import Any
 
 import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from deapx.arrays import Floats
+from deapx.arrays import Floats, Ints
 from deapx.jit import inline, kernel
 
-# What a symbol means under one primitive set. UNRESOLVED and PYTHON cannot be run here.
-UNRESOLVED, PYTHON, LITERAL, NAMED_NUMBER, COLUMN = range(5)
-ADD, SUB, MUL, SAFE_DIV, DIV, NEG, ABS, MINIMUM, MAXIMUM, FIRST_MIN, FIRST_MAX = range(5, 16)
-SQUARE, POWER, SQRT, SAFE_SQRT, LOG, SAFE_LOG, EXP, SAFE_EXP, SIN, COS, TAN, TANH = range(16, 28)
-SOFTSIGN = 28
-IF_POSITIVE, WHERE, LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL, NOT_EQUAL = range(29, 37)
-AND, OR, XOR, NOT, BIT_AND, BIT_OR, BIT_XOR = range(37, 44)
+#: An instruction's first word, where that is no address. Its second word is a number's bits,
+#: a column of the table or a column of the targets. A literal's number is in the tree's code.
+LITERAL, NUMBER, COLUMN, TARGET = range(4)
+#: The first row of a symbol's instructions, where it has none that can run here.
+NOT_COMPILED = -1
+#: The columns of ``program``: an instruction has the first four, and a symbol the first three.
+#: Operands are numbered as in an `Expression`, and -1 is none.
+WIDTH = 4
 
-# The columns of a plan: the step's symbol and the three words that make it distinct.
-_SYMBOL, _A, _B, _C = range(4)
 _LANES = 32  # a block is a multiple of this, so that no loop has a scalar remainder
-_BLOCK = 512
-_SCRATCH = 2**16  # doubles: all live blocks should fit the second-level cache
+_BLOCK = 256
+_LEAST_BLOCK = 128
+_SCRATCH = 2**15  # doubles: all live blocks should fit the second-level cache
 
 Words = NDArray[np.int32]
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _call(typing_context: Any, address: Any, out: Any, a: Any, b: Any, c: Any, n: Any) -> Any:
+    """Call the `BlockKernel` at an address, on the floats at four other addresses."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = ir.DoubleType().as_pointer()
+        function = ir.FunctionType(ir.VoidType(), [pointer] * 4 + [ir.IntType(64)])
+        pointers = [builder.inttoptr(each, pointer) for each in arguments[1:5]]
+        builder.call(
+            builder.inttoptr(arguments[0], function.as_pointer()), [*pointers, arguments[5]]
+        )
+
+    return types.void(*[types.int64] * 6), generate
+
+
 @kernel
-def share_subtrees(words: Words) -> tuple[Words, Words, Words, Words, Words]:
+def _share_subtrees(words: Words) -> tuple[Words, Words, Words]:
     """Reduce the joined codes of some trees to their distinct subtrees, operands first.
 
     Returns
     -------
-    plan
-        A row for each step: its symbol, then its operands' steps or its literal's words.
-    origins
-        The node that each step came from.
+    subtrees
+        A row for each: its symbol, three words that make it distinct, and the node it came from.
     operands
-        The operands of all steps in order, whatever their arity.
-    last_use
-        The last step that reads each step's result, or the step itself.
+        The operands of all subtrees in order.
     roots
-        The step that gives each tree's result, last tree first.
+        Each tree's subtree, last tree first.
     """
     n_nodes = words.size // 4
-    plan = np.empty((n_nodes, 4), np.int32)
-    origins = np.empty(n_nodes, np.int32)
+    subtrees = np.empty((n_nodes, 5), np.int32)
     operands = np.empty(n_nodes, np.int32)
-    last_use = np.empty(n_nodes, np.int32)
-    stack = np.empty(n_nodes + 3, np.int32)
+    stack = np.zeros(n_nodes + 3, np.int32)
     bits = 6
-    while 1 << bits < 2 * n_nodes:
+    while 1 << bits < n_nodes + n_nodes // 8:
         bits += 1
     table = np.zeros(1 << bits, np.int32)
     mask, shift = np.uint64((1 << bits) - 1), np.uint64(64 - bits)
 
     top = 3  # three spare entries let every node read three operands without a branch
-    n_steps = n_operands = 0
+    n_subtrees = n_operands = 0
     for node in range(n_nodes - 1, -1, -1):
         at = np.uint64(4 * node)
         symbol, arity = words[at], words[at + np.uint64(1)]
@@ -65,8 +83,9 @@ def share_subtrees(words: Words) -> tuple[Words, Words, Words, Words, Words]:
         a = first if arity > 0 else low
         b = second if arity > 1 else high
         c = third if arity > 2 else 0
-        if arity > 3:
-            c = node  # three words cannot tell such steps apart, so they are never shared
+        if arity > 3:  # two operands share a word if they fit; else the subtree is never shared
+            fits = arity == 4 and n_subtrees < 2**15
+            c = np.int32(third << 15 | stack[top - 4] if fits else -1 - node)
         mixed = (
             np.uint64(symbol) * np.uint64(0x9E3779B97F4A7C15)
             + np.uint64(a) * np.uint64(0xC2B2AE3D27D4EB4F)
@@ -75,201 +94,230 @@ def share_subtrees(words: Words) -> tuple[Words, Words, Words, Words, Words]:
         )
         place = mixed >> shift
         while True:
-            step = table[place] - 1
-            if step < 0:
-                step = n_steps
-                n_steps += 1
-                table[place] = n_steps
-                plan[step, _SYMBOL], plan[step, _A], plan[step, _B] = symbol, a, b
-                plan[step, _C] = c
-                origins[step] = node
-                last_use[step] = step
-                for operand in range(top - 1, top - 1 - arity, -1):
-                    operands[n_operands] = stack[operand]
-                    last_use[stack[operand]] = step
-                    n_operands += 1
+            found = table[place] - 1
+            if found < 0:
+                found = n_subtrees
+                n_subtrees += 1
+                table[place] = n_subtrees
+                row = np.uint64(found)
+                subtrees[row, 0], subtrees[row, 1], subtrees[row, 2] = symbol, a, b
+                subtrees[row, 3], subtrees[row, 4] = c, node
+                for operand in range(arity):
+                    operands[np.uint64(n_operands + operand)] = stack[np.uint64(top - 1 - operand)]
+                n_operands += arity
                 break
-            row = np.uint64(step)
-            differs = (plan[row, _SYMBOL] ^ symbol) | (plan[row, _A] ^ a) | (plan[row, _B] ^ b)
-            if differs | (plan[row, _C] ^ c) == 0:
+            row = np.uint64(found)
+            differs = (subtrees[row, 0] ^ symbol) | (subtrees[row, 1] ^ a) | (subtrees[row, 2] ^ b)
+            if differs | (subtrees[row, 3] ^ c) == 0:
                 break
             place = (place + np.uint64(1)) & mask
         top -= arity
-        stack[np.uint64(top)] = step
+        stack[np.uint64(top)] = found
         top += 1
-    return plan[:n_steps], origins[:n_steps], operands, last_use, stack[3:top]
-
-
-@kernel
-def _apply(
-    opcode: int, slots: Floats, out: np.uint64, a: np.uint64, b: np.uint64, c: np.uint64, n: int
-) -> None:
-    """Run one of the rarer functions over a block."""
-    rows = range(np.uint64(n))
-    if opcode == DIV:
-        for i in rows:
-            slots[out + i] = slots[a + i] / slots[b + i]
-    elif opcode == NEG:
-        for i in rows:
-            slots[out + i] = -slots[a + i]
-    elif opcode == ABS:
-        for i in rows:
-            slots[out + i] = abs(slots[a + i])
-    elif opcode in (MINIMUM, MAXIMUM, FIRST_MIN, FIRST_MAX):
-        # NumPy's pass on a NaN from either side; Python's keep the first unless it is beaten.
-        sign = 1.0 if opcode in (MINIMUM, FIRST_MIN) else -1.0
-        spreads_nan = opcode in (MINIMUM, MAXIMUM)
-        for i in rows:
-            x, y = slots[a + i], slots[b + i]
-            slots[out + i] = y if (sign * y < sign * x) | (spreads_nan & (y != y)) else x
-    elif opcode == SOFTSIGN:
-        for i in rows:
-            slots[out + i] = slots[a + i] / (1.0 + abs(slots[a + i]))
-    elif opcode == SQUARE:
-        for i in rows:
-            slots[out + i] = slots[a + i] * slots[a + i]
-    elif opcode in (SQRT, SAFE_SQRT):
-        for i in rows:
-            slots[out + i] = np.sqrt(slots[a + i] if opcode == SQRT else abs(slots[a + i]))
-    elif opcode in (IF_POSITIVE, WHERE):
-        for i in rows:
-            x, y, z = slots[a + i], slots[b + i], slots[c + i]
-            slots[out + i] = y if (x > 0) | ((opcode == WHERE) & (x != 0)) else z
-    elif LESS <= opcode <= NOT_EQUAL:
-        below = opcode in (LESS, LESS_EQUAL)
-        above = opcode in (GREATER, GREATER_EQUAL)
-        level = opcode in (LESS_EQUAL, GREATER_EQUAL, EQUAL)
-        unequal = opcode == NOT_EQUAL
-        for i in rows:
-            x, y = slots[a + i], slots[b + i]
-            holds = (below & (x < y)) | (above & (x > y)) | (level & (x == y))
-            slots[out + i] = 1.0 if holds | (unequal & (x != y)) else 0.0
-    else:
-        for i in rows:
-            slots[out + i] = _scalar(opcode, slots[a + i], slots[b + i])
+    return subtrees[:n_subtrees], operands, stack[3:top]
 
 
 @inline
-def _scalar(opcode: int, x: float, y: float) -> float:
-    if opcode in (LOG, SAFE_LOG):
-        return float(np.log(x if opcode == LOG else abs(x) if x != 0 else 1.0))
-    if opcode in (EXP, SAFE_EXP):
-        return float(np.exp(700.0 if opcode == SAFE_EXP and x > 700 else x))
-    if opcode == SIN:
-        return float(np.sin(x))
-    if opcode == COS:
-        return float(np.cos(x))
-    if opcode == TAN:
-        return float(np.tan(x))
-    if opcode == TANH:
-        return float(np.tanh(x))
-    if opcode == POWER:
-        return float(x**y)
-    if opcode == NOT:
-        return 1.0 if x == 0 else 0.0
-    p, q = (int(x != 0), int(y != 0)) if opcode in (AND, OR, XOR) else (int(x), int(y))
-    return float(p & q if opcode in (AND, BIT_AND) else p | q if opcode in (OR, BIT_OR) else p ^ q)
+def _spell_out(
+    program: Ints, symbol: int, arity: int, values: Ints, fixed: Ints, steps: Ints, n_steps: int
+) -> tuple[int, int]:
+    """Append a symbol's instructions to ``steps``. Return its result's step and the new count.
+
+    ``values`` starts with its operands' steps. ``fixed`` has the step, once there is one, of each
+    instruction that reads no operand.
+    """
+    first, count = program[symbol, 0], program[symbol, 1]
+    for row in range(first, first + count):
+        step = fixed[row]
+        if step < 0:
+            step = n_steps
+            n_steps += 1
+            action = steps[step, 0] = program[row, 0]
+            if action > TARGET:
+                for column in range(1, WIDTH):
+                    operand = program[row, column]
+                    steps[step, column] = values[operand] if operand >= 0 else -1
+            else:
+                steps[step, 1] = program[row, 1]
+                fixed[row] = step if action != LITERAL else -1
+        values[arity + row - first] = step
+    return values[program[symbol, 2]], n_steps
+
+
+@kernel
+def _plan(words: Words, program: Ints, n_symbols: int, losses: Ints) -> tuple[Ints, Ints]:
+    """Return the steps of a batch, and the step of each result; or none if a symbol cannot run."""
+    subtrees, operands, roots = _share_subtrees(words)
+    most_steps = longest = 0
+    for subtree in range(len(subtrees)):
+        symbol = subtrees[subtree, 0]
+        if not 0 <= symbol < n_symbols or program[symbol, 0] == NOT_COMPILED:
+            return program[:0], losses[:0]
+        most_steps += program[symbol, 1]
+        longest = max(longest, words[4 * subtrees[subtree, 4] + 1] + program[symbol, 1])
+    for loss in losses:
+        most_steps += program[loss, 1] * len(roots)
+        longest = max(longest, 1 + program[loss, 1])
+
+    steps = np.empty((most_steps, WIDTH), np.int64)
+    values, fixed = np.empty(longest, np.int64), np.full(len(program), -1)
+    step_of = np.empty(len(subtrees), np.int64)
+    per_tree = max(len(losses), 1)
+    results = np.empty(len(roots) * per_tree, np.int64)
+    literals = words.view(np.int64)
+    n_steps = n_operands = 0
+    # A tree's losses follow it at once, while its values are still in the nearest cache.
+    tree = 0
+    for subtree in range(len(subtrees)):
+        node = subtrees[subtree, 4]
+        arity = words[4 * node + 1]
+        for position in range(arity):
+            values[position] = step_of[operands[n_operands + position]]
+        n_operands += arity
+        step, n_steps = _spell_out(
+            program, subtrees[subtree, 0], arity, values, fixed, steps, n_steps
+        )
+        if steps[step, 0] == LITERAL:
+            steps[step, 0], steps[step, 1] = NUMBER, literals[2 * node + 1]
+        step_of[subtree] = step
+        while tree < len(roots) and roots[tree] <= subtree:
+            at = (len(roots) - 1 - tree) * per_tree
+            results[at] = values[0] = step_of[roots[tree]]
+            for loss in range(len(losses)):
+                results[at + loss], n_steps = _spell_out(
+                    program, losses[loss], 1, values, fixed, steps, n_steps
+                )
+            tree += 1
+    return steps[:n_steps], results
+
+
+@kernel
+def _assign_slots(steps: Ints) -> tuple[Words, int]:
+    """Return the slots of each step's result and operands, and how many slots there are.
+
+    A result never shares a slot with an operand, or its loop would not vectorise.
+    """
+    n_steps = len(steps)
+    slots = np.zeros((n_steps, WIDTH), np.int32)
+    slot_of, free = np.full(n_steps, -1, np.int32), np.empty(n_steps + 1, np.int32)
+    n_free = n_slots = 0
+    # Going backwards, a value takes its slot at its last use and gives it up where it is made.
+    for step in range(n_steps - 1, -1, -1):
+        for column in range(WIDTH if steps[step, 0] > TARGET else 1):
+            value = steps[step, column] if column else step
+            if value < 0:
+                break
+            if slot_of[value] < 0:
+                if n_free:
+                    n_free -= 1
+                    slot_of[value] = free[n_free]
+                else:
+                    slot_of[value] = n_slots
+                    n_slots += 1
+            slots[step, column] = slot_of[value]
+        free[n_free] = slot_of[step]
+        n_free += 1
+    return slots, n_slots
+
+
+@inline
+def _add_up(block: Floats, at: np.uint64, n: int, sums: Floats, to: np.uint64) -> None:
+    """Add values to `_LANES` running sums, and what rounding loses to as many corrections."""
+    for start in range(0, n, _LANES):
+        first = at + np.uint64(start)
+        for lane in range(np.uint64(min(_LANES, n - start))):
+            total, value = sums[to + lane], block[first + lane]
+            sums[to + lane], lost = _two_sum(total, value)
+            sums[to + lane + np.uint64(_LANES)] += lost
+
+
+@inline
+def _two_sum(a: float, b: float) -> tuple[float, float]:
+    """Knuth's sum and its exact rounding error."""
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)
 
 
 @kernel
 def run(
-    words: Words, meanings: Floats, data: Floats, strides: tuple[int, int], out: Floats
+    code: bytes,
+    program: Ints,
+    n_symbols: int,
+    data: Floats,
+    shape: tuple[int, int, int],
+    targets: Floats,
+    losses: Ints,
+    out: Floats,
 ) -> bool:
     """Write each tree's result to its row of ``out``; or return False if a symbol cannot run.
 
-    ``meanings`` has a row for each symbol: its opcode, and its column or its number.
-    Row r, column c of the table is ``data[r * strides[0] + c * strides[1]]``.
+    ``shape`` has the number of rows and two strides: row r, column c of the table is
+    ``data[r * shape[1] + c * shape[2]]``. ``targets`` holds further columns, one after another.
+    ``losses`` are rows of ``program`` that stand for functions of a tree's value. With any, the
+    result is the sum of each over the rows, which is as good as exactly rounded. Without, it is
+    the tree's values.
     """
-    plan, origins, _, last_use, roots = share_subtrees(words)
-    n_steps, n_trees, n_rows = plan.shape[0], roots.size, out.shape[1]
-    if n_trees != out.shape[0]:
+    steps, results = _plan(np.frombuffer(code, np.int32), program, n_symbols, losses)
+    n_rows, row_stride, column_stride = shape
+    if len(code) and not len(results):
+        return False
+    if out.size != len(results) * (1 if len(losses) else n_rows):
         raise ValueError("The codes do not hold one tree for each row of the result.")
+    slots, n_slots = _assign_slots(steps)
+    first_result, next_result = np.full(len(steps), -1, np.int32), np.empty(len(results), np.int32)
+    for result in range(len(results)):
+        next_result[result], first_result[results[result]] = first_result[results[result]], result
 
-    # Give each step a slot. It never shares one with an operand, or its loop would not vectorise.
-    program = np.empty((n_steps, 6), np.int32)  # opcode, four slots, first tree to receive it
-    numbers = np.empty(n_steps)
-    free = np.empty(n_steps, np.int32)
-    literals = words.view(np.float64)
-    n_free = n_slots = 0
-    for step in range(n_steps):
-        symbol, node = plan[step, _SYMBOL], origins[step]
-        if not 0 <= symbol < meanings.shape[0] or meanings[symbol, 0] <= PYTHON:
-            return False
-        opcode = int(meanings[symbol, 0])
-        numbers[step] = literals[2 * node + 1] if opcode == LITERAL else meanings[symbol, 1]
-        if n_free == 0:
-            free[0] = n_slots
-            n_slots += 1
-            n_free = 1
-        n_free -= 1
-        slot = free[n_free]
-        program[step, 0], program[step, 5] = opcode, -1
-        program[step, 1] = program[step, 2] = program[step, 3] = program[step, 4] = slot
-        for position in range(min(words[4 * node + 1], 3)):
-            operand = plan[step, _A + position]
-            program[step, 2 + position] = program[operand, 1]
-            if last_use[operand] == step:
-                last_use[operand] = -1
-                free[n_free] = program[operand, 1]
-                n_free += 1
-        if last_use[step] == step:
-            free[n_free] = slot
-            n_free += 1
-    next_tree = np.empty(n_trees, np.int32)
-    for tree in range(n_trees):
-        root = roots[n_trees - 1 - tree]
-        next_tree[tree] = program[root, 5]
-        program[root, 5] = tree
-
-    most = max(min(_BLOCK, _SCRATCH // max(n_slots, 1)), 4 * _LANES)
+    most = max(min(_BLOCK, _SCRATCH // max(n_slots, 1)), _LEAST_BLOCK)
     n_blocks = max(-(-n_rows // most), 1)
     block = max(-(-n_rows // (n_blocks * _LANES)), 1) * _LANES
     scratch = np.empty(n_slots * block + 8)
-    slots = scratch[(-(np.int64(scratch.ctypes.data) // 8)) % 8 :]
-    results = out.reshape(-1)
-    row_stride, column_stride = strides
+    scratch = scratch[(-(np.int64(scratch.ctypes.data) // 8)) % 8 :]
+    base, size = np.int64(scratch.ctypes.data), 8 * block
+    sums = np.zeros(2 * _LANES * len(results) if len(losses) else 0)
+    numbers, flat = steps.view(np.float64), out.reshape(-1)
     for start in range(0, n_rows, block):
         n = min(block, n_rows - start)
         padded = -(-n // _LANES) * _LANES
-        real, rows = range(np.uint64(n)), range(np.uint64(padded))
-        for step in range(n_steps):
-            opcode = program[step, 0]
-            to = np.uint64(program[step, 1] * block)
-            a = np.uint64(program[step, 2] * block)
-            b = np.uint64(program[step, 3] * block)
-            if opcode == ADD:
-                for i in rows:
-                    slots[to + i] = slots[a + i] + slots[b + i]
-            elif opcode == SUB:
-                for i in rows:
-                    slots[to + i] = slots[a + i] - slots[b + i]
-            elif opcode == MUL:
-                for i in rows:
-                    slots[to + i] = slots[a + i] * slots[b + i]
-            elif opcode == SAFE_DIV:
-                for i in rows:
-                    quotient = slots[a + i] / slots[b + i]
-                    slots[to + i] = quotient if slots[b + i] != 0 else 1.0
-            elif opcode == COLUMN:
-                first = np.uint64(start * row_stride + int(numbers[step]) * column_stride)
-                if row_stride == 1:
+        real = range(np.uint64(n))
+        for step in range(np.uint64(len(steps))):
+            action, to = steps[step, 0], np.uint64(slots[step, 0] * block)
+            if action > TARGET:
+                a, b, c = slots[step, 1] * size, slots[step, 2] * size, slots[step, 3] * size
+                _call(action, base + 8 * np.int64(to), base + a, base + b, base + c, padded)
+            elif action == NUMBER:
+                number = numbers[step, 1]
+                for i in range(np.uint64(padded)):
+                    scratch[to + i] = number
+            else:
+                first = np.uint64(start * row_stride + steps[step, 1] * column_stride)
+                if action == TARGET:
+                    first = np.uint64(start + steps[step, 1] * n_rows)
                     for i in real:
-                        slots[to + i] = data[first + i]
+                        scratch[to + i] = targets[first + i]
+                elif row_stride == 1:
+                    for i in real:
+                        scratch[to + i] = data[first + i]
                 else:
                     for i in real:
-                        slots[to + i] = data[first + i * np.uint64(row_stride)]
+                        scratch[to + i] = data[first + i * np.uint64(row_stride)]
                 for i in range(np.uint64(n), np.uint64(padded)):
-                    slots[to + i] = 1.0
-            elif opcode < COLUMN:
-                number = numbers[step]
-                for i in rows:
-                    slots[to + i] = number
-            else:
-                _apply(opcode, slots, to, a, b, np.uint64(program[step, 4] * block), padded)
-            tree = program[step, 5]
-            while tree >= 0:
-                first = np.uint64(tree * n_rows + start)
-                for i in real:
-                    results[first + i] = slots[to + i]
-                tree = next_tree[tree]
+                    scratch[to + i] = 1.0
+            result = first_result[step]
+            while result >= 0:
+                if len(losses):
+                    _add_up(scratch, to, n, sums, np.uint64(2 * _LANES * result))
+                else:
+                    first = np.uint64(result * n_rows + start)
+                    for i in real:
+                        flat[first + i] = scratch[to + i]
+                result = next_result[np.uint64(result)]
+
+    for result in range(len(results) if len(losses) else 0):
+        total = correction = 0.0
+        for lane in range(2 * _LANES * result, 2 * _LANES * result + min(_LANES, n_rows)):
+            total, lost = _two_sum(total, sums[lane])
+            correction += lost + sums[lane + _LANES]
+        flat[result] = total + correction if np.isfinite(total) else total
     return True

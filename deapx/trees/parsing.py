@@ -7,10 +7,9 @@ from typing import Any, NoReturn
 
 from deap import gp
 
-from deapx.trees import machine
 from deapx.trees.formulas import INFIX, NUMBER_WORDS, OPPOSITE, PLAIN_NAME, SIGNED, SUM
 from deapx.trees.primitives import constant
-from deapx.trees.steps import Branch, column_steps, flatten, step_of
+from deapx.trees.steps import Branch, Kind, column_steps, flatten, step_of
 from deapx.trees.tree import Tree
 from deapx.wording import listing, suggest
 
@@ -70,7 +69,7 @@ class _Parser:
         for node in pset.mapping.values():
             if not isinstance(node, type):  # which is a kind of random constant
                 step = step_of(node, pset, columns)
-                if step.opcode != machine.COLUMN:
+                if step.meaning is not Kind.COLUMN:
                     table = self.leaves if isinstance(node, gp.Terminal) else self.functions
                     table.setdefault(step.name, node)
         self.branches: list[Branch] = []

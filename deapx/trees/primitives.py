@@ -2,7 +2,6 @@
 
 import copy
 import keyword
-import operator
 import random
 import re
 import unicodedata
@@ -10,29 +9,16 @@ from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 from deap import gp
 
 from deapx.checks import check_choice, check_count
-from deapx.trees import functions as protected
+from deapx.trees.operations import OPERATIONS
 
+#: What `primitive_set` offers: the operations whose names need no prefix.
 FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
-    "add": (operator.add, 2),
-    "sub": (operator.sub, 2),
-    "mul": (operator.mul, 2),
-    "div": (protected.div, 2),
-    "neg": (operator.neg, 1),
-    "abs": (np.abs, 1),
-    "min": (np.minimum, 2),
-    "max": (np.maximum, 2),
-    "sqrt": (protected.sqrt, 1),
-    "log": (protected.log, 1),
-    "exp": (protected.exp, 1),
-    "sin": (np.sin, 1),
-    "cos": (np.cos, 1),
-    "tanh": (np.tanh, 1),
-    "softsign": (protected.softsign, 1),
-    "if_positive": (protected.if_positive, 3),
+    name: (operation.primitive, operation.arity)
+    for name, operation in OPERATIONS.items()
+    if name.isidentifier()
 }
 ARITHMETIC = ("add", "sub", "mul", "div")
 MAX_COLUMNS = 1_000_000
@@ -96,6 +82,12 @@ def primitive_set(
     pset.renameArguments(**dict(zip(pset.arguments, arguments, strict=True)))
     pset.column_names = dict(zip(arguments, labels, strict=True))
     return pset
+
+
+def check_pset(pset: object) -> None:
+    """Refuse anything but a primitive set."""
+    if not isinstance(pset, gp.PrimitiveSetTyped):
+        raise TypeError(f"pset must be a DEAP primitive set, not {type(pset).__name__}.")
 
 
 def add_constants(pset: gp.PrimitiveSet) -> None:

@@ -5,20 +5,20 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from deap import gp
 
-from deapx.trees import functions as protected, machine
+from deapx.trees import operations as ops
+from deapx.trees.expressions import Expression
 from deapx.trees.formulas import INFIX, Phrase, infix, negated, number
+from deapx.trees.operation import Operation
 from deapx.trees.primitives import FUNCTIONS, identifiers
-from deapx.trees.steps import Scaling, Step, column_steps, fold
+from deapx.trees.report import why_not_compiled
+from deapx.trees.steps import Kind, Scaling, Step, column_steps, fold
 
 # Python refuses deep expressions, so one that grows past this many letters is given a name.
 _LONGEST = 60
 _RESERVED = ("np", "X", "part", "values", "rows", "float", "len", "ValueError", *FUNCTIONS)
-_FIRST = {machine.FIRST_MIN: "_first_min", machine.FIRST_MAX: "_first_max"}
-# Comparisons give 0.0 or 1.0, since NumPy would add two booleans as a logical or.
-_TRUTH_VALUED = range(machine.LESS, machine.BIT_XOR + 1)
-_BITWISE = (machine.BIT_AND, machine.BIT_OR, machine.BIT_XOR)
 
 
 def formula_numpy(
@@ -27,7 +27,7 @@ def formula_numpy(
     """Return the source of a module with a function ``formula(X)``, which needs NumPy alone.
 
     ``X`` is a table of numbers with ``pset``'s columns in order, and the result has a value for
-    each row. A tree with a primitive of your own is refused. Parameters are as for `formula_text`.
+    each row. A primitive that is not compiled is refused. Parameters are as for `formula_text`.
     """
     writer = SourceWriter(pset)
     writer.add(tree, scaling)
@@ -48,9 +48,15 @@ class SourceWriter:
     def __init__(self, pset: gp.PrimitiveSetTyped, reserved: Iterable[str] = ()) -> None:
         self._pset = pset
         self._names = [step.name for step in column_steps(pset).values()]
-        self._variables = identifiers(
-            self._names, reserved={*_RESERVED, *_FIRST.values(), *reserved}
-        )
+        taken = {
+            *_RESERVED,
+            *reserved,
+            *(op.function.__name__ for op in (ops.FIRST_MIN, ops.FIRST_MAX)),
+        }
+        own = [name for name, node in pset.mapping.items() if isinstance(node, gp.Primitive)]
+        names = identifiers([*self._names, *(f"own_{name}" for name in own)], reserved=taken)
+        self._variables = names[: len(self._names)]
+        self._own_names = dict(zip(own, names[len(self._names) :], strict=True))
         self._used: set[int] = set()
         self._helpers: dict[str, str] = {}
         self._lines: list[str] = []
@@ -99,29 +105,61 @@ class SourceWriter:
         return Phrase(part), [part]
 
     def _expression(self, step: Step, operands: list[Phrase]) -> Phrase:
-        if step.opcode == machine.COLUMN:
+        if step.meaning is Kind.COLUMN:
             self._used.add(step.value)
             return Phrase(self._variables[step.value])
-        if step.opcode in (machine.LITERAL, machine.NAMED_NUMBER):
-            value = float(step.value)
-            text = repr(value) if math.isfinite(value) else f'float("{value}")'
-            return number(step._replace(name=text), None)
-        if step.opcode == machine.PYTHON:
+        if step.meaning in (Kind.LITERAL, Kind.NAMED_NUMBER):
+            return _number(float(step.value))
+        if step.node is None:  # a column's scaling, whose spread is never 0
+            return infix(*INFIX[step.meaning], operands[0], operands[1])
+        if isinstance(step.meaning, Operation):
+            return self._operation(step.meaning, *operands)
+        if not isinstance(step.value, Expression):
+            reason = why_not_compiled(self._pset, step.node)
             raise ValueError(
-                f"The tree uses your own {step.node.name!r}, which has no form in NumPy alone. "
-                "Build it from NumPy's functions in pset, or use evaluate_trees."
+                f"The tree uses your own {step.node.name!r}, which has no form in NumPy alone: "
+                f"{reason}. Rewrite it, or use evaluate_trees."
             )
-        if step.opcode == machine.NEG:
-            return negated(operands[0])
-        # The spread of a scaled column, which has no node, is never 0.
-        if step.opcode in INFIX and (step.opcode != machine.SAFE_DIV or step.node is None):
-            return infix(*INFIX[step.opcode], operands[0], operands[1])
-        template = "np.int64({})" if step.opcode in _BITWISE else "{}"
-        arguments = ", ".join(template.format(operand.text) for operand in operands)
-        name = step.value.__name__
-        if getattr(protected, name, None) is not step.value and step.opcode not in _FIRST:
-            call = f"np.{name}({arguments})"
-            return Phrase(f"np.float64({call})" if step.opcode in _TRUTH_VALUED else call)
+        name = self._own_names[step.node.name]
         if name not in self._helpers:
-            self._helpers[name] = re.sub(r": Any| -> Any", "", inspect.getsource(step.value))
-        return Phrase(f"{name}({arguments})")
+            self._helpers[name] = self._definition(name, step.value)
+        return _call(name, operands)
+
+    def _operation(self, operation: Operation, *operands: Phrase) -> Phrase:
+        if operation is ops.NEG:
+            return negated(operands[0])
+        name = operation.function.__name__
+        if getattr(np, name, None) is not operation.function:
+            self._helpers[name] = re.sub(
+                r": Any| -> Any", "", inspect.getsource(operation.function)
+            )
+            return _call(name, operands)
+        if operation in INFIX:
+            return infix(*INFIX[operation], operands[0], operands[1])
+        if operation.is_bitwise:
+            operands = tuple(_call("np.int64", [operand]) for operand in operands)
+        call = _call(f"np.{name}", operands)
+        # Tests give 0.0 or 1.0, since NumPy would add two booleans as a logical or.
+        return _call("np.float64", [call]) if operation.is_test or operation.is_bitwise else call
+
+    def _definition(self, name: str, expression: Expression) -> str:
+        """Return the source of a traced primitive, with a line for each step."""
+        parameters = [Phrase(f"a{position}") for position in range(expression.arity)]
+        lines = [f"def {_call(name, parameters).text}:"]
+
+        def assign(operation: Operation, *operands: Phrase) -> Phrase:
+            variable = f"v{len(lines)}"
+            lines.append(f"{variable} = {self._operation(operation, *operands).text}")
+            return Phrase(variable)
+
+        result = expression.fold(parameters, _number, assign)
+        return "\n    ".join([*lines, f"return {result.text}"])
+
+
+def _number(value: float) -> Phrase:
+    text = repr(value) if math.isfinite(value) else f'float("{value}")'
+    return number(Step(Kind.LITERAL, text, value), None)
+
+
+def _call(name: str, operands: Iterable[Phrase]) -> Phrase:
+    return Phrase(f"{name}({', '.join(operand.text for operand in operands)})")

@@ -2,35 +2,45 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from deap import gp
 
-from deapx.trees import machine
-from deapx.trees.opcodes import recognise
-from deapx.trees.primitives import FUNCTIONS, column_names
+from deapx.trees import operations as ops
+from deapx.trees.operation import Operation
+from deapx.trees.operations import recognise
+from deapx.trees.primitives import FUNCTIONS, check_pset, column_names
 from deapx.trees.tree import code_of
+from deapx.trees.vocabulary import vocabulary_of
 
 T = TypeVar("T")
 Scaling = Sequence[tuple[float, float]] | None
 #: A node and its operands, each of which is a branch again.
 Branch = tuple[Any, ...]
 
-_OUR_NAMES = {
-    known.opcode: name for name, entry in FUNCTIONS.items() if (known := recognise(*entry))
-}
-_PYTHON_NAMES = {machine.FIRST_MIN: "builtins.min", machine.FIRST_MAX: "builtins.max"}
+
+class Kind(Enum):
+    """What a node is, if it is no built-in operation."""
+
+    COLUMN = auto()
+    LITERAL = auto()
+    NAMED_NUMBER = auto()
+    #: A function or an object of the user's own.
+    OWN = auto()
+
+
+Meaning = Operation | Kind
 
 
 class Step(NamedTuple):
     """What one node means."""
 
-    #: One of `machine`'s. PYTHON is a function or an object of the user's own.
-    opcode: int
+    meaning: Meaning
     name: str
-    #: A column's position, a constant, or a function.
+    #: A column's position, a constant, or a function: an `Expression` if it was traced.
     value: Any
     node: Any = None
 
@@ -60,20 +70,19 @@ def fold(
     for node in reversed(tree):
         step = step_of(node, pset, columns)
         result = combine(step, [stack.pop() for _ in range(node.arity)])
-        if step.opcode == machine.COLUMN and scaling is not None:
+        if step.meaning is Kind.COLUMN and scaling is not None:
             center, spread = map(float, scaling[step.value])
-            for opcode, number, neutral in (machine.SUB, center, 0), (machine.SAFE_DIV, spread, 1):
+            for meaning, number, neutral in (ops.SUB, center, 0), (ops.PROTECTED_DIV, spread, 1):
                 if number != neutral:
-                    operands = [result, combine(Step(machine.LITERAL, str(number), number), [])]
-                    result = combine(Step(opcode, _OUR_NAMES[opcode], None), operands)
+                    operands = [result, combine(Step(Kind.LITERAL, str(number), number), [])]
+                    result = combine(Step(meaning, meaning.name, None), operands)
         stack.append(result)
     return stack[0]
 
 
 def column_steps(pset: gp.PrimitiveSetTyped) -> dict[str, Step]:
     """Return the step for each argument. A repeated name is numbered, so that no two are alike."""
-    if not isinstance(pset, gp.PrimitiveSetTyped):
-        raise TypeError(f"pset must be a DEAP primitive set, not {type(pset).__name__}.")
+    check_pset(pset)
     names = column_names(pset)
     taken, uses, steps = set(names), Counter[str](), {}
     for position, (argument, name) in enumerate(zip(pset.arguments, names, strict=True)):
@@ -83,17 +92,17 @@ def column_steps(pset: gp.PrimitiveSetTyped) -> dict[str, Step]:
             while label in taken:
                 label = f"{label} ({uses[name]})"
             taken.add(label)
-        steps[argument] = Step(machine.COLUMN, label, position, pset.mapping[argument])
+        steps[argument] = Step(Kind.COLUMN, label, position, pset.mapping[argument])
     return steps
 
 
 def step_of(node: Any, pset: gp.PrimitiveSetTyped, columns: dict[str, Step]) -> Step:
     """Return a node's meaning. A function is named for what it does, not as it was registered."""
     if isinstance(node, gp.Terminal) and not isinstance(node.value, str):
-        opcode = machine.LITERAL if isinstance(node.value, Real | np.bool_) else machine.PYTHON
-        return Step(opcode, str(node.value), node.value, node)
+        kind = Kind.LITERAL if isinstance(node.value, Real | np.bool_) else Kind.OWN
+        return Step(kind, str(node.value), node.value, node)
     if isinstance(node, gp.Terminal) and node.conv_fct is not str:
-        return Step(machine.PYTHON, repr(node.value), node.value, node)
+        return Step(Kind.OWN, repr(node.value), node.value, node)
     name = node.value if isinstance(node, gp.Terminal) else node.name
     if node.arity == 0 and name in columns:
         return columns[name]
@@ -103,12 +112,14 @@ def step_of(node: Any, pset: gp.PrimitiveSetTyped, columns: dict[str, Step]) -> 
         )
     value = pset.context[name]
     if node.arity == 0 and isinstance(value, Real):
-        return Step(machine.NAMED_NUMBER, name, value, node)
-    known = recognise(value, node.arity)
-    if known is None:
-        return Step(machine.PYTHON, f"own.{name}" if name in FUNCTIONS else name, value, node)
-    spelling = _OUR_NAMES.get(known.opcode) or _PYTHON_NAMES.get(known.opcode)
-    return Step(known.opcode, spelling or f"np.{known.on_arrays.__name__}", known.on_arrays, node)
+        return Step(Kind.NAMED_NUMBER, name, value, node)
+    operation, own_name = recognise(value, node.arity), f"own.{name}" if name in FUNCTIONS else name
+    if operation is not None:
+        spelling = operation.name if operation.renames else own_name
+        return Step(operation, spelling, operation.function, node)
+    if isinstance(node, gp.Primitive):
+        value = vocabulary_of(pset).trace_of(name, node.arity).expression or value
+    return Step(Kind.OWN, own_name, value, node)
 
 
 def flatten(branch: Branch) -> list[Any]:

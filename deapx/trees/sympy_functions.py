@@ -1,14 +1,17 @@
 """The meaning of each step in sympy, which only this module imports."""
 
-import operator
+import functools
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import sympy
 from sympy.utilities.lambdify import implemented_function
 
-from deapx.trees import functions as protected, machine
-from deapx.trees.steps import Step
+from deapx.trees import functions as protected, operations as ops
+from deapx.trees.expressions import Expression
+from deapx.trees.operation import Operation
+from deapx.trees.steps import Kind, Step
 
 
 class _Protected(sympy.Function):
@@ -74,47 +77,57 @@ def _unevaluated(function: Any) -> Callable[..., Any]:
     return lambda *operands: function(*operands, evaluate=all(one.is_Atom for one in operands))
 
 
-_abs, _min = _unevaluated(sympy.Abs), _unevaluated(sympy.Min)
-_FORMS: dict[int, Callable[..., Any]] = {
-    machine.ADD: operator.add,
-    machine.SUB: operator.sub,
-    machine.MUL: operator.mul,
-    machine.NEG: operator.neg,
-    machine.SAFE_DIV: protected_div,
-    machine.SAFE_LOG: protected_log,
-    machine.SOFTSIGN: softsign,
-    machine.IF_POSITIVE: if_positive,
-    machine.SAFE_SQRT: lambda a: sympy.sqrt(_abs(a)),
-    machine.SAFE_EXP: lambda a: sympy.exp(_min(a, sympy.Integer(700))),
-    machine.ABS: _abs,
-    machine.MINIMUM: _min,
-    machine.FIRST_MIN: _min,
-    machine.MAXIMUM: _unevaluated(sympy.Max),
-    machine.FIRST_MAX: _unevaluated(sympy.Max),
-    machine.DIV: operator.truediv,
-    machine.POWER: operator.pow,
-    machine.SQUARE: lambda a: a**2,
-    machine.SQRT: sympy.sqrt,
-    machine.LOG: sympy.log,
-    machine.EXP: sympy.exp,
-    machine.SIN: sympy.sin,
-    machine.COS: sympy.cos,
-    machine.TAN: sympy.tan,
-    machine.TANH: sympy.tanh,
-}
+#: The ``s`` in which the operations' records write their sympy forms.
+_NAMES = SimpleNamespace(
+    **{
+        **vars(sympy),
+        **{kind.__name__: kind for kind in _Protected.__subclasses__()},
+        **{name: _unevaluated(getattr(sympy, name)) for name in ("Abs", "Min", "Max")},
+        "holds": lambda a: sympy.Ne(a, 0),
+        "truncated": lambda a: sympy.sign(a) * sympy.floor(abs(a)),
+    }
+)
+
+
+def _number(value: float) -> Any:
+    return sympy.Integer(int(value)) if value.is_integer() else sympy.Float(value)
+
+
+def _apply(operation: Operation, *operands: Any) -> Any:
+    if operation.sympy is None:
+        return implemented_function(operation.name.replace(".", "_"), operation)(*operands)
+    return operation.sympy(_NAMES, *operands)
+
+
+@functools.lru_cache(maxsize=256)
+def _folded(name: str, expression: Expression) -> Any:
+    """A function that sympy prints by name, and can spell out and differentiate."""
+
+    def definition(*operands: Any) -> Any:
+        # Numbers go in last, so that a branch not taken cannot divide by zero.
+        dummies = [sympy.Dummy(real=True) for _ in operands]
+        spelt_out = expression.fold(dummies, _number, _apply)
+        return spelt_out.subs(dict(zip(dummies, operands, strict=True)))
+
+    members = {"definition": staticmethod(definition), "_imp_": staticmethod(expression)}
+    return type(name, (_Protected,), members)
 
 
 def expression(step: Step, operands: list[Any]) -> Any:
     """Return the expression for one step."""
-    if step.opcode == machine.COLUMN:
+    if step.meaning is Kind.COLUMN:
         return sympy.Symbol(step.name, real=True)
-    if step.opcode in (machine.LITERAL, machine.NAMED_NUMBER):
-        value = float(step.value)
-        return sympy.Integer(int(value)) if value.is_integer() else sympy.Float(value)
-    if step.opcode in _FORMS:
-        return _FORMS[step.opcode](*operands)
-    if not operands:
-        raise ValueError(f"The tree's leaf {step.name} is no number, so sympy cannot hold it.")
+    if step.meaning in (Kind.LITERAL, Kind.NAMED_NUMBER):
+        return _number(float(step.value))
     # The prefix keeps a user's gamma or protected_div apart from sympy's and from ours.
     name = step.name.replace(".", "_") if "." in step.name else f"own_{step.name}"
+    if isinstance(step.meaning, Operation):
+        operation = step.meaning
+        if not operation.is_test and operation is not ops.WHERE:
+            return _apply(operation, *operands)
+        return _folded(name, Expression.of(operation))(*operands)
+    if isinstance(step.value, Expression):
+        return _folded(name, step.value)(*operands)
+    if not operands:
+        raise ValueError(f"The tree's leaf {step.name} is no number, so sympy cannot hold it.")
     return implemented_function(name, step.value)(*operands)

@@ -107,9 +107,9 @@ def test_a_bare_typed_tree_keeps_its_meaning(path):
 def test_what_cannot_be_saved_is_said_and_the_old_file_stays(path):
     path.write_text("old")
     pset = deapx.primitive_set(1)
-    pset.addPrimitive(np.cbrt, 1)
-    with pytest.raises(ValueError, match="your own primitive or terminal 'cbrt'"):
-        deapx.save(deapx.Tree.from_string("cbrt(x0)", pset), path, pset=pset)
+    pset.addPrimitive(np.cumsum, 1)
+    with pytest.raises(ValueError, match="your own primitive or terminal 'cumsum'"):
+        deapx.save(deapx.Tree.from_string("cumsum(x0)", pset), path, pset=pset)
     with pytest.raises(ValueError, match="not DecisionTreeClassifier"):
         deapx.save(deapx.PDIBaggingClassifier(DecisionTreeClassifier()).fit(X, TWO), path)
     with pytest.raises(ValueError, match="not fitted"):
@@ -135,7 +135,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(path, monkeypatch):
     [
         (lambda text: text[:-50], "damaged"),
         (lambda text: text.replace("well", "will"), "checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer format"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer format"),
         (lambda text: "[" * 100_000, "not a deapx model"),
         (lambda text: "{}", "not a deapx model"),
     ],

@@ -12,7 +12,8 @@ import pytest
 from deap import gp
 
 import deapx
-from deapx.trees import FUNCTIONS, TreeEvaluator, opcodes
+from deapx.trees import FUNCTIONS
+from deapx.trees.operations import OPERATIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 EXTREMES = [0.0, -0.0, 1.0, -1.0, 1e-320, 1e-200, 1e200, -1e308, 3.5, np.nan, np.inf]
@@ -57,18 +58,18 @@ def test_each_function_equals_gp_compile_on_extreme_values(name):
     )
 
 
-@pytest.mark.parametrize("row", opcodes._TABLE, ids=lambda row: row[2].__name__)
-def test_every_recognised_function_means_what_python_says(row):
-    bitwise = "bitwise" in row[2].__name__
+@pytest.mark.parametrize("operation", OPERATIONS.values(), ids=repr)
+def test_every_recognised_function_means_what_python_says(operation):
+    bitwise, arity = operation.is_bitwise, operation.arity
     X = (table(200) * 2).round() if bitwise else table(200).round() + (table(200) > 1) / 2
-    for function in row[2:]:
+    for function in operation.functions:
         pset = gp.PrimitiveSet("p", 3)
-        pset.addPrimitive(function, row[1], name="f")
-        tree = gp.PrimitiveTree([pset.mapping["f"], *pset.terminals[object][: row[1]]])
+        pset.addPrimitive(function, arity, name="f")
+        tree = gp.PrimitiveTree([pset.mapping["f"], *pset.terminals[object][:arity]])
         values = deapx.evaluate_trees([tree], pset, X)[0]
         for value, case in zip(values, X.astype(int if bitwise else float).tolist(), strict=True):
             try:
-                expected = float(function(*case[: row[1]]))
+                expected = float(function(*case[:arity]))
             except (ArithmeticError, ValueError, TypeError):
                 assert not np.isfinite(value)
             else:
@@ -123,8 +124,9 @@ def test_own_primitives_give_what_they_give_row_by_row(function, arity):
     pset.addTerminal(math.pi, "pi")
     pset.addTerminal(2)
     trees, X = grow(pset, 300, depth=3), table(40).round()
-    np.testing.assert_array_equal(
-        deapx.evaluate_trees(trees, pset, X), by_rows(trees, pset, X.tolist())
+    rounding = 1e-13 if function is swallowing_log else 0  # the compiled log is not the C library's
+    np.testing.assert_allclose(
+        deapx.evaluate_trees(trees, pset, X), by_rows(trees, pset, X.tolist()), rtol=rounding
     )
 
 
@@ -283,20 +285,3 @@ def test_bad_input_is_refused_by_name():
         deapx.evaluate_trees(deapx.Tree([a]), pset, X)
     with pytest.raises(ValueError, match="Did you mean 'sqrt'"):
         deapx.primitive_set(2, functions=["sqr"])
-
-
-def test_the_usual_protected_division_is_called_singly_only_where_it_must_be():
-    singles = []
-
-    def protected(a, b):
-        singles.extend([(a, b)] * np.isscalar(a))
-        return catching_div(a, b)
-
-    pset = deapx.primitive_set(2)
-    pset.addPrimitive(protected, 2)
-    evaluator = TreeEvaluator(pset, [[6, 3], [5, 0], [1, 4]])
-    tree = deapx.parse_formula("protected(x0, x1)", pset)
-    evaluator.values([tree])  # which first tries the function on sample values
-    singles.clear()
-    assert evaluator.values([tree]).tolist() == [[2, 1, 0.25]]
-    assert singles == [(5, 0)]

@@ -87,8 +87,9 @@ def test_other_functions_never_read_as_the_protected_ones():
     assert sympy.lambdify([*expression.free_symbols], expression)(1) == pytest.approx(0.886227)
     with pytest.raises(ValueError, match="lacks deapx's 'div'"):
         deapx.parse_formula("pi / 2", pset)
-    with pytest.raises(ValueError, match="your own 'log'"):
-        deapx.formula_numpy(tree, pset)
+    module = {}
+    exec(deapx.formula_numpy(tree, pset), module)
+    assert module["formula"]([[1]]) == pytest.approx(0.886227)
 
 
 @pytest.mark.parametrize("pset", [ODD, deapx.primitive_set(2, functions=["add", "mul"])])
