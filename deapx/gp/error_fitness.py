@@ -1,6 +1,7 @@
 """Errors of regression as DEAP fitness functions."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -130,15 +131,15 @@ class ErrorFitness(BatchFitness):
         if self._scaled:
             sums = self._scaled_sums(trees)
         else:
-            sums = self._evaluator.sums(trees, self._losses, self._targets)[:, 0]
-        errors, measure = np.fmin(sums, np.inf), self._measure  # NaN becomes inf
-        if measure in ("nmse", "r2"):
-            with np.errstate(over="ignore"):
-                errors /= self._variation
-        elif measure not in ("sse", "sae"):
-            errors /= self._total
-        errors = np.sqrt(errors) if measure == "rmse" else 1 - errors if measure == "r2" else errors
-        return list(zip(errors.tolist()))
+            sums = self._evaluator.sums(trees, self._losses, self._targets).ravel()
+        measure = self._measure
+        whole = 1.0 if measure in ("sse", "sae") else self._total
+        whole = self._variation if measure in ("nmse", "r2") else whole
+        # In plain Python, since NumPy's calls would double the cost of a single tree.
+        errors = [each / whole if each == each else math.inf for each in sums.tolist()]
+        if measure == "r2":
+            return [(1 - error,) for error in errors]
+        return list(zip(map(math.sqrt, errors) if measure == "rmse" else errors))
 
     def _scaled_sums(self, trees: Trees) -> Floats:
         sums, again = np.empty(len(trees)), np.arange(len(trees))

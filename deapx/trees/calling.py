@@ -106,7 +106,7 @@ def _constants_to_spread(
     likeliest = [at for at in constants if isinstance(operands[at], float)]
     if len(constants) == len(places):
         likeliest = likeliest or constants[:1]
-    choices = [[]] * asks_kind + [likeliest, [], constants, constants[:1]]
+    choices = [[] if asks_kind else likeliest, likeliest, [], constants, constants[:1]]
     yield from (choice for at, choice in enumerate(choices) if choice not in choices[:at])
 
 

@@ -172,7 +172,7 @@ class TreeEvaluator:
 
         # The path is chosen tree by tree, so that a tree's values never depend on its batch.
         not_compiled = vocabulary.learn(set(encoding.as_array(code)[::4].tolist()))
-        compiled, others = [], []
+        compiled, others = list[int](), list[int]()
         for row, tree in enumerate(trees):
             symbols = memoryview(code_of(tree)).cast("i")[::4]
             (compiled if not_compiled.isdisjoint(symbols) else others).append(row)

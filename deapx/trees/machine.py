@@ -25,9 +25,9 @@ NOT_COMPILED = -1
 WIDTH = 4
 
 _LANES = 32  # a block is a multiple of this, so that no loop has a scalar remainder
-_BLOCK = 256
+_BLOCK = 640
 _LEAST_BLOCK = 128
-_SCRATCH = 2**15  # doubles: all live blocks should fit the second-level cache
+_SCRATCH = 2**17  # doubles in all live blocks; shorter blocks would cost more in calls
 
 Words = NDArray[np.int32]
 

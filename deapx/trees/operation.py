@@ -40,8 +40,8 @@ class Operation:
     is_bitwise: bool = False
 
     def __post_init__(self) -> None:
-        self.function: Any = self.functions[0]
-        self.kernel = self.kernel or kernels.of_ufunc(self.function)
+        function: Any = self.functions[0]
+        self.function, self.kernel = function, self.kernel or kernels.of_ufunc(function)
 
     @property
     def primitive(self) -> Function:

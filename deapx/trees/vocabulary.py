@@ -101,7 +101,7 @@ class Vocabulary:
         if not callable(value) or isinstance(self._mapping.get(name), gp.Terminal):
             return None
         expression = self.trace_of(name, arity).expression
-        return expression and _instructions(expression)
+        return None if expression is None else _instructions(expression)
 
     def program(self, losses: tuple[Expression, ...]) -> Program:
         """Return the symbols learnt so far, with losses of a value and of the target columns."""

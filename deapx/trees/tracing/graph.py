@@ -41,7 +41,8 @@ class Graph:
         if operation in _LOGICAL and all(operand.is_truth for operand in operands):
             operation = _LOGICAL[operation]
         if (key := (operation, *operands)) not in self._nodes:
-            self._nodes[key] = self._shortcut(operation, *operands) or self._new(*key)
+            node = self._shortcut(operation, *operands) or self._new(operation, *operands)
+            self._nodes[key] = node
         return self._nodes[key]
 
     def _new(self, operation: Operation, *operands: Node) -> Node:

@@ -1,6 +1,5 @@
 """Symbolic operands, which record what a function does with them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NoReturn
@@ -14,6 +13,25 @@ from deapx.trees.tracing.paths import Sign, Tracer
 
 _ORDERINGS = (ops.LESS, ops.LESS_EQUAL, ops.GREATER, ops.GREATER_EQUAL)
 _DIVISIONS = (ops.DIVIDE, ops.REMAINDER, ops.FLOOR_DIVIDE)
+
+
+def _operators(operation: Operation) -> tuple[Any, Any, Any]:
+    """Return the forward, the reflected and the in-place method of an operator."""
+
+    def forward(self: "Symbolic", other: Any) -> "Operand":
+        return python_operator(operation, self, other)
+
+    def reflected(self: "Symbolic", other: Any) -> "Operand":
+        return python_operator(operation, other, self)
+
+    def in_place(self: "Symbolic", other: Any) -> "Operand":
+        result = forward(self, other)
+        if not (isinstance(self, Operand) and self.varies and self.tracer.columns):
+            return result
+        self.node = result.node  # every name for an array sees the change
+        return self
+
+    return forward, reflected, in_place
 
 
 class Symbolic:
@@ -68,8 +86,23 @@ class Symbolic:
         self.as_operand().used_singly().tracer.note(Sign.NO_KERNEL, "turns a value into text")
         return "0"
 
+    __add__, __radd__, __iadd__ = _operators(ops.ADD)
+    __sub__, __rsub__, __isub__ = _operators(ops.SUB)
+    __mul__, __rmul__, __imul__ = _operators(ops.MUL)
+    __truediv__, __rtruediv__, __itruediv__ = _operators(ops.DIVIDE)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(ops.FLOOR_DIVIDE)
+    __mod__, __rmod__, __imod__ = _operators(ops.REMAINDER)
+    __pow__, __rpow__, __ipow__ = _operators(ops.POWER)
+    __and__, __rand__, __iand__ = _operators(ops.BIT_AND)
+    __or__, __ror__, __ior__ = _operators(ops.BIT_OR)
+    __xor__, __rxor__, __ixor__ = _operators(ops.BIT_XOR)
+    __lt__, __le__ = _operators(ops.LESS)[0], _operators(ops.LESS_EQUAL)[0]
+    __gt__, __ge__ = _operators(ops.GREATER)[0], _operators(ops.GREATER_EQUAL)[0]
+    __eq__, __ne__ = _operators(ops.EQUAL)[0], _operators(ops.NOT_EQUAL)[0]
     __float__ = __int__ = __index__ = __complex__ = __hash__ = _as_python_number
-    __len__ = __iter__ = __contains__ = __array__ = __matmul__ = __rmatmul__ = _as_sequence
+    __len__: Any = _as_sequence
+    __iter__: Any = _as_sequence
+    __contains__ = __array__ = __matmul__ = __rmatmul__ = _as_sequence
     __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = __rdivmod__ = _unsupported
     __str__ = __format__ = _as_text
     __array_ufunc__ = None  # so that a NumPy number leaves its arithmetic to our methods
@@ -211,7 +244,7 @@ def python_operator(operation: Operation, *values: Any) -> Operand:
         by_zero = graph.apply(ops.EQUAL, operands[1].node, graph.constant(0))
         tracer.may_raise(ZeroDivisionError("division by zero"), by_zero)
     elif operation is ops.POWER and not tracer.in_numba:
-        pole, overflow, root_of_negative = power_errors(*operands, result)
+        pole, overflow, root_of_negative = power_errors(operands[0], operands[1], result)
         tracer.may_raise(ZeroDivisionError("0 to a negative power"), pole)
         tracer.may_raise(OverflowError("result too large"), overflow)
         complex_where += [root_of_negative] * (root_of_negative.number != 0)
@@ -239,35 +272,3 @@ def whole_number(rounding: Operation, value: Symbolic) -> Operand:
     for test, error in (ops.IS_NAN, ValueError), (ops.IS_INF, OverflowError):
         operand.tracer.may_raise(error("no integer"), apply(test, operand).node, result.node)
     return replace(result, from_numpy=False)
-
-
-def _define(name: str, operation: Operation) -> None:
-    def forward(self: Symbolic, other: Any) -> Operand:
-        return python_operator(operation, self, other)
-
-    def reflected(self: Symbolic, other: Any) -> Operand:
-        return python_operator(operation, other, self)
-
-    def in_place(self: Operand, other: Any) -> Operand:
-        result = forward(self, other)
-        if not self.tracer.columns:
-            return result
-        self.node, self.varies = result.node, result.varies  # every name for an array sees this
-        return self
-
-    methods: dict[str, Callable[..., Operand]] = {"": forward}
-    if not operation.is_test:
-        methods["r"] = reflected
-        setattr(Operand, f"__i{name}__", in_place)
-    for prefix, method in methods.items():
-        setattr(Symbolic, f"__{prefix}{name}__", method)
-
-
-for _name, _operation in {
-    "add": ops.ADD, "sub": ops.SUB, "mul": ops.MUL, "truediv": ops.DIVIDE, "pow": ops.POWER,
-    "mod": ops.REMAINDER, "floordiv": ops.FLOOR_DIVIDE,
-    "and": ops.BIT_AND, "or": ops.BIT_OR, "xor": ops.BIT_XOR,
-    "lt": ops.LESS, "le": ops.LESS_EQUAL, "gt": ops.GREATER, "ge": ops.GREATER_EQUAL,
-    "eq": ops.EQUAL, "ne": ops.NOT_EQUAL,
-}.items():  # fmt: skip
-    _define(_name, _operation)

@@ -111,8 +111,8 @@ class Tracer:
         result, escaped = self.graph.not_a_number(), None
         try:
             result = run()
-        except Exception as error:
-            escaped = error
+        except Exception as raised:
+            escaped = raised
         trail = self._trail
         uncaught = bool(escaped and trail and trail[-1].error is escaped)
         outside_domain = trail and isinstance(escaped, ArithmeticError | ValueError)

@@ -77,7 +77,8 @@ def _isclose(a: Any, b: Any, *, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> 
     a, b = map(_float, operands_of((a, b)))
     reach = apply(ops.MAX, rel_tol * apply(ops.MAX, abs(a), abs(b)), abs_tol)
     near = (abs(a - b) <= reach) & apply(ops.IS_FINITE, a) & apply(ops.IS_FINITE, b)
-    return replace(near | (a == b), from_numpy=False)
+    close: Operand = near | (a == b)
+    return replace(close, from_numpy=False)
 
 
 def _bool(value: Symbolic) -> Operand:
