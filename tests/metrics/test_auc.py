@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -40,6 +44,56 @@ def test_rows_are_independent_unchanged_and_safe_in_threads(draw):
         for result in pool.map(lambda _: auc_rows(scores, 250, True), range(6)):
             np.testing.assert_array_equal(result, expected)
     assert scores.tobytes() == before
+
+
+@pytest.mark.parametrize(("n_first", "rows"), [(1, 2), (3, 7), (20, 61), (70, 203), (190, 203)])
+@pytest.mark.parametrize("spread", [0, 1])
+@pytest.mark.parametrize("bad", [np.nan, -np.nan, np.inf, -np.inf])
+def test_a_non_finite_score_is_found_in_any_column(n_first, rows, spread, bad):
+    scores = spread * np.random.default_rng(0).normal(size=(rows + 1, rows))
+    np.fill_diagonal(scores, bad)
+    for positive in (True, False):
+        expected = searched_auc((np.arange(rows) < n_first) == positive, scores[-1])
+        assert auc_rows(scores, n_first, positive).tolist() == [0] * rows + [expected]
+
+
+@pytest.mark.parametrize("centre", [0.0, -0.0, 1.0, -1e-305, 1e308, -1e308])
+@pytest.mark.parametrize("reach", [1, 40, 2**20, 2**45])
+def test_neighbouring_floats_are_told_apart(centre, reach):
+    rng = np.random.default_rng(0)
+    steps = rng.integers(-reach, reach + 1, (3, 60_000)) * 1.0  # floats, for both signs of 0
+    steps[1], steps[2] = abs(steps[1]), -abs(steps[2])
+    steps[:, rng.random(60_000) < 0.3] *= 0
+    scores = centre + steps * np.spacing(centre)
+    expected = [searched_auc(np.arange(60_000) < 25_000, row) for row in scores]
+    assert auc_rows(scores, 25_000, True).tolist() == expected
+
+
+@pytest.mark.skipif(os.environ.get("NUMBA_DISABLE_JIT") == "1", reason="times compiled code")
+@pytest.mark.parametrize("values", [(0, 5e-324), (-1e-323, -5e-324), (5e-324, 1e-323)])
+def test_scores_that_defeat_every_guess_take_no_quadratic_time(values):
+    scores = np.random.default_rng(0).choice(values, (1, 300_000), p=(0.95, 0.05))
+    auc_rows(np.zeros((1, 2)), 1, True)
+    started = time.thread_time()
+    result = auc_rows(scores, 150_000, True)
+    assert time.thread_time() - started < 1  # milliseconds if linear, many seconds if quadratic
+    assert result[0] == searched_auc(np.arange(300_000) < 150_000, scores[0])
+
+
+def test_the_kernel_is_exact_without_the_compiler(tmp_path):
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=403)
+    scores = np.array([z, z.round(), z + 1e9 * z.round(), np.sign(z) * 1e308, z * 1e-322, z])
+    expected = [searched_auc(np.arange(403) < 180, row) for row in scores[:-1]]
+    scores[-1, -1] = np.nan
+    np.save(tmp_path / "scores.npy", scores)
+    script = (
+        "import sys, numpy; from deapx.metrics.pair_counts import auc_rows;"
+        "print(auc_rows(numpy.load(sys.argv[1]), 180, True).tolist())"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "scores.npy"]
+    printed = subprocess.check_output(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+    assert printed.decode().strip() == str([*map(float, expected), 0.0])
 
 
 @pytest.mark.parametrize("pair", [(0, 1), (-1, 1), (False, True), ("no", "yes"), (0.5, 2.5)])
