@@ -2,7 +2,8 @@
 
 The smaller class ("few") is dealt into buckets by a map that never reverses an order. A score
 of the other class ("many") beats everything in lower buckets, and meets its own bucket in one
-vector comparison. The rest of a bucket too crowded for that is a smaller task of the same kind.
+vector comparison. The rest of a bucket too crowded for that is a smaller task of the same kind,
+unless its scores are all equal.
 
 The map is guessed from a sample, and affects only speed. A deep task halves the floats between
 its extremes instead, which can happen only 64 times. So the time is linear for any scores.
@@ -35,6 +36,7 @@ DIRECT = 20  # buckets cost about this many comparisons a score, and 80 scores' 
 DEEP = 8  # guesses that a crowd may defeat before it is halved
 SPARE = 1024  # buckets beyond two a score make crowds rarer, and pay while they fit the cache
 MOST_SAMPLES = 10**9  # keeps indices within 32 bits and counts within 63
+EMPTY, TIED = MOST_SAMPLES, MOST_SAMPLES + 1  # a list's end; a crowd of equal scores needs none
 OCTAVE = 1 << 20  # keys from one power of two to the next
 
 # LLVM would not vectorise the next functions well, so they have explicit vector code, which it
@@ -233,25 +235,24 @@ def _all_finite(scores: Floats) -> bool:
 
 
 @_helper
-def _count_directly(few: Floats, many: Floats, dealt: Floats) -> int:
-    """Return the count where ``few`` is constant or there are not many pairs, and else -1."""
-    equal, wins, tally = 1, 0, _new_tally()
-    if len(few) * len(many) <= DIRECT * (len(few) + len(many) + 80):
-        for i in range(len(few)):
-            dealt[i] = few[i]
-        for i in range(WINDOW):
-            dealt[len(few) + i] = np.inf
-        for start in range(0, len(few), WINDOW):
-            for j in range(len(many)):
-                tally = _add_window(tally, dealt, start, many[j])
-        return _sum_tally(tally)
-    while equal < len(few) and few[equal] == few[0]:
+def _all_equal(scores: Floats) -> bool:
+    equal = 1
+    while equal < len(scores) and scores[equal] == scores[0]:
         equal += 1
-    if equal < len(few):
-        return -1
-    for j in range(len(many)):
-        wins += (many[j] > few[0]) + (many[j] >= few[0])
-    return len(few) * wins
+    return equal == len(scores)
+
+
+@_helper
+def _count_directly(few: Floats, many: Floats, dealt: Floats) -> int:
+    for i in range(len(few)):
+        dealt[i] = few[i]
+    for i in range(WINDOW):
+        dealt[len(few) + i] = np.inf
+    tally = _new_tally()
+    for start in range(0, len(few), WINDOW):
+        for j in range(len(many)):
+            tally = _add_window(tally, dealt, start, many[j])
+    return _sum_tally(tally)
 
 
 @_helper
@@ -318,7 +319,7 @@ def auc_rows(scores: Floats, n_first: int, first_is_positive: bool) -> Floats:
     buckets, unmet = np.empty(n, np.uint32), np.empty(n, np.uint32)
     starts = np.empty(2 * n_first + min(n // 2, SPARE) + 2 * WINDOW, np.uint32)
     heads, crowded = np.empty(len(starts), np.uint32), np.empty(n_first // WINDOW, np.uint32)
-    heads[:] = n  # of each bucket's linked list of unmet scores; n ends a list
+    heads[:] = EMPTY  # each bucket has a linked list of its unmet scores
     tasks = np.empty((n_first // WINDOW + 1, 4), np.int64)
 
     for row in range(n_rows):
@@ -330,37 +331,47 @@ def auc_rows(scores: Floats, n_first: int, first_is_positive: bool) -> Floats:
             at, n_few, size, depth = tasks[top, 0], tasks[top, 1], tasks[top, 2], tasks[top, 3]
             values = pool[at : at + size] if depth else scores[row]
             few, many, links = values[:n_few], values[n_few:], buckets[n_few:]
-            wins, doubtful = _count_directly(few, many, dealt), True
-            if wins < 0:
+            distinct, copies = (1, n_few) if _all_equal(few) else (n_few, 1)
+            direct = doubtful = distinct * len(many) <= DIRECT * (size + 80)
+            if not direct:
                 limit = 2 * n_few + min(len(many) // 2, SPARE)
                 mapping = _guess_map(few, dealt, limit) if depth < DEEP else _halving_map(few)
                 doubtful = _assign(values, buckets, mapping)
             if doubtful and not depth and not _all_finite(values):
                 break
-            if wins >= 0:
-                total += wins
+            if direct:
+                total += copies * _count_directly(few[:distinct], many, dealt)
                 continue
             crowds = _deal(few, buckets, starts[: (mapping[5] + 1 + WINDOW) & -WINDOW], dealt)
             wins, n_unmet = _meet(many, links, starts, dealt, crowds, unmet)
             total += wins
 
-            n_crowded = 0  # a link takes the place of a score's bucket
+            n_crowded = 0
             for i in range(n_unmet):
                 j = unmet[i]
                 bucket = links[j]
-                if heads[bucket] == n:
+                start, stop = np.int64(starts[bucket]) + WINDOW, np.int64(starts[bucket + 1])
+                if heads[bucket] == EMPTY:
                     crowded[n_crowded] = bucket
                     n_crowded += 1
-                links[j], heads[bucket] = heads[bucket], j
+                    heads[bucket] = TIED if _all_equal(dealt[start:stop]) else EMPTY
+                if heads[bucket] == TIED:
+                    score, tied = many[j], dealt[start]
+                    total += int(stop - start) * (int(score > tied) + int(score >= tied))
+                else:  # a link takes the place of the score's bucket
+                    links[j], heads[bucket] = heads[bucket], j
             # New tasks share their parent's place in the other half of the pool.
             at += n if at < n else -n
             for i in range(n_crowded):
                 bucket = crowded[i]
+                j, heads[bucket] = heads[bucket], EMPTY
+                if j == TIED:
+                    continue
                 task, few = pool[at:], dealt[starts[bucket] + WINDOW : starts[bucket + 1]]
                 for k in range(len(few)):
                     task[k] = few[k]
-                size, j, heads[bucket] = len(few), heads[bucket], n
-                while j != n:
+                size = len(few)
+                while j != EMPTY:
                     task[np.uint64(size)] = many[j]
                     size, j = size + 1, links[j]
                 new = tasks[top]
