@@ -20,6 +20,8 @@ from sklearn.metrics import roc_auc_score
 import deapx
 
 POPULATION, GENERATIONS = 300, 60
+ARITHMETIC = ("add", "sub", "mul", "div")
+TRANSCENDENTAL = (*ARITHMETIC, "sin", "cos", "exp", "log")
 
 creator.create("FitnessMax", base.Fitness, weights=(1.0,))
 creator.create("Individual", gp.PrimitiveTree, fitness=creator.FitnessMax)
@@ -32,10 +34,10 @@ def make_table(rows, features=8, positives=0.35):
     )
 
 
-def run_deapx(X, y, seed, replacement="generational", depth=6):
+def run_deapx(X, y, seed, replacement="generational", depth=6, functions=ARITHMETIC):
     random.seed(seed)
     started = time.process_time()
-    pset = deapx.primitive_set(X.shape[1])
+    pset = deapx.primitive_set(X.shape[1], functions=functions)
     toolbox = deapx.gp_toolbox(pset, X, y, replacement=replacement, init_depth=(depth, depth))
     run = deapx.iter_evolve(toolbox.population(n=POPULATION), toolbox, 0.8, 0.2, GENERATIONS)
     nodes = sum(sum(map(len, generation.offspring)) for generation in run)
@@ -68,13 +70,13 @@ def run_deap(X, y, seed, fitness=None):
     return sum(sizes) * len(y) / (time.process_time() - started)
 
 
-def run_pyoperon(X, y, seed):
+def run_pyoperon(X, y, seed, functions=ARITHMETIC):
     """Operon in float32, with its own R2 fitness. The time spent counting nodes is left out."""
     import pyoperon
     from pyoperon.sklearn import SymbolicRegressor
 
     model = SymbolicRegressor(
-        allowed_symbols="add,sub,mul,div,constant,variable",
+        allowed_symbols=",".join([*functions, "constant", "variable"]).replace("log", "logabs"),
         population_size=POPULATION,
         pool_size=270,
         generations=GENERATIONS,
