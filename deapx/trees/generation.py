@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import floor, inf, log
+from operator import itemgetter
 from typing import Any
 
 from deap import gp
@@ -22,20 +23,15 @@ class Choices:
 
     variables: list[Any]
     constants: list[Any]
-    #: Each primitive, with the height and the size of the smallest tree that it heads.
-    primitives: list[tuple[gp.Primitive, int, int]]
+    has_leaf: bool
+    #: Each primitive, with the height and the size of the smallest tree that it heads, and its
+    #: operands' types from last to first.
+    primitives: list[tuple[gp.Primitive, int, int, list[Any]]]
     #: The size of the smallest tree of this type.
     least_size: int
     #: With this much depth and room left, every primitive fits.
-    ample: tuple[float, float]
-
-    def leaf(self) -> gp.Terminal:
-        """Draw a terminal: a constant one time in five, however many variables there are."""
-        pool = self.variables
-        if self.constants and (not pool or random.random() < CONSTANT_RATE):
-            pool = self.constants
-        leaf = pool[floor(random.random() * len(pool))]
-        return leaf() if type(leaf) is gp.MetaEphemeral else leaf
+    ample_depth: int
+    ample_room: int
 
 
 _known: weakref.WeakKeyDictionary[Any, tuple[Any, dict[Any, Choices]]] = weakref.WeakKeyDictionary()
@@ -43,7 +39,11 @@ _known: weakref.WeakKeyDictionary[Any, tuple[Any, dict[Any, Choices]]] = weakref
 
 def choices_by_type(pset: gp.PrimitiveSetTyped) -> dict[Any, Choices]:
     """Return ``pset``'s nodes sorted for drawing; worked out again when the set changes."""
-    count = sum(map(len, pset.terminals.values())) + sum(map(len, pset.primitives.values()))
+    count = 0
+    for group in pset.terminals.values():
+        count += len(group)
+    for group in pset.primitives.values():
+        count += len(group)
     state = count, pset.terms_count, pset.prims_count  # those two notice one out and one in
     known = _known.get(pset)
     if known is None or known[0] != state:
@@ -74,12 +74,18 @@ def _sort_nodes(pset: gp.PrimitiveSetTyped) -> dict[Any, Choices]:
         for leaf in pset.terminals.get(kind, []):
             named = isinstance(leaf, gp.Terminal) and leaf.conv_fct is str
             (variables if named and leaf.value in arguments else constants).append(leaf)
-        primitives = [(node, *smallest_under(node)) for node in pset.primitives.get(kind, [])]
-        ample = (
-            max((p[1] for p in primitives), default=inf),
-            max((p[2] for p in primitives), default=inf),
+        primitives = [
+            (node, *smallest_under(node), node.args[::-1]) for node in pset.primitives.get(kind, [])
+        ]
+        result[kind] = Choices(
+            variables,
+            constants,
+            has_leaf=bool(variables or constants),
+            primitives=primitives,
+            least_size=smallest[kind][1],
+            ample_depth=max((p[1] for p in primitives), default=_UNREACHABLE[0]),
+            ample_room=max((p[2] for p in primitives), default=_UNREACHABLE[1]),
         )
-        result[kind] = Choices(variables, constants, primitives, smallest[kind][1], ample)
     return result
 
 
@@ -92,37 +98,44 @@ def random_nodes(
     earlier than ``least`` where the tree would otherwise have more than ``room`` nodes.
     """
     by_type = choices_by_type(pset)
-    leaf_rate = pset.terminalRatio
-    room -= by_type[type_].least_size
+    choices = by_type[type_]
+    room -= choices.least_size
     if room < 0:
         return None
-    nodes = []
-    places = [(0, type_)]
-    while places:
-        level, kind = places.pop()
-        choices = by_type[kind]
-        has_leaf = choices.variables or choices.constants
-        if has_leaf and (level >= depth or (level >= least and random.random() < leaf_rate)):
-            nodes.append(choices.leaf())
-            continue
-        space = room + choices.least_size
-        fitting, (most_height, most_size) = choices.primitives, choices.ample
-        if level + most_height > max_depth or most_size > space:
-            fitting = _that_fit(fitting, max_depth - level, space)
-        if not fitting:
-            if not has_leaf:
-                return None
-            nodes.append(choices.leaf())
-            continue
-        if level >= depth:
-            fitting = _that_fit(fitting, min(choice[1] for choice in fitting), space)
-        primitive, _, size = fitting[floor(random.random() * len(fitting))]
-        room = space - size
-        nodes.append(primitive)
-        level += 1
-        for operand in primitive.args[::-1]:
-            places.append((level, operand))
-    return nodes
+    leaf_rate = pset.terminalRatio if least < depth else 0.0
+    draw, level = random.random, 0
+    nodes: list[Any] = []
+    places: list[tuple[int, Choices]] = []
+    while True:
+        if choices.has_leaf and (level >= depth or (level >= least and draw() < leaf_rate)):
+            fitting = None
+        else:
+            space = room + choices.least_size
+            fitting = choices.primitives
+            if level + choices.ample_depth > max_depth or choices.ample_room > space:
+                fitting = _that_fit(fitting, max_depth - level, space)
+            if level >= depth and fitting:
+                fitting = _that_fit(fitting, min(map(itemgetter(1), fitting)), space)
+
+        if fitting:
+            primitive, _, size, operands = fitting[floor(draw() * len(fitting))]
+            room = space - size
+            nodes.append(primitive)
+            level += 1
+            for kind in operands:
+                places.append((level, by_type[kind]))
+        elif choices.has_leaf:
+            # One leaf in five is a constant, however many variables there are.
+            pool = choices.variables
+            if choices.constants and (not pool or draw() < CONSTANT_RATE):
+                pool = choices.constants
+            leaf = pool[floor(draw() * len(pool))]
+            nodes.append(leaf() if type(leaf) is gp.MetaEphemeral else leaf)
+        else:
+            return None
+        if not places:
+            return nodes
+        level, choices = places.pop()
 
 
 def _that_fit(primitives: list[Any], height: float, size: float) -> list[Any]:

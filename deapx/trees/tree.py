@@ -1,41 +1,25 @@
 """A primitive tree that carries its own code, so that it is never translated twice."""
 
-import copy
 import functools
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 from deap import base, gp
 
-from deapx.trees.encoding import NODE_BYTES, encode, locate
+from deapx.trees.copying import COPIERS, Memo, choose_copier, copy_attributes
+from deapx.trees.encoding import NODE_BYTES, encode, encode_nodes
+from deapx.trees.subtrees import locate, swaps_subtrees, tree_height
 
-_new_object, _new_list, _extend, _set_item = (
-    object.__new__,
-    list.__new__,
-    list.extend,
-    list.__setitem__,
-)
+_new_object, _new_list = object.__new__, list.__new__
+_extend, _items, _set_item = list.extend, list.copy, list.__setitem__
 
 
 class TreeFitness(base.Fitness):
     """One value, to be maximised."""
 
     weights = (1.0,)
-    wvalues: tuple[float, ...]
-
-    # With a weight of 1 there is nothing to multiply, which saves a tenth of a small run.
-    @property
-    def values(self) -> tuple[float, ...]:
-        return self.wvalues
-
-    @values.setter
-    def values(self, values: Iterable[float]) -> None:
-        (value,) = values
-        self.wvalues = (value * 1.0,)
-
-    @values.deleter
-    def values(self) -> None:
-        self.wvalues = ()
+    # With a weight of 1 there is nothing to divide by.
+    values = base.Fitness.values.getter(lambda fitness: fitness.wvalues)
 
 
 def _forgetting_code(method: Callable[..., Any]) -> Any:
@@ -70,8 +54,20 @@ class Tree(gp.PrimitiveTree):
         if not hasattr(self, "fitness"):
             self.fitness = _new_object(TreeFitness)
 
-    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
-        twin: Self = clone(self, memo)
+    def __deepcopy__(self, memo: Memo) -> Self:
+        twin: Self = _new_list(type(self))
+        _extend(twin, _items(self))  # extend is twice as quick from a plain list
+        twin._code = self._code
+        fitness = self.fitness
+        try:
+            copier = COPIERS[type(fitness)]
+        except KeyError:
+            copier = choose_copier(type(fitness))
+        twin.fitness = copier(fitness, memo)
+        # A class from creator.create keeps its fitness in __dict__.
+        if (attributes := self.__dict__) and len(attributes) > ("fitness" in attributes):
+            memo[id(fitness)] = twin.fitness
+            copy_attributes(self, twin, memo)
         return twin
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
@@ -80,9 +76,27 @@ class Tree(gp.PrimitiveTree):
     @property
     def height(self) -> int:
         """The depth of the deepest leaf; 0 for a lone leaf."""
-        return locate(code_of(self), 0)[2] if self else 0
+        return tree_height.run(self._code or code_of(self)) if self else 0
 
-    __setitem__ = _forgetting_code(gp.PrimitiveTree.__setitem__)
+    def searchSubtree(self, begin: int) -> slice:
+        """Return the slice that holds the subtree whose root is node ``begin``."""
+        if (code := self._code) and type(begin) is int and begin >= 0:
+            return slice(begin, locate.run(code, begin)[0])
+        found: slice = super().searchSubtree(begin)
+        return found
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        # Putting a subtree in place of a subtree, as DEAP's operators do, keeps the code.
+        if (code := self._code) and type(key) is slice and isinstance(value, list):
+            start, end = key.start, key.stop
+            if type(start) is int and type(end) is int and key.step is None and end <= len(self):
+                branch = encode_nodes(value)
+                if 0 <= start < end and swaps_subtrees.run(code, start, end, branch):
+                    graft(self, start, end, value, branch)
+                    return
+        self._code = None
+        super().__setitem__(key, value)
+
     __delitem__ = _forgetting_code(list.__delitem__)
     __iadd__ = _forgetting_code(list.__iadd__)
     __imul__ = _forgetting_code(list.__imul__)
@@ -96,22 +110,16 @@ class Tree(gp.PrimitiveTree):
     sort = _forgetting_code(list.sort)
 
 
-def clone(individual: Any, memo: dict[int, Any] | None = None) -> Any:
-    """``copy.deepcopy``, without its overhead on a `Tree`. Register it as ``clone``."""
-    if not isinstance(individual, Tree):
-        return copy.deepcopy(individual, memo)
-    twin: Any = _new_list(type(individual))
-    _extend(twin, individual)
-    twin._code = individual._code
-    fitness = individual.fitness
-    if type(fitness) is TreeFitness:
-        twin.fitness = copied = _new_object(TreeFitness)
-        copied.wvalues = fitness.wvalues
-    else:
-        twin.fitness = copy.deepcopy(fitness, memo)
-    if individual.__dict__:
-        twin.__dict__.update(copy.deepcopy(individual.__dict__, memo))
-    return twin
+def clone(individual: Any, memo: Memo | None = None) -> Any:
+    """``copy.deepcopy``, several times quicker on trees and lists of trees. Register as ``clone``.
+
+    A class with its own ``__deepcopy__`` is copied by that.
+    """
+    try:
+        copier = COPIERS[type(individual)]
+    except KeyError:
+        copier = choose_copier(type(individual))
+    return copier(individual, {} if memo is None else memo)
 
 
 def code_of(tree: gp.PrimitiveTree) -> bytes:
@@ -129,7 +137,7 @@ def within_limits(tree: gp.PrimitiveTree, max_depth: int, max_size: int | None) 
 
 
 def graft(tree: gp.PrimitiveTree, start: int, end: int, branch: list[Any], code: bytes) -> None:
-    """Put the complete subtree ``branch``, whose code is given, in place of ``tree[start:end]``."""
+    """Put ``branch``, whose code is given, in place of ``tree[start:end]``, without a check."""
     _set_item(tree, slice(start, end), branch)
     if isinstance(tree, Tree) and (old := tree._code):
         tree._code = b"".join((old[: start * NODE_BYTES], code, old[end * NODE_BYTES :]))

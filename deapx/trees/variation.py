@@ -10,9 +10,10 @@ from typing import Any
 from deap import gp
 
 from deapx.checks import check_rate
-from deapx.trees.encoding import NODE_BYTES, encode, locate, measure_swap, pick_node
+from deapx.trees.encoding import NODE_BYTES, encode_nodes
 from deapx.trees.generation import MAX_DEPTH, check_full_size, choices_by_type, random_nodes
-from deapx.trees.tree import code_of, graft
+from deapx.trees.subtrees import locate, measure_swap, pick_node
+from deapx.trees.tree import Tree, code_of, graft
 
 
 def cx_subtree(
@@ -38,14 +39,16 @@ def cx_subtree(
     """
     if ind1 is ind2:
         raise ValueError("ind1 and ind2 are the same object: cross a tree with a clone of it.")
-    code1, code2 = code_of(ind1), code_of(ind2)
+    code1 = (isinstance(ind1, Tree) and ind1._code) or code_of(ind1)
+    code2 = (isinstance(ind2, Tree) and ind2._code) or code_of(ind2)
     if leaf_rate is None:
         start1 = floor(random.random() * len(ind1))
         start2 = floor(random.random() * len(ind2))
     else:
-        check_rate("leaf_rate", leaf_rate)
-        start1 = pick_node(code1, random.random() < leaf_rate, random.random())
-        start2 = pick_node(code2, random.random() < leaf_rate, random.random())
+        if type(leaf_rate) is not float or not 0 <= leaf_rate <= 1:
+            leaf_rate = check_rate("leaf_rate", leaf_rate)
+        start1 = pick_node.run(code1, random.random() < leaf_rate, random.random())
+        start2 = pick_node.run(code2, random.random() < leaf_rate, random.random())
     kind = ind1[start1].ret
     if ind2[start2].ret is not kind:
         matching = [position for position, node in enumerate(ind2) if node.ret == kind]
@@ -53,12 +56,15 @@ def cx_subtree(
             return ind1, ind2
         start2 = random.choice(matching)
 
-    end1, end2, depth1, depth2 = measure_swap(code1, start1, code2, start2)
+    end1, end2, depth1, depth2 = measure_swap.run(code1, start1, code2, start2)
     branch1, branch2 = ind1[start1:end1], ind2[start2:end2]
-    growth = len(branch2) - len(branch1)
-    if depth1 <= max_depth and (max_size is None or len(ind1) + growth <= max_size):
+    if depth1 <= max_depth and (
+        max_size is None or len(ind1) - len(branch1) + len(branch2) <= max_size
+    ):
         graft(ind1, start1, end1, branch2, code2[start2 * NODE_BYTES : end2 * NODE_BYTES])
-    if depth2 <= max_depth and (max_size is None or len(ind2) - growth <= max_size):
+    if depth2 <= max_depth and (
+        max_size is None or len(ind2) - len(branch2) + len(branch1) <= max_size
+    ):
         graft(ind2, start2, end2, branch1, code1[start1 * NODE_BYTES : end1 * NODE_BYTES])
     return ind1, ind2
 
@@ -82,16 +88,16 @@ def mut_subtree(
     max_depth, max_size
         Limits on depth and on the number of nodes.
     """
-    check_full_size(pset, min(branch_depth, max_depth), max_size)
+    check_full_size(pset, branch_depth if branch_depth < max_depth else max_depth, max_size)
     start = floor(random.random() * len(individual))
-    end, level, _ = locate(code_of(individual), start)
+    end, level = locate.run(code_of(individual), start)
     depth = floor(random.random() * (branch_depth + 1))
     room = inf if max_size is None else max_size - len(individual) + end - start
     branch = random_nodes(
         pset, _place_type(individual[start], pset), depth, depth, max_depth - level, room
     )
     if branch is not None:
-        graft(individual, start, end, branch, encode(branch))
+        graft(individual, start, end, branch, encode_nodes(branch))
     return (individual,)
 
 
@@ -102,12 +108,16 @@ def mut_point(individual: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> tuple
     """
     position = floor(random.random() * len(individual))
     old = individual[position]
-    choices = choices_by_type(pset)[_place_type(old, pset)]
+    kind = _place_type(old, pset)
+    choices = choices_by_type(pset)[kind]
+    new = None
     if isinstance(old, gp.Terminal):
-        if choices.variables or choices.constants:
-            individual[position] = choices.leaf()
-    elif others := [n for n, _, _ in choices.primitives if n.args == old.args and n != old]:
-        individual[position] = random.choice(others)
+        if choices.has_leaf:
+            new = random_nodes(pset, kind, 0, 0, 0, inf)
+    elif others := [n for n, *_ in choices.primitives if n.args == old.args and n != old]:
+        new = [random.choice(others)]
+    if new:
+        graft(individual, position, position + 1, new, encode_nodes(new))
     return (individual,)
 
 

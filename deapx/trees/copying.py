@@ -1,0 +1,105 @@
+"""Quick equivalents of ``copy.deepcopy`` for trees, lists of trees and fitnesses."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+from deap import base, creator, gp
+
+Memo = dict[int, Any]
+Copier = Callable[[Any, Memo], Any]
+
+#: How to copy each class met so far. `choose_copier` fills it in.
+COPIERS: dict[type, Copier] = {}
+# Unpickling a creator class makes a new one each time, so the table must not grow for ever.
+_MOST_CLASSES = 256
+# A class that defines one of these has a say in what its copies hold.
+_HOOKS = frozenset(
+    f"__{name}__"
+    for name in (
+        *("new", "init", "slots", "deepcopy"),
+        *("reduce", "reduce_ex", "getstate", "setstate", "getnewargs", "getnewargs_ex"),
+    )
+)
+
+_new_object, _new_list, _extend, _items = object.__new__, list.__new__, list.extend, list.copy
+
+
+def choose_copier(kind: type) -> Copier:
+    """Return the quickest function that copies a ``kind`` as ``copy.deepcopy`` would."""
+    copier: Copier = getattr(kind, "__deepcopy__", None) or copy.deepcopy
+    if issubclass(kind, type):
+        copier = copy.deepcopy
+    for root, quick in _QUICK_COPIERS:
+        if issubclass(kind, root) and _is_plain(kind, root):
+            copier = quick
+    if len(COPIERS) >= _MOST_CLASSES:
+        COPIERS.clear()
+    COPIERS[kind] = copier
+    return copier
+
+
+def _is_plain(kind: type, root: type) -> bool:
+    """Tell whether a subclass builds and copies itself as ``root`` does, but for a fitness."""
+    for ancestor in kind.__mro__:
+        if ancestor in root.__mro__:
+            continue
+        members = vars(ancestor)
+        if isinstance(ancestor, creator.MetaCreator):
+            # Its __init__ does no more than make an instance of each class given to create.
+            members = ancestor.reduce_args[2] | {
+                n: v for n, v in members.items() if n != "__init__"
+            }
+            if any(isinstance(v, type) for name, v in members.items() if name != "fitness"):
+                return False
+        if not _HOOKS.isdisjoint(members):
+            return False
+    return True
+
+
+def copy_part(value: Any, memo: Memo) -> Any:
+    """Copy an attribute or an item, once however often it is referred to."""
+    copier = COPIERS.get(type(value)) or choose_copier(type(value))
+    if copier is copy.deepcopy:
+        return copier(value, memo)
+    if (key := id(value)) not in memo:
+        memo[key] = copier(value, memo)
+        # As deepcopy does: if the original were freed, another object could take its id.
+        memo.setdefault(id(memo), []).append(value)
+    return memo[key]
+
+
+def copy_attributes(original: Any, twin: Any, memo: Memo) -> None:
+    """Give ``twin`` a copy of each entry in ``original.__dict__``."""
+    memo[id(original)] = twin
+    attributes = twin.__dict__
+    for name, value in original.__dict__.items():
+        attributes[name] = copy_part(value, memo)
+
+
+def _copy_fitness(fitness: Any, memo: Memo) -> Any:
+    twin = _new_object(type(fitness))
+    twin.wvalues = fitness.wvalues
+    return twin
+
+
+def _copy_tree(tree: Any, memo: Memo) -> Any:
+    twin = _new_list(type(tree))
+    _extend(twin, _items(tree))
+    copy_attributes(tree, twin, memo)
+    return twin
+
+
+def _copy_list(items: Any, memo: Memo) -> Any:
+    twin = memo[id(items)] = _new_list(type(items))
+    if type(items) is not list:
+        copy_attributes(items, twin, memo)
+    twin += [copy_part(item, memo) for item in items]
+    return twin
+
+
+_QUICK_COPIERS: tuple[tuple[type, Copier], ...] = (
+    (base.Fitness, _copy_fitness),
+    (gp.PrimitiveTree, _copy_tree),
+    (list, _copy_list),
+)
