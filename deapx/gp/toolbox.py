@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from functools import partialmethod
+from math import inf
+from numbers import Real
 from typing import Any, Literal
 
 from deap import base, gp
@@ -18,6 +20,7 @@ from deapx.evolution import (
 from deapx.gp.fitness import AUCFitness
 from deapx.trees import Tree, clone, cx_subtree, gen_half_and_half, mut_point, mut_subtree
 from deapx.trees.generation import MAX_DEPTH
+from deapx.trees.weighted import tree_class
 
 #: Also the most entrants to a tournament.
 MAX_POPULATION = 10_000_000
@@ -26,8 +29,10 @@ MAX_POPULATION = 10_000_000
 class _GPToolbox(base.Toolbox):
     """Looks ``expr`` and ``individual`` up when called, so that registering them takes effect."""
 
+    _weights: tuple[float, ...] = (1.0,)
+
     def _individual(self) -> Tree:
-        return Tree(self.expr())
+        return tree_class(self._weights)(self.expr())
 
     def _population(self, n: int) -> list[Any]:
         return [self.individual() for _ in range(check_count("n", n, 0, MAX_POPULATION))]
@@ -110,8 +115,19 @@ def breeding_toolbox(
     init_depth: tuple[int, int] | None = None,
     leaf_rate: float | None = None,
     mutation: Literal["subtree", "point"] = "subtree",
+    weights: Sequence[float] = (1.0,),
 ) -> base.Toolbox:
-    """Return a `gp_toolbox` without data or ``evaluate``, for a fitness of your own."""
+    """Return a `gp_toolbox` without data or ``evaluate``, for a fitness of your own.
+
+    Parameters
+    ----------
+    pset, tournament_size, elitism, replacement, max_depth
+        As for `gp_toolbox`.
+    max_size, init_depth, leaf_rate, mutation
+        As for `gp_toolbox`.
+    weights
+        The weights of the trees' fitness, one for each objective: ``(-1.0,)`` minimises.
+    """
     limits = {
         "max_depth": check_count("max_depth", max_depth, 0),
         "max_size": None if max_size is None else check_count("max_size", max_size),
@@ -125,6 +141,7 @@ def breeding_toolbox(
         check_rate("leaf_rate", leaf_rate)
 
     toolbox = _GPToolbox()
+    toolbox._weights = _checked_weights(weights)
     if isinstance(tournament_size, str):
         check_choice("tournament_size, if not a number,", tournament_size, ["adaptive"])
         toolbox.register("select", AdaptiveTournament())
@@ -151,6 +168,16 @@ def as_individuals(toolbox: base.Toolbox, trees: Sequence[Sequence[Any]]) -> lis
     with seeded_random(0):  # the sample must not use up the run's draws
         kind = type(toolbox.population(n=1)[0])
     return [kind(tree) for tree in trees]
+
+
+def _checked_weights(weights: Any) -> tuple[float, ...]:
+    listed = isinstance(weights, tuple | list) and len(weights) > 0
+    if not listed or not all(isinstance(w, Real) and 0 < abs(float(w)) < inf for w in weights):
+        raise ValueError(
+            f"weights must be a tuple with a number other than 0 for each objective, such as "
+            f"(-1.0,) to minimise, not {weights!r}."
+        )
+    return tuple(map(float, weights))
 
 
 def _initial_depths(init_depth: Any, max_depth: int) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from deap import base, creator, gp
@@ -14,22 +15,17 @@ COPIERS: dict[type, Copier] = {}
 # Unpickling a creator class makes a new one each time, so the table must not grow for ever.
 _MOST_CLASSES = 256
 # A class that defines one of these has a say in what its copies hold.
-_HOOKS = frozenset(
-    f"__{name}__"
-    for name in (
-        *("new", "init", "slots", "deepcopy"),
-        *("reduce", "reduce_ex", "getstate", "setstate", "getnewargs", "getnewargs_ex"),
-    )
-)
+_COPY_HOOKS = frozenset({"__new__", "__init__", "__slots__", "__deepcopy__"})
+# deepcopy turns to these only where there is no __deepcopy__.
+_PICKLE_HOOKS = frozenset({"__reduce__", "__reduce_ex__", "__getstate__", "__setstate__"})
 
 _new_object, _new_list, _extend, _items = object.__new__, list.__new__, list.extend, list.copy
 
 
 def choose_copier(kind: type) -> Copier:
     """Return the quickest function that copies a ``kind`` as ``copy.deepcopy`` would."""
-    copier: Copier = getattr(kind, "__deepcopy__", None) or copy.deepcopy
-    if issubclass(kind, type):
-        copier = copy.deepcopy
+    own = getattr(kind, "__deepcopy__", None)
+    copier: Copier = own if isinstance(own, FunctionType) else copy.deepcopy
     for root, quick in _QUICK_COPIERS:
         if issubclass(kind, root) and _is_plain(kind, root):
             copier = quick
@@ -39,8 +35,9 @@ def choose_copier(kind: type) -> Copier:
     return copier
 
 
-def _is_plain(kind: type, root: type) -> bool:
+def _is_plain(kind: Any, root: Any) -> bool:
     """Tell whether a subclass builds and copies itself as ``root`` does, but for a fitness."""
+    hooks = _COPY_HOOKS if hasattr(root, "__deepcopy__") else _COPY_HOOKS | _PICKLE_HOOKS
     for ancestor in kind.__mro__:
         if ancestor in root.__mro__:
             continue
@@ -52,9 +49,10 @@ def _is_plain(kind: type, root: type) -> bool:
             }
             if any(isinstance(v, type) for name, v in members.items() if name != "fitness"):
                 return False
-        if not _HOOKS.isdisjoint(members):
+        if not hooks.isdisjoint(members):
             return False
-    return True
+    # Then a new fitness is also what a copy becomes when its values are deleted.
+    return root is not base.Fitness or getattr(kind.values, "fdel", None) is root.values.fdel
 
 
 def copy_part(value: Any, memo: Memo) -> Any:
@@ -77,7 +75,8 @@ def copy_attributes(original: Any, twin: Any, memo: Memo) -> None:
         attributes[name] = copy_part(value, memo)
 
 
-def _copy_fitness(fitness: Any, memo: Memo) -> Any:
+def copy_fitness(fitness: Any, memo: Memo) -> Any:
+    """Copy a fitness that holds nothing but its values."""
     twin = _new_object(type(fitness))
     twin.wvalues = fitness.wvalues
     return twin
@@ -99,7 +98,7 @@ def _copy_list(items: Any, memo: Memo) -> Any:
 
 
 _QUICK_COPIERS: tuple[tuple[type, Copier], ...] = (
-    (base.Fitness, _copy_fitness),
+    (base.Fitness, copy_fitness),
     (gp.PrimitiveTree, _copy_tree),
     (list, _copy_list),
 )

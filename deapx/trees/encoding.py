@@ -14,9 +14,8 @@ import numpy as np
 from deap.gp import Primitive, Terminal
 from numpy.typing import NDArray
 
-from deapx.trees.subtrees import is_one_tree
+from deapx.trees.subtrees import NODE_BYTES as NODE_BYTES, is_one_tree
 
-NODE_BYTES = 16
 FLOAT, INTEGER, BOOLEAN, OTHER_LITERAL = range(4)
 #: The name and arity behind each symbol. The first four are the kinds of literal.
 SYMBOLS: list[tuple[str, int]] = [("", 0)] * 4

@@ -14,19 +14,21 @@ MAX_DEPTH = 17
 MAX_NEW_LEAVES = 100_000
 _ALWAYS_SMALL_DEPTH = 4
 CONSTANT_RATE = 0.2
+#: Room that no new tree can fill. Python's arithmetic is quicker on it than on infinity.
+NO_LIMIT = 2**29
 _UNREACHABLE = (10**9, 10**9)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Choices:
     """The nodes that can fill a place of one type."""
 
     variables: list[Any]
     constants: list[Any]
     has_leaf: bool
-    #: Each primitive, with the height and the size of the smallest tree that it heads, and its
-    #: operands' types from last to first.
-    primitives: list[tuple[gp.Primitive, int, int, list[Any]]]
+    #: Each primitive, with the height and the size of the smallest tree that it heads, and the
+    #: places that it opens: a None that stands for its end, then its operands from last to first.
+    primitives: list[tuple[gp.Primitive, int, int, list["Choices | None"]]]
     #: The size of the smallest tree of this type.
     least_size: int
     #: With this much depth and room left, every primitive fits.
@@ -74,8 +76,8 @@ def _sort_nodes(pset: gp.PrimitiveSetTyped) -> dict[Any, Choices]:
         for leaf in pset.terminals.get(kind, []):
             named = isinstance(leaf, gp.Terminal) and leaf.conv_fct is str
             (variables if named and leaf.value in arguments else constants).append(leaf)
-        primitives = [
-            (node, *smallest_under(node), node.args[::-1]) for node in pset.primitives.get(kind, [])
+        primitives: list[Any] = [
+            (node, *smallest_under(node), [None]) for node in pset.primitives.get(kind, [])
         ]
         result[kind] = Choices(
             variables,
@@ -86,26 +88,28 @@ def _sort_nodes(pset: gp.PrimitiveSetTyped) -> dict[Any, Choices]:
             ample_depth=max((p[1] for p in primitives), default=_UNREACHABLE[0]),
             ample_room=max((p[2] for p in primitives), default=_UNREACHABLE[1]),
         )
+    for choices in result.values():
+        for primitive, _, _, places in choices.primitives:
+            places += [result[kind] for kind in reversed(primitive.args)]
     return result
 
 
 def random_nodes(
-    pset: gp.PrimitiveSetTyped, type_: Any, least: int, depth: int, max_depth: int, room: float
+    pset: gp.PrimitiveSetTyped, type_: Any, least: int, depth: int, max_depth: int, room: int
 ) -> list[Any] | None:
     """Grow a tree whose leaves lie at depths ``least`` to ``depth``; None if none fits.
 
     A type with no terminal runs on past ``depth``, never past ``max_depth``. Leaves come
     earlier than ``least`` where the tree would otherwise have more than ``room`` nodes.
     """
-    by_type = choices_by_type(pset)
-    choices = by_type[type_]
+    choices: Any = choices_by_type(pset)[type_]
     room -= choices.least_size
     if room < 0:
         return None
     leaf_rate = pset.terminalRatio if least < depth else 0.0
     draw, level = random.random, 0
     nodes: list[Any] = []
-    places: list[tuple[int, Choices]] = []
+    places: list[Choices | None] = []
     while True:
         if choices.has_leaf and (level >= depth or (level >= least and draw() < leaf_rate)):
             fitting = None
@@ -122,8 +126,7 @@ def random_nodes(
             room = space - size
             nodes.append(primitive)
             level += 1
-            for kind in operands:
-                places.append((level, by_type[kind]))
+            places += operands
         elif choices.has_leaf:
             # One leaf in five is a constant, however many variables there are.
             pool = choices.variables
@@ -133,9 +136,10 @@ def random_nodes(
             nodes.append(leaf() if type(leaf) is gp.MetaEphemeral else leaf)
         else:
             return None
-        if not places:
+        while level and (choices := places.pop()) is None:
+            level -= 1
+        if not level:
             return nodes
-        level, choices = places.pop()
 
 
 def _that_fit(primitives: list[Any], height: float, size: float) -> list[Any]:
@@ -186,7 +190,7 @@ def gen_half_and_half(
     check_full_size(pset, max_, max_size)
     depth = min_ + int(random.random() * (max_ - min_ + 1))
     least = depth if random.random() < 0.5 else min_
-    room = inf if max_size is None else max_size
+    room = NO_LIMIT if max_size is None else max_size
     nodes = random_nodes(pset, type_ or pset.ret, least, depth, max_depth, room)
     if nodes is None:
         raise ValueError(

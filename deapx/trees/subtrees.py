@@ -1,13 +1,18 @@
-"""Where the subtrees of an encoded tree end, and how deep they lie."""
+"""Measuring and exchanging the subtrees of encoded trees."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numba
 import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
-from deapx.jit import inline, kernel
+from deapx.jit import _cached, inline
+
+NODE_BYTES = 16
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -17,15 +22,17 @@ class _Walk(Generic[P, R]):
     """A kernel whose ``run`` is its compiled code itself, from the second call on.
 
     numba otherwise works out the arguments' types at each call, which takes longer than the walk.
+    So each must always be called with the same types. They keep the GIL, as `_spliced` needs.
     """
 
     def __init__(self, function: Callable[P, R]) -> None:
-        self._kernel: Any = kernel(function)
+        self._kernel: Any = _cached(numba.njit, function)
         self.run: Callable[P, R] = self._compile_and_run if self._kernel != function else function
 
     def _compile_and_run(self, *args: P.args, **kwargs: P.kwargs) -> R:
         self.run = self._kernel.compile(tuple(map(numba.typeof, args)))
-        return self.run(*args, **kwargs)
+        result: R = self.run(*args, **kwargs)
+        return result
 
 
 @inline
@@ -40,7 +47,7 @@ def _end(arities: NDArray[np.int32], start: int) -> int:
     while wanted > 0 and end < arities.size:
         wanted += arities[end] - 1
         end += 1
-    return end + wanted
+    return int(end + wanted)
 
 
 @inline
@@ -77,6 +84,49 @@ def _height(arities: NDArray[np.int32], start: int, end: int) -> int:
     return int(heights[0])
 
 
+def _spliced(code: bytes, start: int, end: int, other: bytes, first: int, last: int) -> bytes:
+    """Return ``code`` with its nodes ``start:end`` replaced by ``other``'s ``first:last``."""
+    branch = other[first * NODE_BYTES : last * NODE_BYTES]
+    return code[: start * NODE_BYTES] + branch + code[end * NODE_BYTES :]
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _write_spliced(
+    typing_context: Any, code: Any, start: Any, end: Any, other: Any, first: Any, last: Any
+) -> Any:
+    """The compiled form of `_spliced`. It fills a Python bytes object, which saves two copies."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        old, new = (context.make_helper(builder, code, arguments[at]) for at in (0, 3))
+        width = context.get_constant(numba.intp, NODE_BYTES)
+        start, end, first, last = (builder.mul(arguments[at], width) for at in (1, 2, 4, 5))
+        pieces = [
+            (old.data, start),
+            (builder.gep(new.data, [first]), builder.sub(last, first)),
+            (builder.gep(old.data, [end]), builder.sub(old.nitems, end)),
+        ]
+        python = context.get_python_api(builder)
+        total = reduce(builder.add, [size for _, size in pieces])
+        result = python.bytes_from_string_and_size(python.cstring(None), total)
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
+            context.call_conv.return_exc(builder)
+        target = python.bytes_as_string(result)
+        for source, size in pieces:
+            cgutils.raw_memcpy(builder, target, source, size, 1)
+            target = builder.gep(target, [size])
+        return result
+
+    index = numba.intp
+    return numba.types.Object(bytes)(code, index, index, other, index, index), generate
+
+
+@overload(_spliced)
+def _compile_spliced(code, start, end, other, first, last):  # type: ignore[no-untyped-def]
+    return lambda code, start, end, other, first, last: _write_spliced(
+        code, start, end, other, first, last
+    )
+
+
 @_Walk
 def is_one_tree(code: bytes) -> bool:
     """Tell whether no operand is missing or left over."""
@@ -85,10 +135,12 @@ def is_one_tree(code: bytes) -> bool:
 
 
 @_Walk
-def swaps_subtrees(code: bytes, start: int, end: int, branch: bytes) -> bool:
-    """Tell whether the nodes from ``start`` to ``end`` are one subtree, and ``branch`` is too."""
+def splice(code: bytes, start: int, end: int, branch: bytes) -> bytes:
+    """Return the code with ``branch`` in place of a subtree; empty unless both are whole."""
     old, new = _arities(code), _arities(branch)
-    return _end(old, start) == end and _end(new, 0) == new.size
+    if _checked_end(old, start) != end or _end(new, 0) != new.size:
+        return _spliced(branch, 0, new.size, branch, 0, 0)
+    return _spliced(code, start, end, branch, 0, new.size)
 
 
 @_Walk
@@ -106,13 +158,24 @@ def locate(code: bytes, start: int) -> tuple[int, int]:
 
 
 @_Walk
-def measure_swap(code1: bytes, start1: int, code2: bytes, start2: int) -> tuple[int, int, int, int]:
-    """Return where two subtrees end, and how deep each tree would reach with the other's."""
+def swap(
+    code1: bytes, start1: int, code2: bytes, start2: int
+) -> tuple[int, int, bytes, int, int, bytes]:
+    """Exchange two subtrees.
+
+    Returns three values for each tree: where its subtree ended, how deep the other's reaches in
+    its place, and the new code.
+    """
     first, second = _arities(code1), _arities(code2)
     end1, end2 = _checked_end(first, start1), _checked_end(second, start2)
-    depth1 = _depth(first, start1) + _height(second, start2, end2)
-    depth2 = _depth(second, start2) + _height(first, start1, end1)
-    return end1, end2, depth1, depth2
+    return (
+        end1,
+        _depth(first, start1) + _height(second, start2, end2),
+        _spliced(code1, start1, end1, code2, start2, end2),
+        end2,
+        _depth(second, start2) + _height(first, start1, end1),
+        _spliced(code2, start2, end2, code1, start1, end1),
+    )
 
 
 @_Walk

@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from deap import base, gp
 
-from deapx.trees.copying import COPIERS, Memo, choose_copier, copy_attributes
-from deapx.trees.encoding import NODE_BYTES, encode, encode_nodes
-from deapx.trees.subtrees import locate, swaps_subtrees, tree_height
+from deapx.trees.copying import COPIERS, Memo, choose_copier, copy_attributes, copy_fitness
+from deapx.trees.encoding import encode, encode_nodes
+from deapx.trees.subtrees import locate, splice, tree_height
 
 _new_object, _new_list = object.__new__, list.__new__
 _extend, _items, _set_item = list.extend, list.copy, list.__setitem__
@@ -45,6 +45,7 @@ class Tree(gp.PrimitiveTree):
 
     __slots__ = ("_code", "fitness")
     _code: bytes | None
+    _fitness_class: ClassVar[type[base.Fitness]] = TreeFitness
     fitness: base.Fitness
 
     def __init__(self, nodes: Iterable[Any] = ()) -> None:
@@ -52,7 +53,7 @@ class Tree(gp.PrimitiveTree):
         self._code = None
         # A class from creator.create has set a fitness of its own by now.
         if not hasattr(self, "fitness"):
-            self.fitness = _new_object(TreeFitness)
+            self.fitness = _new_object(self._fitness_class)
 
     def __deepcopy__(self, memo: Memo) -> Self:
         twin: Self = _new_list(type(self))
@@ -89,11 +90,14 @@ class Tree(gp.PrimitiveTree):
         # Putting a subtree in place of a subtree, as DEAP's operators do, keeps the code.
         if (code := self._code) and type(key) is slice and isinstance(value, list):
             start, end = key.start, key.stop
-            if type(start) is int and type(end) is int and key.step is None and end <= len(self):
-                branch = encode_nodes(value)
-                if 0 <= start < end and swaps_subtrees.run(code, start, end, branch):
-                    graft(self, start, end, value, branch)
-                    return
+            exact = type(start) is int and type(end) is int and key.step is None
+            if (
+                exact
+                and 0 <= start < end <= len(self)
+                and (code := splice.run(code, start, end, encode_nodes(value)))
+            ):
+                graft(self, start, end, value, code)
+                return
         self._code = None
         super().__setitem__(key, value)
 
@@ -110,6 +114,9 @@ class Tree(gp.PrimitiveTree):
     sort = _forgetting_code(list.sort)
 
 
+_copy_tree = Tree.__deepcopy__
+
+
 def clone(individual: Any, memo: Memo | None = None) -> Any:
     """``copy.deepcopy``, several times quicker on trees and lists of trees. Register as ``clone``.
 
@@ -120,6 +127,9 @@ def clone(individual: Any, memo: Memo | None = None) -> Any:
     except KeyError:
         copier = choose_copier(type(individual))
     return copier(individual, {} if memo is None else memo)
+
+
+clone.is_deepcopy = True  # type: ignore[attr-defined]
 
 
 def code_of(tree: gp.PrimitiveTree) -> bytes:
@@ -136,8 +146,30 @@ def within_limits(tree: gp.PrimitiveTree, max_depth: int, max_size: int | None) 
     return bool(tree.height <= max_depth and (max_size is None or len(tree) <= max_size))
 
 
-def graft(tree: gp.PrimitiveTree, start: int, end: int, branch: list[Any], code: bytes) -> None:
-    """Put ``branch``, whose code is given, in place of ``tree[start:end]``, without a check."""
+def graft(tree: Any, start: int, end: int, branch: list[Any], code: bytes) -> Any:
+    """Put ``branch`` in place of ``tree[start:end]``, unchecked. ``code`` is that of the result."""
     _set_item(tree, slice(start, end), branch)
-    if isinstance(tree, Tree) and (old := tree._code):
-        tree._code = b"".join((old[: start * NODE_BYTES], code, old[end * NODE_BYTES :]))
+    if isinstance(tree, Tree):
+        tree._code = code
+    return tree
+
+
+def grafted_child(parent: Any, start: int, end: int, branch: list[Any], code: bytes) -> Any:
+    """Return an unevaluated clone of ``parent``, with a `graft`."""
+    kind, fitness_kind = type(parent), type(parent.fitness)
+    if (
+        COPIERS.get(kind) is not _copy_tree
+        or COPIERS.get(fitness_kind) is not copy_fitness
+        or ((attributes := parent.__dict__) and len(attributes) > ("fitness" in attributes))
+    ):
+        child = graft(clone(parent), start, end, branch, code)
+        del child.fitness.values
+        return child
+    # The parent has nothing to hand down but its nodes, and a plain list is the quicker to edit.
+    nodes = _items(parent)
+    nodes[start:end] = branch
+    child = _new_list(kind)
+    _extend(child, nodes)
+    child._code = code
+    child.fitness = _new_object(fitness_kind)
+    return child

@@ -4,16 +4,24 @@ As in DEAP, they work in place, return tuples, leave fitness alone and draw from
 """
 
 import random
-from math import floor, inf
+from collections.abc import Callable
+from functools import partial
+from math import floor
 from typing import Any
 
 from deap import gp
 
 from deapx.checks import check_rate
 from deapx.trees.encoding import NODE_BYTES, encode_nodes
-from deapx.trees.generation import MAX_DEPTH, check_full_size, choices_by_type, random_nodes
-from deapx.trees.subtrees import locate, measure_swap, pick_node
-from deapx.trees.tree import Tree, code_of, graft
+from deapx.trees.generation import (
+    MAX_DEPTH,
+    NO_LIMIT,
+    check_full_size,
+    choices_by_type,
+    random_nodes,
+)
+from deapx.trees.subtrees import locate, pick_node, splice, swap
+from deapx.trees.tree import Tree, code_of, graft, grafted_child
 
 
 def cx_subtree(
@@ -39,6 +47,24 @@ def cx_subtree(
     """
     if ind1 is ind2:
         raise ValueError("ind1 and ind2 are the same object: cross a tree with a clone of it.")
+    return _cross(graft, leaf_rate, max_depth, max_size, ind1, ind2)
+
+
+def _cx_from_parents(
+    *, leaf_rate: float | None = None, max_depth: int = MAX_DEPTH, max_size: int | None = None
+) -> Callable[[Any, Any], tuple[Any, Any]]:
+    return partial(_cross, grafted_child, leaf_rate, max_depth, max_size)
+
+
+def _cross(
+    put: Callable[[Any, int, int, list[Any], bytes], Any],
+    leaf_rate: float | None,
+    max_depth: int,
+    max_size: int | None,
+    ind1: Any,
+    ind2: Any,
+) -> tuple[Any, Any]:
+    """Cross two trees through ``put``, which edits a tree or makes a child of it."""
     code1 = (isinstance(ind1, Tree) and ind1._code) or code_of(ind1)
     code2 = (isinstance(ind2, Tree) and ind2._code) or code_of(ind2)
     if leaf_rate is None:
@@ -53,20 +79,16 @@ def cx_subtree(
     if ind2[start2].ret is not kind:
         matching = [position for position, node in enumerate(ind2) if node.ret == kind]
         if not matching:
-            return ind1, ind2
+            return put(ind1, 0, 0, [], code1), put(ind2, 0, 0, [], code2)
         start2 = random.choice(matching)
 
-    end1, end2, depth1, depth2 = measure_swap.run(code1, start1, code2, start2)
+    end1, depth1, new1, end2, depth2, new2 = swap.run(code1, start1, code2, start2)
     branch1, branch2 = ind1[start1:end1], ind2[start2:end2]
-    if depth1 <= max_depth and (
-        max_size is None or len(ind1) - len(branch1) + len(branch2) <= max_size
-    ):
-        graft(ind1, start1, end1, branch2, code2[start2 * NODE_BYTES : end2 * NODE_BYTES])
-    if depth2 <= max_depth and (
-        max_size is None or len(ind2) - len(branch2) + len(branch1) <= max_size
-    ):
-        graft(ind2, start2, end2, branch1, code1[start1 * NODE_BYTES : end1 * NODE_BYTES])
-    return ind1, ind2
+    if depth1 > max_depth or (max_size is not None and len(new1) > max_size * NODE_BYTES):
+        end1, branch2, new1 = start1, [], code1
+    if depth2 > max_depth or (max_size is not None and len(new2) > max_size * NODE_BYTES):
+        end2, branch1, new2 = start2, [], code2
+    return put(ind1, start1, end1, branch2, new1), put(ind2, start2, end2, branch1, new2)
 
 
 def mut_subtree(
@@ -90,14 +112,15 @@ def mut_subtree(
     """
     check_full_size(pset, branch_depth if branch_depth < max_depth else max_depth, max_size)
     start = floor(random.random() * len(individual))
-    end, level = locate.run(code_of(individual), start)
+    code = code_of(individual)
+    end, level = locate.run(code, start)
     depth = floor(random.random() * (branch_depth + 1))
-    room = inf if max_size is None else max_size - len(individual) + end - start
+    room = NO_LIMIT if max_size is None else max_size - len(individual) + end - start
     branch = random_nodes(
         pset, _place_type(individual[start], pset), depth, depth, max_depth - level, room
     )
     if branch is not None:
-        graft(individual, start, end, branch, encode_nodes(branch))
+        graft(individual, start, end, branch, splice.run(code, start, end, encode_nodes(branch)))
     return (individual,)
 
 
@@ -113,12 +136,18 @@ def mut_point(individual: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> tuple
     new = None
     if isinstance(old, gp.Terminal):
         if choices.has_leaf:
-            new = random_nodes(pset, kind, 0, 0, 0, inf)
+            new = random_nodes(pset, kind, 0, 0, 0, NO_LIMIT)
     elif others := [n for n, *_ in choices.primitives if n.args == old.args and n != old]:
         new = [random.choice(others)]
     if new:
-        graft(individual, position, position + 1, new, encode_nodes(new))
+        individual[position] = new[0]
     return (individual,)
+
+
+# Shortcuts for the loop, which deapx.evolution.marks describes.
+vars(cx_subtree).update(lets_children_wait=True, from_parents=_cx_from_parents)
+vars(mut_subtree).update(lets_children_wait=True)
+vars(mut_point).update(lets_children_wait=True)
 
 
 def _place_type(node: Any, pset: gp.PrimitiveSetTyped) -> Any:

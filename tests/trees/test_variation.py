@@ -1,7 +1,11 @@
 import copy
 import operator
+import os
 import random
+import subprocess
+import sys
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -99,6 +103,60 @@ def test_every_operator_keeps_types_limits_and_code(pset, kind, max_size):
             assert code_of(each) == encode(each)
             heights.add(each.height)
     assert 5 in heights
+
+
+def test_stock_operators_treat_a_tree_as_deaps_own_and_keep_its_code():
+    def run(kind):
+        random.seed(0)
+        trees = [kind(gp.genHalfAndHalf(PSET, 0, 3)) for _ in range(10)]
+        for _ in range(200):
+            first, second = random.sample(trees, 2)
+            yield first.height, second.height
+            gp.cxOnePoint(first, second)
+            gp.mutUniform(first, partial(gp.genGrow, min_=0, max_=1), PSET)
+            if kind is deapx.Tree:
+                assert (first._code, second._code) == (encode(first), encode(second))
+            yield str(first), [second.searchSubtree(at) for at in range(-1, len(second))]
+
+    assert list(run(deapx.Tree)) == list(run(gp.PrimitiveTree))
+
+
+@pytest.mark.parametrize(
+    "key", [slice(1, 3), slice(1, 1), slice(4, 9), slice(4, None), slice(5, 6), slice(-1, 5), 2, 0]
+)
+@pytest.mark.parametrize("nodes", [slice(0, 3), slice(1, 2), slice(0, 2), slice(0, 0), 1])
+def test_any_assignment_acts_as_in_deap_and_leaves_no_wrong_code(key, nodes):
+    def outcome(action):
+        try:
+            return action()
+        except (AttributeError, IndexError, TypeError, ValueError) as error:
+            return type(error)
+
+    ours, value = tree("add(mul(a, b), c)"), tree("sub(c, 2.0)")[nodes]
+    stock = gp.PrimitiveTree(ours)
+    code_of(ours)
+    assert outcome(lambda: ours.__setitem__(key, value)) == outcome(
+        lambda: stock.__setitem__(key, value)
+    )
+    assert ours == stock
+    assert outcome(lambda: code_of(ours)) == outcome(lambda: encode(stock))
+
+
+def test_variation_is_the_same_with_the_compiler_switched_off():
+    script = (
+        "import random, deapx; random.seed(0); pset = deapx.primitive_set(2)\n"
+        "trees = [deapx.Tree(deapx.gen_half_and_half(pset, 2, 3)) for _ in range(2)]\n"
+        "for _ in range(20):\n"
+        "    deapx.mut_subtree(deapx.cx_subtree(*trees, max_depth=4)[0], pset)\n"
+        "    print([(str(tree), tree._code, tree.height) for tree in trees])"
+    )
+    compiled, plain = (
+        subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"NUMBA_DISABLE_JIT": switch}
+        )
+        for switch in "01"
+    )
+    assert compiled == plain
 
 
 @pytest.mark.parametrize("columns", [1, 200])
