@@ -20,6 +20,7 @@ from .data import (
 from .evolution import (
     AdaptiveTournament as AdaptiveTournament,
     Generation as Generation,
+    batch_map as batch_map,
     cx_replace_parents as cx_replace_parents,
     evolve as evolve,
     iter_evolve as iter_evolve,

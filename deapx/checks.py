@@ -8,6 +8,9 @@ from typing import Any
 
 from deapx.wording import counted, listing, suggest
 
+#: 1, with room for rounding in rates that were computed.
+MAX_RATE_SUM = 1 + 1e-9
+
 
 def check_count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
     """Return ``value`` as an int, if it is a whole number in the allowed range."""
@@ -28,11 +31,10 @@ def check_rate(name: str, value: Any) -> float:
 def check_step_rates(**rates: Any) -> list[float]:
     """Return the chances of a crossover and of a mutation, which exclude each other."""
     values = [check_rate(name, value) for name, value in rates.items()]
-    if sum(values) > 1 + 1e-9:
+    if sum(values) > MAX_RATE_SUM:
         raise ValueError(
-            f"{' + '.join(rates)} must be at most 1, not {' + '.join(map(str, values))}. Here a "
-            "breeding step is either a crossover or a mutation, whereas eaSimple may do both to "
-            "one child. Lower one of them, or mutate inside your mate function."
+            f"{' + '.join(rates)} must be at most 1, not {' + '.join(map(str, values))}. Each "
+            "breeding step is a crossover or a mutation, never both. Lower one of them."
         )
     return values
 

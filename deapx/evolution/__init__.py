@@ -11,6 +11,7 @@ from deapx.evolution.replacement import (
     replace_parents,
     replace_sweep,
 )
+from deapx.evolution.scoring import batch_map
 from deapx.evolution.seeding import seeded_random
 from deapx.evolution.selection import elite_count, sel_elite, sel_tournament
 
@@ -19,6 +20,7 @@ __all__ = [
     "AdaptiveTournament",
     "Generation",
     "Slots",
+    "batch_map",
     "cx_replace_parents",
     "elite_count",
     "evolve",

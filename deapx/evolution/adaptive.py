@@ -62,6 +62,8 @@ class AdaptiveTournament:
 
     # No __dict__, of which Toolbox.register would show a stale copy.
     __slots__ = ("_best", "_picks_left", "_settings", "_stalled", "_token", "tournsize")
+    # The loop has it read the whole population only before a generation's first child.
+    lets_children_wait = True
 
     def __init__(
         self, tournsize: int = 2, patience: int = 5, *, max_tournsize: int | None = None

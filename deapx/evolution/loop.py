@@ -4,17 +4,17 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from deap import tools
 
-from deapx.checks import check_count, check_step_rates
+from deapx.checks import MAX_RATE_SUM, check_choice, check_count, check_rate, check_step_rates
 from deapx.evolution.adaptive import announced
-from deapx.evolution.breeding import breed, check_setup, evaluate_newcomers
+from deapx.evolution.breeding import breed, check_setup, evaluate_newcomers, separate_slots
+from deapx.evolution.broods import BREEDERS
+from deapx.evolution.marks import bare
 from deapx.evolution.replacement import replace_generational
 from deapx.evolution.scoring import batch_evaluator
-
-_LARGE_POPULATION = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +49,13 @@ def evolve(
     stats: Any = None,
     halloffame: Any = None,
     verbose: bool = False,
+    *,
+    logbook: tools.Logbook | None = None,
+    breeding: Literal["or", "and"] | None = None,
 ) -> tuple[list[Any], tools.Logbook]:
     """Evolve ``population`` in place, with ``eaSimple``'s arguments and result.
 
-    A generation makes a child for each non-elite slot. Each breeding step is a crossover of two
-    parents from different slots, or a mutation, or a copy. Draws come from ``random``.
+    A generation makes a child for each non-elite slot. Draws come from ``random``.
 
     Parameters
     ----------
@@ -63,15 +65,22 @@ def evolve(
         Has ``evaluate``, ``select``, ``mate`` and ``mutate``, and perhaps ``elite`` and
         ``replace``. Without those two the run is generational and has no elites.
     cxpb, mutpb
-        The chances that a step is a crossover, and a mutation. They add up to at most 1.
+        The chances of a crossover and of a mutation.
     ngen
-        The number of generations after the first population.
+        The number of the last generation, also when resuming. The first population is 0.
     stats
         A ``Statistics`` or ``MultiStatistics``, compiled on each generation's population.
     halloffame
         A ``HallOfFame`` or ``ParetoFront``, which sees every individual made.
     verbose
-        Print each row of the logbook.
+        Print each new row of the logbook.
+    logbook
+        The logbook of a run to resume, from the generation after its last row.
+    breeding
+        With ``"or"``, each step is a crossover of parents from different slots, or a mutation,
+        or a copy, so ``cxpb + mutpb`` is at most 1. With ``"and"``, neighbours may cross and
+        then each child may mutate: without ``elite`` and ``replace``, that is ``eaSimple``'s
+        very run. The default is ``"or"`` if the rates allow it, and otherwise ``"and"``.
 
     Returns
     -------
@@ -80,8 +89,15 @@ def evolve(
     logbook : deap.tools.Logbook
         ``ngen + 1`` rows of ``gen``, ``nevals`` and the statistics.
     """
-    ngen, logbook = check_count("ngen", ngen, 0), tools.Logbook()
-    for _ in iter_evolve(population, toolbox, cxpb, mutpb, ngen, stats, halloffame, logbook):
+    ngen = check_count("ngen", ngen, 0)
+    if logbook is None:
+        logbook = tools.Logbook()
+    generations = iter_evolve(
+        population, toolbox, cxpb, mutpb, ngen, stats, halloffame, logbook, breeding=breeding
+    )
+    if verbose:
+        logbook.buffindex = len(logbook)  # where its stream starts
+    for _ in generations:
         if verbose:
             print(logbook.stream)
     return population, logbook
@@ -96,6 +112,8 @@ def iter_evolve(
     stats: Any = None,
     halloffame: Any = None,
     logbook: tools.Logbook | None = None,
+    *,
+    breeding: Literal["or", "and"] | None = None,
 ) -> Iterator[Generation]:
     """Run `evolve`'s loop a generation at a time, to stop early, log or checkpoint.
 
@@ -104,19 +122,22 @@ def iter_evolve(
 
     Parameters
     ----------
-    population, toolbox, cxpb, mutpb, stats, halloffame
+    population, toolbox, cxpb, mutpb, stats, halloffame, logbook, breeding
         As for `evolve`.
     ngen
         The number of the last generation, also when resuming. By default there is no last.
-    logbook
-        The logbook of a run to resume, from the generation after its last row.
 
     Yields
     ------
     Generation
         Each generation, from 0 on in a new run.
     """
-    cxpb, mutpb = check_step_rates(cxpb=cxpb, mutpb=mutpb)
+    cxpb, mutpb = check_rate("cxpb", cxpb), check_rate("mutpb", mutpb)
+    if breeding is None:
+        breeding = "or" if cxpb + mutpb <= MAX_RATE_SUM else "and"
+    check_choice("breeding", breeding, BREEDERS)
+    if breeding == "or":
+        check_step_rates(cxpb=cxpb, mutpb=mutpb)
     if ngen is not None:
         ngen = check_count("ngen", ngen, 0)
     check_setup(population, toolbox, cxpb=cxpb, mutpb=mutpb)
@@ -133,13 +154,19 @@ def iter_evolve(
     def generations(number: int) -> Iterator[Generation]:
         while ngen is None or number <= ngen:
             check_setup(population, toolbox, cxpb=cxpb, mutpb=mutpb)
+            replace = getattr(toolbox, "replace", replace_generational)
+            # eaSimple leaves one object in two slots, and some selectors can tell.
+            plain = bare(replace) is replace_generational and not hasattr(toolbox, "elite")
+            if breeding == "or" or not plain:
+                separate_slots(population, toolbox)
             newcomers = evaluate_newcomers(population, toolbox)
             if number == 0:
                 offspring, nevals = population.copy(), 0
             else:
-                replace = getattr(toolbox, "replace", replace_generational)
-                with announced(number, population, logbook), _collector_paused(population, toolbox):
-                    children, nevals = breed(population, toolbox, replace, cxpb=cxpb, mutpb=mutpb)
+                with announced(number, population, logbook), _collector_paused(toolbox):
+                    children, nevals = breed(
+                        population, toolbox, replace, cxpb=cxpb, mutpb=mutpb, breeding=breeding
+                    )
                 offspring = newcomers + children
             if halloffame is not None:
                 halloffame.update(offspring)
@@ -152,13 +179,13 @@ def iter_evolve(
 
 
 @contextmanager
-def _collector_paused(population: list[Any], toolbox: Any) -> Iterator[None]:
-    """Collect cycles between the generations of a large, quick run, and not during them.
+def _collector_paused(toolbox: Any) -> Iterator[None]:
+    """Collect cycles between the generations of a quick run, and not during them.
 
-    Otherwise Python walks over every node again and again, for two fifths of the run's time.
+    Otherwise Python walks over every node again and again, for up to two fifths of the run's time.
     An evaluator without ``batch`` may be slow and leave much garbage, so it is left alone.
     """
-    pause = len(population) >= _LARGE_POPULATION and gc.isenabled() and batch_evaluator(toolbox)
+    pause = gc.isenabled() and batch_evaluator(toolbox)
     if pause:
         gc.disable()
     try:

@@ -7,6 +7,7 @@ drop the child. It is steady state, unless its attribute ``whole_generation`` is
 
 import random
 from collections.abc import Callable, Iterable
+from itertools import filterfalse
 from math import floor
 from typing import Any
 
@@ -31,7 +32,7 @@ class Slots:
     def __init__(self, population: list[Any], elite: Iterable[int] = ()) -> None:
         self.population = population
         self.elite = taken = frozenset(elite)
-        self.waiting = [slot for slot in range(len(population)) if slot not in taken]
+        self.waiting = list(filterfalse(taken.__contains__, range(len(population))))
         self.non_elite = tuple(self.waiting)
 
 
@@ -82,6 +83,11 @@ def replace_sweep(child: Any, parent: int, slots: Slots) -> int:
     index = floor(random.random() * len(waiting))
     waiting[index], waiting[-1] = waiting[-1], waiting[index]
     return waiting.pop()
+
+
+# Neither reads a fitness.
+replace_parents.lets_children_wait = True  # type: ignore[attr-defined]
+replace_sweep.lets_children_wait = True  # type: ignore[attr-defined]
 
 
 def replace_crowding(child: Any, parent: int, slots: Slots) -> int | None:

@@ -1,53 +1,85 @@
 """Giving individuals their fitness, in batches where the evaluator offers that."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
 from math import copysign, inf
 from typing import Any
 
+from deap import base
+
+from deapx.checks import check_direction
+from deapx.evolution.marks import bare
+
 Scorer = Callable[[list[Any]], None]
+
+_STOCK_SETTER = base.Fitness.values.fset
+
+
+def batch_map(function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any]:
+    """``list(map(...))``, through the function's ``batch`` if it has one. Register it as ``map``.
+
+    ``eaSimple``, DEAP's other algorithms and your own loop then hand the evaluator a whole list
+    at once. As in `evolve`, ``batch`` is not used if the evaluator is decorated, is registered
+    with arguments, or is of a subclass that overrides ``__call__`` alone.
+
+    Parameters
+    ----------
+    function, iterables
+        As for ``map``.
+    """
+    if len(iterables) != 1:
+        return list(map(function, *iterables))
+    evaluator, individuals = bare(function), list(iterables[0])
+    if not individuals:
+        return []
+    _check_weight(evaluator, individuals[0])
+    batch = _batch_method(evaluator)
+    results = list(batch(individuals) if batch else map(function, individuals))
+    if len(results) != len(individuals):
+        raise _miscount(results, individuals)
+    return results
 
 
 def scorer(toolbox: Any) -> Scorer:
     """Return a function that evaluates individuals as the toolbox now says, and stores that."""
     evaluate, apply = toolbox.evaluate, toolbox.map
     batch = batch_evaluator(toolbox)
+    # Both are learnt from the first individual. Storing a value directly is quicker.
+    simple_kind, weight = None, 1.0
 
     def score(individuals: list[Any]) -> None:
+        nonlocal simple_kind, weight
+        if simple_kind is None and individuals:
+            _check_weight(bare(evaluate), individuals[0])
+            simple_kind, weight = _single_weight(type(individuals[0].fitness))
         results = batch(individuals) if batch else list(apply(evaluate, individuals))
         if len(results) != len(individuals):
-            raise ValueError(
-                f"Evaluating {len(individuals)} individuals gave {len(results)} results. "
-                "toolbox.map, or the evaluator's batch method, must return one for each."
-            )
-        for index, values in enumerate(results):
+            raise _miscount(results, individuals)
+        for at, values in enumerate(results):
+            fitness = individuals[at].fitness
             try:
-                total = sum(values)
-                if total == total:
-                    individuals[index].fitness.values = values
+                if type(fitness) is simple_kind:
+                    (value,) = values
+                    if value == value:
+                        fitness.wvalues = (value * weight,)
+                        continue
+                elif (total := sum(values)) == total:
+                    fitness.values = values
                     continue
             except (TypeError, ValueError, AssertionError):
                 pass
-            _store_unusual(individuals[index].fitness, values)
+            _store_unusual(fitness, values)
 
     return score
 
 
 def batch_evaluator(toolbox: Any) -> Any:
     """Return the evaluator's ``batch``; or None if it has none, or that would bypass something."""
-    return _batch_method(_bare(toolbox.evaluate)) if _bare(toolbox.map) is map else None
+    return _batch_method(bare(toolbox.evaluate)) if bare(toolbox.map) in (map, batch_map) else None
 
 
 def unevaluated(individuals: Sequence[Any]) -> list[Any]:
     """Return the individuals that have neither a fitness nor a recorded constraint violation."""
     return [one for one in individuals if not one.fitness.wvalues and not _infeasible(one.fitness)]
-
-
-def _bare(function: Any) -> Any:
-    """Return what was registered, unless arguments were bound to it."""
-    while type(function) is partial and not function.args and not function.keywords:
-        function = function.func
-    return function
 
 
 def _batch_method(evaluator: Any) -> Any:
@@ -58,6 +90,27 @@ def _batch_method(evaluator: Any) -> Any:
         if "__call__" in vars(ancestor):
             break
     return None
+
+
+def _check_weight(evaluator: Any, individual: Any) -> None:
+    better = getattr(evaluator, "better", None)
+    if better and (weights := getattr(getattr(individual, "fitness", None), "weights", None)):
+        check_direction(better, weights[0], type(evaluator).__name__)
+
+
+def _miscount(results: Sequence[Any], individuals: list[Any]) -> ValueError:
+    return ValueError(
+        f"Evaluating {len(individuals)} individuals gave {len(results)} results. "
+        "toolbox.map, or the evaluator's batch method, must return one for each."
+    )
+
+
+def _single_weight(kind: Any) -> tuple[Any, float]:
+    """Return a fitness class and its weight, if setting its values is just one multiplication."""
+    stock = getattr(getattr(kind, "values", None), "fset", None) is _STOCK_SETTER
+    if stock and kind.weights is not None and [*map(type, kind.weights)] == [float]:
+        return kind, kind.weights[0]
+    return False, 1.0
 
 
 def _infeasible(fitness: Any) -> bool:

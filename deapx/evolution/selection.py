@@ -11,6 +11,7 @@ from typing import Any
 from deap import base
 
 from deapx.checks import check_count, check_rate
+from deapx.evolution.waiting import evaluate_waiting
 
 _FITNESS, _WVALUES = attrgetter("fitness"), attrgetter("fitness.wvalues")
 
@@ -49,22 +50,30 @@ def sel_tournament(individuals: Sequence[Any], k: int, tournsize: int) -> list[A
         return []
 
     draw, plain = random.random, _orders_by_wvalues(individuals[0].fitness.__class__)
+    if not plain:
+        evaluate_waiting()
     winners = []
     while k:
         best = individuals[floor(draw() * size)]
+        top = (best.fitness.wvalues or _awaited_wvalues(best)) if plain else best.fitness
         rivals = tournsize - 1
         while rivals:
             rival = individuals[floor(draw() * size)]
-            if (
-                rival.fitness.wvalues > best.fitness.wvalues
-                if plain
-                else rival.fitness > best.fitness
-            ):
-                best = rival
+            score = (rival.fitness.wvalues or _awaited_wvalues(rival)) if plain else rival.fitness
+            if score > top:
+                best, top = rival, score
             rivals -= 1
         winners.append(best)
         k -= 1
     return winners
+
+
+sel_tournament.lets_children_wait = True  # type: ignore[attr-defined]
+
+
+def _awaited_wvalues(individual: Any) -> Any:
+    evaluate_waiting()
+    return individual.fitness.wvalues
 
 
 def elite_count(size: int, rate: float) -> int:

@@ -1,12 +1,14 @@
 import copy
+import pickle
+import random
 import runpy
 from math import inf, nan
 from pathlib import Path
 
 import pytest
-from deap import algorithms, tools
+from deap import algorithms, base, tools
 
-from deapx.evolution import evolve, iter_evolve, replace_sweep, sel_elite
+from deapx.evolution import batch_map, evolve, iter_evolve, replace_sweep, sel_elite
 
 
 class Batched:
@@ -26,7 +28,9 @@ class Overriding(Batched):
         return (sum(genes) + 100,)
 
 
-def test_a_batch_method_gets_whole_generations(toolbox, bits):
+@pytest.mark.parametrize("apply", [map, batch_map])
+def test_a_batch_method_gets_whole_generations(toolbox, bits, apply):
+    toolbox.register("map", apply)
     toolbox.register("evaluate", evaluator := Batched())
     toolbox.register("elite", tools.selBest, k=3)
     evolve(bits(), toolbox, 0.8, 0.2, 2)
@@ -43,11 +47,70 @@ def test_a_batch_method_gets_whole_generations(toolbox, bits):
     ],
     ids=["decorated", "bound", "subclass", "map"],
 )
-def test_a_batch_method_bypasses_nothing(toolbox, bits, change):
+@pytest.mark.parametrize(
+    ("loop", "apply"), [(evolve, map), (evolve, batch_map), (algorithms.eaSimple, batch_map)]
+)
+def test_a_batch_method_bypasses_nothing(toolbox, bits, change, loop, apply):
     toolbox.register("evaluate", Batched())
+    toolbox.register("map", apply)
     change(toolbox)
-    population, _ = evolve(bits(), toolbox, 0.8, 0.2, 1)
+    population, _ = loop(bits(), toolbox, 0.8, 0.2, 1, verbose=False)
     assert all(one.fitness.values[0] >= 100 for one in population)
+
+
+def test_batch_map_gives_deaps_loops_whole_generations(toolbox, bits):
+    toolbox.register("evaluate", evaluator := Batched())
+    toolbox.register("map", batch_map)
+    population, _ = algorithms.eaMuPlusLambda(bits(), toolbox, 20, 30, 0.8, 0.2, 2, verbose=False)
+    assert evaluator.batches == [20, 30, 30]
+    assert all(one.fitness.values == (sum(one),) for one in population)
+
+
+def test_batch_map_is_otherwise_map():
+    evaluator = Batched()
+    assert batch_map(abs, iter([-1, 2])) == [1, 2]
+    assert batch_map(evaluator, [[1], [2]], [10, 20]) == [(11,), (22,)]
+    assert batch_map(evaluator, []) == evaluator.batches == []
+    assert batch_map(evaluator, iter([[1], [2, 3]])) == [(1,), (5,)]
+    evaluator.batch = lambda individuals: []
+    with pytest.raises(ValueError, match="gave 0 results"):
+        batch_map(evaluator, [[1]])
+
+
+@pytest.mark.parametrize(("better", "weight"), [("lower", -2.0), ("higher", 2.0)])
+@pytest.mark.parametrize(
+    ("loop", "apply"),
+    [(evolve, map), (evolve, lambda f, some: map(f, some)), (algorithms.eaSimple, batch_map)],
+)
+def test_a_weight_of_the_wrong_sign_is_refused(toolbox, bits, better, weight, loop, apply):
+    toolbox.register("evaluate", type("Loss", (Batched,), {"better": property(lambda _: better)})())
+    toolbox.register("map", apply)
+    loop(bits(weights=(weight,)), toolbox, 0.8, 0.2, 1, verbose=False)
+    with pytest.raises(ValueError, match=rf"Loss .* {better} is .* weights=\({weight / 2},\)"):
+        loop(bits(weights=(-weight,)), toolbox, 0.8, 0.2, 1, verbose=False)
+
+
+def test_a_fitness_with_its_own_setter_is_set_through_it(toolbox, bits):
+    class Halved(base.Fitness):
+        values = base.Fitness.values.setter(lambda self, new: self.setValues((new[0] / 2,)))
+
+    population = bits(3, (-2.0,)) + bits(3, (-2.0,), Halved)
+    expected = [(-2.0 * sum(one) / (1 + (at > 2)),) for at, one in enumerate(population)]
+    for order in (1, -1):
+        scored, _ = evolve(copy.deepcopy(population)[::order], toolbox, 0, 0, 0)
+        assert [one.fitness.wvalues for one in scored] == expected[::order]
+
+
+def test_evolve_resumes_and_prints_only_new_rows(toolbox, bits, capsys):
+    first, state = bits(), random.getstate()
+    unbroken = evolve(copy.deepcopy(first), toolbox, 0.6, 0.3, 5)
+    random.setstate(state)
+    population, logbook = evolve(first, toolbox, 0.6, 0.3, 2)
+    logbook = pickle.loads(pickle.dumps(logbook))
+    resumed = evolve(population, toolbox, 0.6, 0.3, 5, verbose=True, logbook=logbook)
+    assert resumed == unbroken
+    assert resumed[1] is logbook
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["3", "4", "5"]
 
 
 def test_nan_becomes_the_worst_value(toolbox, bits):
@@ -66,7 +129,8 @@ def test_a_malformed_fitness_is_explained(toolbox, bits, result):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"cxpb": 0.9}, "eaSimple"),
+        ({"cxpb": 0.9, "breeding": "or"}, "never both"),
+        ({"breeding": "both"}, "breeding must be one of"),
         ({"mutpb": -0.1}, "mutpb"),
         ({"ngen": 2.5}, "ngen"),
         ({"population": []}, "at least 2"),

@@ -29,9 +29,10 @@ def assert_sound(population, size=20):
     assert all(one.fitness.values[0] == sum(one) for one in population)
 
 
-def test_elites_keep_their_slots_and_parents_are_untouched(population, toolbox):
+@pytest.mark.parametrize("breeding", ["or", "and"])
+def test_elites_keep_their_slots_and_parents_are_untouched(population, toolbox, breeding):
     before, copies, elite = [], [], []
-    for generation in iter_evolve(population, toolbox, 0.7, 0.2, 8):
+    for generation in iter_evolve(population, toolbox, 0.7, 0.2, 8, breeding=breeding):
         assert generation.population is population
         assert len(generation.offspring) == (17 if generation.number else 20)
         assert all(population[slot] is before[slot] for slot in elite)
@@ -41,14 +42,15 @@ def test_elites_keep_their_slots_and_parents_are_untouched(population, toolbox):
         elite = sorted(range(20), key=lambda slot: -population[slot].fitness.wvalues[0])[:3]
 
 
-def test_the_best_improves(population, toolbox):
-    run = iter_evolve(population, toolbox, 0.8, 0.2, 25)
+@pytest.mark.parametrize("rates", [(0.8, 0.2), (0.85, 0.25)])
+def test_the_best_improves(population, toolbox, rates):
+    run = iter_evolve(population, toolbox, *rates, 25)
     best = [max(one.fitness.wvalues for one in step.population) for step in run]
     assert best == sorted(best)
     assert best[-1] > best[0]
 
 
-@pytest.mark.parametrize(("cxpb", "mutpb", "each"), [(1, 0, 17), (0, 1, 17), (0, 0, 0)])
+@pytest.mark.parametrize(("cxpb", "mutpb", "each"), [(1, 0, 17), (0, 1, 17), (0, 0, 0), (1, 1, 17)])
 def test_only_changed_children_are_evaluated(population, toolbox, cxpb, mutpb, each):
     calls = []
     toolbox.register("evaluate", lambda genes: calls.append(genes) or (sum(genes),))
@@ -83,6 +85,12 @@ def test_one_object_may_fill_every_slot(population, toolbox):
     population[:] = population[:1] * 20
     evolve(population, toolbox, 0.8, 0.2, 3)
     assert_sound(population)
+
+
+def test_a_crossover_that_returns_one_object_twice_may_breed_as_in_easimple(population, toolbox):
+    toolbox.register("mate", lambda first, second: [first] * 2)
+    evolve(population, toolbox, 0.9, 0.5, 5)
+    assert all(one.fitness.values[0] == sum(one) for one in population)
 
 
 def test_operators_may_return_new_objects_or_one_object_twice(population, toolbox):
@@ -136,10 +144,11 @@ def test_numpy_individuals_with_two_objectives(toolbox, monkeypatch):
     assert not any(one.fitness.dominates(best.fitness) for one in population for best in front)
 
 
-def test_static_limit_holds(population, toolbox):
+@pytest.mark.parametrize("breeding", ["or", "and"])
+def test_static_limit_holds(population, toolbox, breeding):
     toolbox.register("mate", tools.cxMessyOnePoint)
     toolbox.decorate("mate", gp.staticLimit(len, 16))
-    evolve(population, toolbox, 1, 0, 4)
+    evolve(population, toolbox, 1, 0, 4, breeding=breeding)
     assert max(map(len, population)) <= 16
     assert_sound(population)
 

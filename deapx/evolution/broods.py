@@ -1,0 +1,142 @@
+"""The two ways of making children. A brood is a whole generation, or one steady-state step."""
+
+import random
+from collections.abc import Callable
+from functools import partial
+from math import floor
+from types import SimpleNamespace
+from typing import Any
+
+from deap import algorithms
+
+from deapx.evolution.marks import bare, is_deepcopy, mark
+
+#: Given how many children are still wanted, returns parents, the child of each, and those
+#: children that need evaluating. A last parent may have no child.
+Breeder = Callable[[int], tuple[list[Any], list[Any], list[Any]]]
+
+
+def or_breeder(pool: list[Any], toolbox: Any, cxpb: float, mutpb: float, whole: bool) -> Breeder:
+    """Each step is a crossover of parents from different slots, or a mutation, or a copy."""
+    select, clone, mate, mutate = _operators(toolbox)
+    cross = _crossing(mate, clone)
+    draw, varypb, n_members = random.random, cxpb + mutpb, len(pool)
+
+    def make_brood(left: int) -> tuple[list[Any], list[Any], list[Any]]:
+        # The brood's steps are drawn first, so that one call can select all its parents.
+        steps, size, wanted = [], 0, left if whole else 1
+        while size < wanted:
+            step = draw()
+            steps.append(step)
+            size += 2 if step < cxpb else 1
+        parents = select(pool, size if size <= n_members else n_members)
+        if len(parents) != size or type(parents) is not list:
+            parents = _exactly(size, parents, select, pool)
+
+        brood: list[Any] = []
+        at = spare = 0
+        copies = False
+        for step in steps:
+            if step < cxpb:
+                if parents[at] is parents[at + 1]:
+                    spare = _change_mate(parents, at, spare, select, pool)
+                brood += cross(parents[at], parents[at + 1])
+                at += 2
+                continue
+            child = clone(parents[at])
+            if step < varypb:
+                mutants = mutate(child)
+                if type(mutants) is not tuple and type(mutants) is not list:
+                    raise ValueError("toolbox.mutate must return a tuple: `return (individual,)`.")
+                (child,) = mutants
+                del child.fitness.values
+            else:
+                copies = True
+            brood.append(child)
+            at += 1
+        if size > left:
+            brood.pop()
+        return parents, brood, _changed(brood) if copies else brood
+
+    return make_brood
+
+
+def and_breeder(pool: list[Any], toolbox: Any, cxpb: float, mutpb: float, whole: bool) -> Breeder:
+    """Neighbours may cross, and then each child may mutate, as in ``eaSimple``."""
+    select, clone, mate, mutate = _operators(toolbox)
+    operators = SimpleNamespace(clone=clone, mate=mate, mutate=mutate)
+
+    def make_brood(left: int) -> tuple[list[Any], list[Any], list[Any]]:
+        size = left if whole or left < 2 else 2
+        parents = select(pool, size)
+        if len(parents) != size or type(parents) is not list:
+            parents = _exactly(size, parents, select, pool)
+        brood = algorithms.varAnd(parents, operators, cxpb, mutpb)
+        # staticLimit may return one object twice, and steady state tells slots by their objects.
+        if not whole and size == 2 and brood[0] is brood[1]:
+            brood[1] = clone(brood[0])
+        return parents, brood, _changed(brood)
+
+    return make_brood
+
+
+BREEDERS = {"or": or_breeder, "and": and_breeder}
+
+
+def _operators(toolbox: Any) -> list[Any]:
+    return [bare(getattr(toolbox, alias, None)) for alias in ("select", "clone", "mate", "mutate")]
+
+
+def _crossing(mate: Any, clone: Any) -> Callable[[Any, Any], tuple[Any, Any]]:
+    """Return a function from two parents to two unevaluated children."""
+
+    def cross(first: Any, second: Any) -> tuple[Any, Any]:
+        pair = mate(clone(first), clone(second))
+        if pair is None:
+            raise ValueError("toolbox.mate must return both children: `return ind1, ind2`.")
+        child, sibling = pair
+        del child.fitness.values
+        if sibling is child:
+            sibling = clone(child)
+        del sibling.fitness.values
+        return child, sibling
+
+    function: Any = mate
+    keywords: dict[str, Any] = {}
+    while type(function) is partial and not function.args:
+        keywords, function = function.keywords | keywords, function.func
+    direct = type(function) is not partial and is_deepcopy(clone) and mark(function, "from_parents")
+    return direct(**keywords) if direct else cross
+
+
+def _changed(brood: list[Any]) -> list[Any]:
+    return [child for child in brood if not child.fitness.wvalues]
+
+
+def _exactly(size: int, chosen: Any, select: Any, pool: list[Any]) -> list[Any]:
+    """Top up or trim a selection: selNSGA3, for one, cannot be asked for more than it is given."""
+    parents = list(chosen)
+    while len(parents) < size:
+        more = list(select(pool, size - len(parents)))
+        if not more:
+            raise ValueError(
+                "toolbox.select returned no individuals. selRoulette does so when no fitness is "
+                "above 0: use a tournament instead."
+            )
+        parents += more
+    return parents[:size]
+
+
+def _change_mate(parents: list[Any], at: int, spare: int, select: Any, pool: list[Any]) -> int:
+    """Put another individual after ``parents[at]``, and return where the next search starts."""
+    first = parents[at]
+    # Swapping with a later parent leaves everyone selected as often as before.
+    for later in range(max(spare, at + 2), len(parents)):
+        if parents[later] is not first:
+            parents[at + 1], parents[later] = parents[later], first
+            return later
+    # A tournament picks one individual twice about once a generation, which pays for this copy.
+    others = [individual for individual in pool if individual is not first]
+    chosen = select(others, 1)
+    parents[at + 1] = chosen[0] if len(chosen) else others[floor(random.random() * len(others))]
+    return len(parents)
