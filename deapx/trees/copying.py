@@ -82,10 +82,15 @@ def copy_fitness(fitness: Any, memo: Memo) -> Any:
     return twin
 
 
-def _copy_tree(tree: Any, memo: Memo) -> Any:
+def copy_stock_tree(tree: Any, memo: Memo) -> Any:
+    """Copy a ``gp.PrimitiveTree`` whose class has no say in that."""
     twin = _new_list(type(tree))
     _extend(twin, _items(tree))
-    copy_attributes(tree, twin, memo)
+    attributes = tree.__dict__
+    if len(attributes) == 1 and COPIERS.get(type(attributes.get("fitness"))) is copy_fitness:
+        twin.fitness = copy_fitness(tree.fitness, memo)
+    elif attributes:
+        copy_attributes(tree, twin, memo)
     return twin
 
 
@@ -99,6 +104,6 @@ def _copy_list(items: Any, memo: Memo) -> Any:
 
 _QUICK_COPIERS: tuple[tuple[type, Copier], ...] = (
     (base.Fitness, copy_fitness),
-    (gp.PrimitiveTree, _copy_tree),
+    (gp.PrimitiveTree, copy_stock_tree),
     (list, _copy_list),
 )

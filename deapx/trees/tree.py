@@ -6,7 +6,14 @@ from typing import Any, ClassVar, Self
 
 from deap import base, gp
 
-from deapx.trees.copying import COPIERS, Memo, choose_copier, copy_attributes, copy_fitness
+from deapx.trees.copying import (
+    COPIERS,
+    Memo,
+    choose_copier,
+    copy_attributes,
+    copy_fitness,
+    copy_stock_tree,
+)
 from deapx.trees.encoding import encode, encode_nodes
 from deapx.trees.subtrees import locate, splice, tree_height
 
@@ -157,8 +164,9 @@ def graft(tree: Any, start: int, end: int, branch: list[Any], code: bytes) -> An
 def grafted_child(parent: Any, start: int, end: int, branch: list[Any], code: bytes) -> Any:
     """Return an unevaluated clone of ``parent``, with a `graft`."""
     kind, fitness_kind = type(parent), type(parent.fitness)
+    copier = COPIERS.get(kind)
     if (
-        COPIERS.get(kind) is not _copy_tree
+        (copier is not _copy_tree and copier is not copy_stock_tree)
         or COPIERS.get(fitness_kind) is not copy_fitness
         or ((attributes := parent.__dict__) and len(attributes) > ("fitness" in attributes))
     ):
@@ -170,6 +178,7 @@ def grafted_child(parent: Any, start: int, end: int, branch: list[Any], code: by
     nodes[start:end] = branch
     child = _new_list(kind)
     _extend(child, nodes)
-    child._code = code
+    if copier is _copy_tree:
+        child._code = code
     child.fitness = _new_object(fitness_kind)
     return child
