@@ -46,7 +46,7 @@ def kernel(function: F) -> F:
     numba judges its cache by the function's own file alone, so a kernel must share a file
     with every helper and constant that it uses.
     """
-    return cast(F, _cached(numba.njit, function, **_OPTIONS))
+    return cast(F, cached(numba.njit, function, **_OPTIONS))
 
 
 def summing_kernel(function: F) -> F:
@@ -54,7 +54,7 @@ def summing_kernel(function: F) -> F:
 
     Results repeat exactly on one machine, but may differ in their last bits on another.
     """
-    return cast(F, _cached(numba.njit, function, fastmath={"reassoc"}, **_OPTIONS))
+    return cast(F, cached(numba.njit, function, fastmath={"reassoc"}, **_OPTIONS))
 
 
 class BlockKernel:
@@ -71,7 +71,7 @@ class BlockKernel:
         """Where the compiled loop is, in this process."""
         pointer = numba.types.CPointer(numba.float64)
         signature = numba.void(pointer, pointer, pointer, pointer, numba.int64)
-        self._compiled = _cached(numba.cfunc, self.function, signature, error_model="numpy")
+        self._compiled = cached(numba.cfunc, self.function, signature, error_model="numpy")
         return int(self._compiled.address)
 
 
@@ -80,7 +80,8 @@ def inline(function: F) -> F:
     return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def _cached(compiler: Any, function: Callable[..., Any], *signature: Any, **options: Any) -> Any:
+def cached(compiler: Any, function: Callable[..., Any], *signature: Any, **options: Any) -> Any:
+    """Apply one of numba's compilers, with its cache where that is possible."""
     try:
         return compiler(*signature, cache=True, **options)(function)
     except RuntimeError:  # no writable cache folder

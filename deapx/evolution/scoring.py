@@ -1,6 +1,7 @@
 """Giving individuals their fitness, in batches where the evaluator offers that."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import starmap
 from math import copysign, inf
 from typing import Any
 
@@ -82,6 +83,11 @@ def unevaluated(individuals: Sequence[Any]) -> list[Any]:
     return [one for one in individuals if not one.fitness.wvalues and not _infeasible(one.fitness)]
 
 
+def or_worst(value: float, weight: float) -> float:
+    """Return ``value``, or in place of NaN the worst value under this weight."""
+    return value if value == value else -copysign(inf, weight) if weight else 0.0
+
+
 def _batch_method(evaluator: Any) -> Any:
     # Only classes are asked: register and wraps copy an instance's attributes onto wrappers.
     for ancestor in type(evaluator).__mro__:
@@ -124,10 +130,7 @@ def _store_unusual(fitness: Any, values: Any) -> None:
     if _infeasible(fitness) and (values is None or (isinstance(values, tuple) and not values)):
         return
     try:
-        fitness.values = tuple(
-            value if value == value else -copysign(inf, weight) if weight else 0.0
-            for value, weight in zip(values, fitness.weights, strict=True)
-        )
+        fitness.values = tuple(starmap(or_worst, zip(values, fitness.weights, strict=True)))
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"toolbox.evaluate must return a tuple with a number for each of the weights "

@@ -164,9 +164,10 @@ class _Memory:
         if not self._usable:  # a primitive might draw random numbers
             return score(trees)
         codes = list(map(code_of, trees))
-        new = {code: tree for code, tree in zip(codes, trees, strict=True) if code not in known}
-        if new:
-            known.update(zip(new, score(list(new.values())), strict=True))
+        by_code = dict(zip(codes, trees, strict=True))
+        # Sorting brings like trees into one group, where they share more subtrees.
+        if new := sorted(code for code in by_code if code not in known):
+            known.update(zip(new, score([by_code[code] for code in new]), strict=True))
             self._size += sum(map(len, new)) + 200 * len(new)
         return [known[code] for code in codes]
 

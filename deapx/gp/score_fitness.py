@@ -8,6 +8,7 @@ from typing import Any
 from deap import gp
 from numpy.typing import ArrayLike, NDArray
 
+from deapx.evolution.scoring import or_worst
 from deapx.gp.batch_fitness import BatchFitness, Values
 from deapx.trees.evaluation import Trees, as_table
 
@@ -67,7 +68,3 @@ def _completed(values: Any, tree: Any, failed: bool) -> Values:
     if len(values) != len(weights):
         return values  # type: ignore[no-any-return]
     return tuple(map(or_worst, values, weights))
-
-
-def or_worst(value: float, weight: float) -> float:
-    return value if value == value else -math.copysign(math.inf, weight) if weight else 0.0

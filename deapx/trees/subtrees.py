@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
-from deapx.jit import _cached, inline
+from deapx.jit import cached, inline
 
 NODE_BYTES = 16
 
@@ -26,7 +26,7 @@ class _Walk(Generic[P, R]):
     """
 
     def __init__(self, function: Callable[P, R]) -> None:
-        self._kernel: Any = _cached(numba.njit, function)
+        self._kernel: Any = cached(numba.njit, function)
         self.run: Callable[P, R] = self._compile_and_run if self._kernel != function else function
 
     def _compile_and_run(self, *args: P.args, **kwargs: P.kwargs) -> R:

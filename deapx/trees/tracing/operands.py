@@ -254,12 +254,19 @@ def python_operator(operation: Operation, *values: Any) -> Operand:
 
 
 def power_errors(base: Operand, exponent: Operand, result: Operand) -> tuple[Node, Node, Node]:
-    """Return where a power has a pole, where it overflows, and where it has no real value."""
+    """Return where a power has a pole, where it is infinite, and where it has no real value."""
     a, b, y = (replace(each, from_numpy=True) for each in (base, exponent, result))
     finite = apply(ops.IS_FINITE, a) & apply(ops.IS_FINITE, b)
-    pole = (a == 0) & (b < 0) & apply(ops.IS_FINITE, b)
-    no_root = (a < 0) & (apply(ops.FLOOR, b) != b) & finite
-    return pole.node, (apply(ops.IS_INF, y) & finite & (a != 0)).node, no_root.node
+    overflow = apply(ops.IS_INF, y) & finite
+    pole, no_root = overflow & (a == 0), apply(ops.IS_NAN, y) & finite
+    # A constant exponent or a base such as abs(x) rules some of these out.
+    never = result.tracer.graph.constant(0)
+    has_root = never in ((a < 0).node, (apply(ops.FLOOR, b) != b).node)
+    return (
+        never if (b < 0).node is never else pole.node,
+        overflow.node,
+        never if has_root else no_root.node,
+    )
 
 
 def whole_number(rounding: Operation, value: Symbolic) -> Operand:
