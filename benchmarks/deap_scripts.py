@@ -25,7 +25,7 @@ from spellings import BY_COLUMNS, BY_ROWS
 import deapx
 
 STEPS = ("1 fitness", "2 batch_map", "3 Tree, clone", "4 operators, loop")
-POPULATION, GENERATIONS, SEEDS = 300, 20, range(100, 103)
+POPULATION, GENERATIONS, SEEDS = 300, 20, range(200, 205)
 
 
 class Script(NamedTuple):

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from deap import tools
 from gp_systems import make_table
+from spellings import BY_ROWS
 
 import deapx
 from deapx.trees import FUNCTIONS
@@ -42,21 +43,18 @@ def watched():
     return {"stats": stats, "halloffame": tools.HallOfFame(10)}
 
 
-def catching_div(a, b):
-    try:
-        return a / b
-    except ZeroDivisionError:
-        return 1.0
-
-
 def time_toolbox():
     X, y = make_table(576)
     timed("300 x 60 on 576 rows", lambda: run(X, y))
     timed("  with HallOfFame and Statistics", lambda: run(X, y, loop=watched))
     timed("  with tournaments of 15", lambda: run(X, y, tournament_size=15))
     timed("  with every function", lambda: run(X, y, functions=FUNCTIONS))
-    timed("  with an own primitive on arrays", lambda: run(X, y, own=np.hypot), 1)
-    timed("  with an own primitive on single numbers", lambda: run(X, y, own=catching_div), 1)
+    timed(
+        "  with an own primitive on whole columns",
+        lambda: run(X, y, own=lambda a, b: a - np.mean(b)),
+        1,
+    )
+    timed("  with an own primitive that is traced", lambda: run(X, y, own=BY_ROWS["div_try"][0]), 1)
     timed("  with a population of 10,000", lambda: run(X, y, 10_000), 1)
     timed("  the same in steady state", lambda: run(X, y, 10_000, replacement="sweep"), 1)
     for label, table in {

@@ -35,16 +35,18 @@ def rates(seeds, **contestants):
     return {name: median(each[name] for each in rounds) / 1e9 for name in contestants}
 
 
-def whole_runs(rows, seeds, peers):
+def whole_runs(rows, seeds, peers=False, functions=systems.ARITHMETIC):
     X, y = make_table(rows)
     runs = {
         "generational": systems.run_deapx,
         "steady": partial(systems.run_deapx, replacement="sweep"),
         "pyoperon": systems.run_pyoperon,
     }
-    rate = rates(seeds, **{name: partial(run, X, y) for name, run in runs.items()})
-    yield "Generational run", rows, "pyoperon", RATE, rate["generational"], rate["pyoperon"]
-    yield "Steady-state run", rows, "pyoperon", RATE, rate["steady"], rate["pyoperon"]
+    systems.run_deapx(X[:99], y[:99], 0, functions=functions)  # compiling is not timed
+    runs = {name: partial(run, X, y, functions=functions) for name, run in runs.items()}
+    rate, kind = rates(seeds, **runs), " with sin, cos, exp and log" * ("sin" in functions)
+    yield f"Generational run{kind}", rows, "pyoperon", RATE, rate["generational"], rate["pyoperon"]
+    yield f"Steady-state run{kind}", rows, "pyoperon", RATE, rate["steady"], rate["pyoperon"]
     if peers:
         slow = rates(
             3, DEAP=partial(systems.run_deap, X, y), gplearn=partial(systems.run_gplearn, X, y)
@@ -60,13 +62,9 @@ def small_runs():
         yield from whole_runs(rows, seeds, peers=rows == 576)
 
 
-def matched_runs():
-    """On few rows the cost of a tree, whatever its size, dominates: so match pyoperon's start."""
-    for rows in (230, 576):
-        X, y = make_table(rows)
-        ours = partial(systems.run_deapx, X, y, depth=7)
-        rate = rates(9, ours=ours, theirs=partial(systems.run_pyoperon, X, y))
-        yield "Generational run from 255 nodes", rows, "pyoperon", RATE, *rate.values()
+def transcendental_runs():
+    for rows, seeds in [(400, 9), (7000, 3)]:
+        yield from whole_runs(rows, seeds, functions=systems.TRANSCENDENTAL)
 
 
 def real_runs():
@@ -84,7 +82,7 @@ def real_runs():
 
 
 def large_runs():
-    yield from whole_runs(100_000, 3, peers=False)
+    yield from whole_runs(100_000, 1)  # pyoperon takes minutes for each seed
 
 
 def evaluation():
@@ -209,7 +207,7 @@ def draw(table):
     ax.set_xticks(generational["rows"], [f"{rows:,}" for rows in generational["rows"]])
     ax.yaxis.set_major_formatter("{x:g}")
     ax.set(xlabel="Training rows", ylabel="Billion node-rows per CPU second")
-    ax.set_title("A whole 300 x 60 run; labels are multiples of pyoperon", fontsize="medium")
+    ax.set_title("A 300 x 60 run with + - * /; labels are multiples of pyoperon", fontsize="medium")
     ax.margins(0.07, 0.12)
     ax.minorticks_off()
     ax.spines[["top", "right"]].set_visible(False)
@@ -218,7 +216,7 @@ def draw(table):
 
 
 SECTIONS = [
-    *(small_runs, matched_runs, real_runs, large_runs, evaluation),
+    *(small_runs, transcendental_runs, real_runs, large_runs, evaluation),
     *(overheads, fuzzy, ensembles, memory),
 ]
 
