@@ -6,6 +6,7 @@ A figure is evaluations per CPU second over those of the plain script, as the me
 seeds. "Same" counts the seeds at which the last population after step 3 is the plain script's.
 """
 
+import gc
 import itertools
 import math
 import operator
@@ -157,6 +158,7 @@ SCRIPTS = {
 
 def run(script, step, seed, population=POPULATION, generations=GENERATIONS):
     """Return the evaluations a second, and the last population, with the steps up to ``step``."""
+    gc.collect()  # or a run would pay for the garbage of the one before
     pset, started = script.pset, time.process_time()
     creator.create("Fitness", base.Fitness, weights=(script.weight,))
     creator.create(
