@@ -67,6 +67,8 @@ from .study import (
 )
 from .trees import (
     Tree as Tree,
+    by_columns as by_columns,
+    by_rows as by_rows,
     clone as clone,
     constant as constant,
     cx_subtree as cx_subtree,

@@ -97,7 +97,12 @@ class LabelFitness(BatchFitness):
     def _score(self, trees: Trees) -> list[Values]:
         actual = self._actual
         if self._threshold is None:
-            outputs, weights = self._evaluator.outputs(trees)[0], self._weights.sum(axis=0)
+            (outputs, failed), weights = self._evaluator.outputs(trees), self._weights.sum(axis=0)
+            if outputs.dtype != object and isinstance(self._classes[0], str) and not failed:
+                raise ValueError(
+                    f"The trees give numbers, which never equal labels such as "
+                    f"{self._classes[0]!r}. Number the classes in y."
+                )
             hits, predicted = np.empty((2, len(actual), len(trees)))
             for position, own in enumerate(self._weights):
                 chosen = self._predicts(outputs, position)

@@ -1,5 +1,6 @@
 """Primitive sets, trees, their variation, their compiled evaluation and their formulas."""
 
+from deapx.trees.declarations import by_columns, by_rows
 from deapx.trees.evaluation import TreeEvaluator, evaluate_trees
 from deapx.trees.formulas import feature_counts, formula_text
 from deapx.trees.generation import gen_half_and_half
@@ -18,6 +19,8 @@ __all__ = [
     "FUNCTIONS",
     "Tree",
     "TreeEvaluator",
+    "by_columns",
+    "by_rows",
     "clone",
     "column_names",
     "constant",

@@ -1,5 +1,6 @@
 """Trees applied to the rows of a table."""
 
+import functools
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from deapx import jit
 from deapx.arrays import Floats, Positions
 from deapx.trees import encoding, machine
 from deapx.trees.expressions import Expression
-from deapx.trees.interpreter import Interpreter, UnknownName
+from deapx.trees.interpreter import Interpreter, SetError
 from deapx.trees.primitives import check_pset, column_names
 from deapx.trees.tree import code_of
 from deapx.trees.vocabulary import Vocabulary, vocabulary_of
@@ -47,13 +48,13 @@ def evaluate_trees(
     return TreeEvaluator(pset, X).outputs(list(trees))[0]
 
 
-def as_table(X: ArrayLike, pset: gp.PrimitiveSetTyped) -> Floats:
-    """Return ``X`` as a float64 matrix whose columns are ``pset``'s arguments."""
+def as_table(X: ArrayLike, pset: gp.PrimitiveSetTyped) -> NDArray[Any]:
+    """Return ``X`` as a matrix of floats or truth values, with ``pset``'s arguments as columns."""
     check_pset(pset)
     try:
         table = np.asarray(X)
         is_complex = table.dtype.kind == "c"
-        table = table if is_complex else table.astype(np.float64, copy=False)
+        table = table if is_complex or table.dtype == bool else table.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"X must be a dense table of numbers; encode any text: {error}") from error
     if is_complex:
@@ -100,16 +101,17 @@ class TreeEvaluator:
         self, pset: gp.PrimitiveSetTyped, X: ArrayLike, order: Positions | None = None
     ) -> None:
         table = as_table(X, pset)
+        kind = table.dtype
         if order is not None:
             table = _reordered(table, order)
-        self.__setstate__((pset, table, order, len(table)))
+        self.__setstate__((pset, table.astype(np.float64, copy=False), order, kind))
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self.pset, self.table, self.order, self.n_rows
+        return self.pset, self.table, self.order, self._kind
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.pset, table, self.order, n_rows = state
-        flags = table.flags
+        self.pset, table, self.order, self._kind = state
+        flags, n_rows = table.flags, len(table)
         self.table = table = table if flags.forc and flags.aligned else np.array(table, order="F")
         self.n_rows: int = n_rows
         self._data = table.ravel("K")
@@ -190,7 +192,7 @@ class TreeEvaluator:
     ) -> dict[int, NDArray[Any] | None]:
         self.interpreted, interpreter = True, self._interpreter
         if interpreter is None or interpreter.vocabulary is not vocabulary:
-            column = _ColumnReader(self.table, self.order)
+            column = functools.partial(_column, self.table, self.order, self._kind)
             interpreter = self._interpreter = Interpreter(
                 self.pset, vocabulary, column, self.n_rows
             )
@@ -199,7 +201,7 @@ class TreeEvaluator:
         for row in rows:
             try:
                 values = _one_for_each_row(interpreter(trees[row]), self.n_rows)
-            except (UnknownName, MemoryError):
+            except (SetError, MemoryError):
                 raise
             except Exception as error:
                 error.add_note(f"This arose in the tree {trees[row]!s:.300}")
@@ -238,16 +240,13 @@ def joined_codes(trees: Trees) -> bytes:
         return b"".join(map(code_of, trees))
 
 
-class _ColumnReader:
-    """Gives a column in the user's order of rows, which a lag or a window depends on."""
-
-    def __init__(self, table: Floats, order: Positions | None) -> None:
-        self._table, self._rows = table, slice(None) if order is None else order
-
-    def __call__(self, position: int) -> Floats:
-        values = np.empty(len(self._table))
-        values[self._rows] = self._table[:, position]
-        return values
+def _column(table: Floats, order: Positions | None, kind: Any, position: int) -> NDArray[Any]:
+    """Return a column as the user gave it: a lag or a window depends on the order of its rows."""
+    if order is None:
+        return np.ascontiguousarray(table[:, position], kind)
+    values = np.empty(len(table), kind)
+    values[order] = table[:, position]
+    return values
 
 
 def _one_for_each_row(result: Any, n_rows: int) -> NDArray[Any]:

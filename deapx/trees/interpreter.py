@@ -20,8 +20,8 @@ _ON_COLUMNS = (Style.COLUMNS, Style.COLUMNS_OR_ROWS)
 _FLOAT = np.dtype(np.float64)
 
 
-class UnknownName(ValueError):
-    """A tree was not built from this primitive set."""
+class SetError(ValueError):
+    """A fault of the primitive set, as against one of a single tree."""
 
 
 class Interpreter:
@@ -72,7 +72,7 @@ class Interpreter:
 
     def _look_up(self, name: str) -> Any:
         if name not in self._pset.context:
-            raise UnknownName(
+            raise SetError(
                 f"A tree uses {name!r}, which pset does not define. "
                 "Pass the primitive set that the tree was built from."
             )
@@ -84,6 +84,12 @@ class Interpreter:
         self._styles[node.name] = trace.style
         if trace.style is Style.COMPILED:
             return _compiled_step(node, function, trace, n_rows)
+        if trace.style is Style.UNCLEAR:
+            raise SetError(
+                f"The primitive {node.name!r} {trace.reason}, and would give other values on whole "
+                "columns than on one row at a time. Say which you mean: add it to the set as "
+                "deapx.by_rows(function) or as deapx.by_columns(function)."
+            )
         # pset.ins may be a spent iterator.
         column_types = {self._pset.mapping[name].ret for name in self._pset.arguments}
         places = [at for at, kind in enumerate(node.args) if kind in column_types | {object}]
@@ -114,7 +120,6 @@ def _compiled_step(node: gp.Primitive, function: Any, trace: Trace, n_rows: int)
     on_floats = expression if operation is None or operation.is_bitwise else operation.function
     last = expression.steps[-1] if expression.steps else None
     is_test = isinstance(last, tuple) and last[0].is_test
-    is_bitwise = isinstance(last, tuple) and last[0].is_bitwise
 
     def step(operands: list[Any]) -> Any:
         arrays = [each for each in operands if type(each) is np.ndarray]
@@ -131,7 +136,7 @@ def _compiled_step(node: gp.Primitive, function: Any, trace: Trace, n_rows: int)
         result = expression(*operands) if kinds else on_floats(*operands)
         if type(result) is not np.ndarray:
             return result
-        truth_valued = is_test or (is_bitwise and kinds == ["b"] * len(operands))
+        truth_valued = is_test or all(np.result_type(each).kind == "b" for each in operands)
         return _as_declared(result, bool if truth_valued else node.ret)
 
     return step

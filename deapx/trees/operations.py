@@ -274,6 +274,9 @@ ARCSINH = _rare(
     np.arcsinh, math.asinh, derivative=lambda a, y: (1 / np.cosh(y),),
     sympy=lambda s, a: s.asinh(a),
 )
+ARCTANH = _rare(
+    np.arctanh, derivative=lambda a, y: (1 / (1 - a * a),), sympy=lambda s, a: s.atanh(a),
+)
 # fmt: on
 
 #: Every record above, by the name that formulas and model files use.

@@ -12,7 +12,7 @@ from deap import algorithms, gp, tools
 from sklearn.metrics import roc_auc_score
 
 import deapx
-from deapx.gp import fitness
+from deapx.gp import batch_fitness
 
 RECIPES = Path(__file__).parents[2] / "recipes"
 PSET = deapx.primitive_set(3)
@@ -76,12 +76,12 @@ def test_constant_trees_score_a_half_and_overflow_scores_worst():
 
 
 def test_a_batch_too_large_for_memory_is_scored_in_groups(monkeypatch):
-    monkeypatch.setattr(fitness, "_GROUP_VALUES", 7 * len(X))
+    monkeypatch.setattr(batch_fitness, "_GROUP_VALUES", 7 * len(X))
     assert_fitness_is_auc(run(deapx.gp_toolbox(PSET, X, Y), ngen=1))
 
 
 def test_threads_give_the_same_run(monkeypatch):
-    monkeypatch.setattr(fitness, "_THREADED_VALUES", 1)
+    monkeypatch.setattr(batch_fitness, "_THREADED_VALUES", 1)
     one, three = (run(deapx.gp_toolbox(PSET, X, Y, n_jobs=n)) for n in (1, 3))
     assert [(str(t), t.fitness.values) for t in one] == [(str(t), t.fitness.values) for t in three]
 

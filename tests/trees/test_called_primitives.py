@@ -74,6 +74,7 @@ def running_total(v):
         lambda v: v / len(v),
         lambda v: v * WEIGHTS,
         lambda v: v - v[0],
+        lambda v: np.median([v, v[::-1], v * v], axis=0),
         lambda v: v - v[v > 0].sum(),
         lambda v: np.zeros_like(v) if np.any(v < 0) else v,
         lambda v: pd.Series(v).rolling(2, min_periods=1).mean().values,
@@ -142,7 +143,13 @@ def warned(a, b):
         lambda a, b: {0.0: a}.get(b, -1),
         lambda a, b: [a, b][int(a) % 2],
         lambda a, b: a if (a > b) is True else b,
-        lambda a, b: 0 if np.any(np.isnan(a)) else a if a > 2 else b,
+        lambda a, b: np.median([a, b, 2]),
+        lambda a, b: np.array([a, b]).mean(),
+        lambda a, b: np.max(np.abs([a, b])),
+        lambda a, b: np.dot([a, b], [0.3, 0.7]),
+        lambda a, b: max(np.float32(a), b),
+        lambda a, b: 0.0 if np.iscomplex(a**0.5) else a**0.5,
+        lambda a, b: math.gamma(abs(a)) if isinstance(a, int | float) else 0,
         lambda a, b: len(str(a)),
         *(guarded_gamma, guarded_library, guarded_erf, halved, raising_numpy, warned),
     ],
@@ -294,3 +301,52 @@ def test_what_is_not_compiled_is_refused_with_its_reason(tmp_path):
         deapx.formula_numpy(tree, pset)
     with pytest.raises(ValueError, match=r"calls numpy\.std"):
         deapx.save((tree, pset), tmp_path / "tree.json")
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b: 1.0 if np.allclose(b, 0) else a / b,
+        lambda a, b: np.log(a) if np.all(a > 0) else b,
+        lambda a, b: scipy.stats.norm.cdf(a) + random.random(),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_function_with_two_readings_is_refused_until_it_is_declared(function):
+    with pytest.raises(ValueError, match=r"deapx\.by_rows\(function\) or as deapx\.by_columns"):
+        evaluate("f(a, b)", f=(function, 2))
+    for declare, call in [
+        (deapx.by_rows, lambda f: [f(*row) for row in X.tolist()]),
+        (deapx.by_columns, lambda f: f(*X.T)),
+    ]:
+        random.seed(1)
+        values, compiled, _ = evaluate("f(a, b)", f=(declare(function), 2))
+        random.seed(1)
+        np.testing.assert_allclose(values, call(compiled))
+
+
+def test_a_primitive_that_keeps_a_history_gets_single_numbers():
+    history = []
+    previous = (lambda a: history.append(a) or history[max(len(history) - 2, 0)], 1)
+    assert evaluate("f(a)", f=previous)[0].tolist() == [1, 1, 2, 3, 7]
+
+
+def test_a_table_of_truth_values_stays_one():
+    table = np.array([[False, False], [True, False], [True, True]])
+    values = evaluate("nand(a, nand(a, b))", table, nand=(lambda a, b: ~(a & b), 2))[0]
+    assert values.tolist() == [1, 0, 1]
+
+
+def test_a_set_of_series_gets_series():
+    pset = gp.PrimitiveSetTyped("main", [pd.Series], pd.Series)
+    pset.addPrimitive(lambda a: a.clip(lower=2) / a.std(), [pd.Series], pd.Series, name="f")
+    tree = gp.PrimitiveTree.from_string("f(ARG0)", pset)
+    values = deapx.evaluate_trees([tree], pset, [1, np.nan, 3, 5])[0]
+    np.testing.assert_array_equal(values, [1, np.nan, 1.5, 2.5])
+
+
+def test_the_low_digits_of_a_large_product_of_integers_are_exact():
+    pset = gp.PrimitiveSetTyped("main", [int, int], int)
+    pset.addPrimitive(lambda a, b: (a * b) & 0xFF, [int, int], int, name="f")
+    tree = gp.PrimitiveTree.from_string("f(ARG0, ARG1)", pset)
+    assert deapx.evaluate_trees([tree], pset, [[123456789, 987654321]]) == 133

@@ -221,3 +221,38 @@ def test_sympy_differentiates_a_traced_primitive():
     x = sympy.Symbol("ARG0", real=True)
     slope = deapx.formula_sympy(tree, pset).diff(x)
     assert [slope.subs(x, at) for at in (2, -2)] == [4, -3]
+
+
+def test_lists_arrays_and_absent_settings_are_not_frozen_either():
+    weights, matrix, settings = [1.0, 2.0], np.ones((2, 2)), {}
+    tree, pset = single(lambda a: a * sum(weights) * matrix[0][1] + settings.get("shift", 0), 1)
+    assert deapx.primitive_report(pset)["own"].compiled
+    assert deapx.evaluate_trees([tree], pset, [1]) == 3
+    weights.append(7.0)
+    assert deapx.evaluate_trees([tree], pset, [1]) == 10
+    matrix *= 2
+    assert deapx.evaluate_trees([tree], pset, [1]) == 20
+    settings["shift"] = 1
+    assert deapx.evaluate_trees([tree], pset, [1]) == 21
+
+
+def guarded_where(a, b):
+    try:
+        return np.where(b != 0, a / b, 0.0)
+    except Exception:
+        return 1.0
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (guarded_where, [2, 0]),
+        (lambda a, b: (a / b if b else 1) if isinstance(a, int | float) else 0, [2, 1]),
+        (lambda a, b: 0 if np.any(np.isnan(a)) else a if b > 2 else b, [6, 0]),
+        (lambda a, b: np.all([a > 0, b > 0]), [1, 0]),
+    ],
+)
+def test_a_function_is_read_as_it_was_meant(function, expected):
+    tree, pset = single(function, 2)
+    assert deapx.primitive_report(pset)["own"].compiled
+    assert deapx.evaluate_trees([tree], pset, [[6, 3], [6, 0]]).tolist() == [expected]

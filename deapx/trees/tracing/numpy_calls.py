@@ -1,6 +1,7 @@
 """What NumPy's functions, and an array's attributes, do with symbolic operands."""
 
 import functools
+import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,7 +17,14 @@ from deapx.trees.tracing.operands import Operand, Symbolic, apply, operands_of, 
 from deapx.trees.tracing.paths import Sign
 
 #: These have no stand-in, but treat each row alone, as every ufunc does.
-ROW_BY_ROW = (np.angle, np.digitize, np.i0, np.imag, np.interp, np.polyval, np.real, np.sinc)
+ROW_BY_ROW = (
+    *(np.angle, np.digitize, np.fix, np.i0, np.imag, np.interp, np.polyval, np.real, np.sinc),
+    *(np.iscomplex, np.iscomplexobj, np.isreal, np.isrealobj, np.isneginf, np.isposinf),
+    *np.sctypeDict.values(),
+    *(getattr(np.emath, name) for name in np.emath.__all__),
+)
+#: These take a list of columns, where other functions take a list of one row's numbers.
+JOINING = (np.concatenate, np.hstack, np.vstack, np.stack, np.column_stack, np.corrcoef, np.cov)
 _LARGEST = sys.float_info.max
 
 
@@ -46,7 +54,9 @@ def attribute(operand: Operand, name: str) -> Any:
     if name == "ndim":
         return _ndim(operand)
     if name in _METHODS:
-        return functools.partial(_METHODS[name], operand)
+        return functools.partial(_method, name, operand)
+    if name == "real" and operand.complex_where is None:
+        return operand
     if hasattr(0.0, name) or name in ("bit_length", "bit_count"):
         return operand.used_singly().unknown(Sign.NO_KERNEL, f"uses .{name}")
     if hasattr(np.ndarray, name):
@@ -61,8 +71,18 @@ def attribute(operand: Operand, name: str) -> Any:
     return Operand(tracer, Node(), varies=False)
 
 
-def _ufunc(operation: Operation, *values: Any, out: Any = None, where: Any = True) -> Operand:
-    if len(values) != operation.arity:
+def _method(name: str, operand: Operand, *args: Any, **kwargs: Any) -> Any:
+    try:
+        inspect.signature(_METHODS[name]).bind(operand, *args, **kwargs)
+    except TypeError:
+        return operand.unknown(Sign.PANDAS, f"gives .{name} options that NumPy lacks")
+    return _METHODS[name](operand, *args, **kwargs)
+
+
+def _ufunc(
+    operation: Operation, *values: Any, out: Any = None, where: Any = True, dtype: Any = None
+) -> Operand:
+    if len(values) != operation.arity or (dtype is not None and _dtype(dtype) != np.float64):
         raise NotImplementedError
     result = apply(operation, *values)
     if out is None:
@@ -95,6 +115,7 @@ def _dtype(dtype: Any) -> Any:
 
 def _filled(like: Any, fill_value: Any, dtype: Any = None) -> Operand:
     operand = like.of if isinstance(like, Shape) else like.as_operand()
+    operand.tracer.note(Sign.ARRAY_IDIOM)
     kind = _dtype(dtype)
     truth_valued = kind is None and operand.node.is_truth and not isinstance(like, Shape)
     if truth_valued or kind not in (None, np.float64):
@@ -115,6 +136,7 @@ def _nan_to_num(
     result = apply(ops.WHERE, a == np.inf, _LARGEST if posinf is None else posinf, a)
     result = apply(ops.WHERE, a == -np.inf, -_LARGEST if neginf is None else neginf, result)
     result = apply(ops.WHERE, apply(ops.IS_NAN, a), nan, result)
+    result.tracer.note(Sign.ARRAY_IDIOM)
     if not copy and a.tracer.columns:
         a.node = result.node
     return result
@@ -159,7 +181,17 @@ def _ndim(a: Any) -> int:
 
 
 def _where(condition: Any, a: Any, b: Any) -> Operand:
-    return apply(ops.WHERE, condition, a, b)
+    result = apply(ops.WHERE, condition, a, b)
+    result.tracer.note(Sign.ARRAY_IDIOM)
+    return result
+
+
+def _any_or_all(operation: Operation, a: Any) -> Any:
+    if isinstance(a, list | tuple):
+        return _across(operation)(a) != 0
+    operand = a.as_operand()
+    operand.tracer.note(Sign.ANY_OR_ALL, "branches on np.any, np.all or np.allclose")
+    return replace(operand != 0, varies=operand.varies and not operand.tracer.columns)
 
 
 _METHODS: dict[str, Callable[..., Any]] = {
@@ -189,6 +221,13 @@ STAND_INS: dict[Any, Callable[..., Any]] = {
     np.sum: _across(ops.ADD),
     np.prod: _across(ops.MUL),
     np.mean: _across(ops.ADD, mean=True),
+    np.any: functools.partial(_any_or_all, ops.OR),
+    np.all: functools.partial(_any_or_all, ops.AND),
+    np.allclose: lambda a, b, rtol=1e-5, atol=1e-8: _any_or_all(
+        ops.AND, _isclose(a, b, rtol, atol)
+    ),
+    **dict.fromkeys((np.deg2rad, np.radians), lambda a: apply(ops.MUL, a, np.pi / 180)),
+    **dict.fromkeys((np.rad2deg, np.degrees), lambda a: apply(ops.MUL, a, 180 / np.pi)),
     np.broadcast_arrays: lambda *values: operands_of(values),
     np.clip: _clip,
     np.float64: functools.partial(_cast, dtype=np.float64),

@@ -125,7 +125,7 @@ class Operand(Symbolic):
 
     def as_operand(self) -> "Operand":
         if not self.varies and self.node.operation is None and self.node.number is None:
-            self.tracer.note(Sign.DRAWS)  # a value from outside takes part in the result
+            self.tracer.note(Sign.READS_OUTSIDE)
         return self
 
     def used_singly(self) -> "Operand":
@@ -169,6 +169,8 @@ class Operand(Symbolic):
         return attribute(self, name)
 
     def __call__(self, *args: Any, **kwargs: Any) -> "Operand":
+        if "axis" in kwargs:
+            self.tracer.note(Sign.ARRAY_IDIOM)
         return outside_call(self.tracer, "a method of an object", [self, *args, *kwargs.values()])
 
     def __enter__(self) -> "Operand":
@@ -185,8 +187,9 @@ def operand_of(value: Any, tracer: Tracer) -> Operand:
     if isinstance(value, Real | np.bool_):
         node = tracer.graph.constant(float(value))
         return Operand(tracer, node, varies=False, from_numpy=isinstance(value, np.generic))
-    tracer.note(Sign.NO_KERNEL, f"computes with a {type(value).__name__}, which is no number")
-    return Operand(tracer, Node(), any_varies([value]))
+    sign = Sign.LISTS if any_varies([value]) else Sign.NO_KERNEL
+    tracer.note(sign, f"computes with a {type(value).__name__}, which is no number")
+    return Operand(tracer, Node(), varies=False)
 
 
 def symbols_in(values: Any) -> list[Symbolic]:

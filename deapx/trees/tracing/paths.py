@@ -17,20 +17,31 @@ class Sign(Enum):
     # These stop it from being compiled.
     WHOLE_COLUMN = auto()
     PANDAS = auto()
+    #: It hands an operand to code that cannot be traced.
     CALLS_OUT = auto()
+    #: It computes with the result of such code.
+    READS_OUTSIDE = auto()
     DRAWS = auto()
     CHANGES_STATE = auto()
+    #: It hands NumPy a list of operands.
+    LISTS = auto()
     NO_KERNEL = auto()
     UNFINISHED = auto()
     FAILS = auto()
     # These only tell how it is meant to be called.
     SINGLE_NUMBERS = auto()
     CATCHES = auto()
+    #: It names an error that only Python's own numbers raise.
+    EXPECTS_ERROR = auto()
     ASKS_KIND = auto()
     WRITES_ARRAY = auto()
+    #: It uses what one would write for arrays, such as ``np.where`` or ``axis=``.
+    ARRAY_IDIOM = auto()
+    #: It asks whether any or all of a value's entries are true.
+    ANY_OR_ALL = auto()
 
 
-HARMLESS = frozenset({Sign.SINGLE_NUMBERS, Sign.CATCHES, Sign.ASKS_KIND, Sign.WRITES_ARRAY})
+HARMLESS = frozenset(sign for sign in Sign if sign.value >= Sign.SINGLE_NUMBERS.value)
 
 
 class Stop(BaseException):

@@ -15,6 +15,7 @@ import random
 import sysconfig
 import types
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator
 from enum import Enum
 from numbers import Number
@@ -48,6 +49,9 @@ _ROW_BY_ROW = set(map(id, numpy_calls.ROW_BY_ROW))
 _SILENCERS = (np.errstate, np.seterr, warnings.catch_warnings, warnings.simplefilter)
 _SILENCERS += (warnings.filterwarnings,)  # type: ignore[assignment]
 _NUMPY_ERRORS = {"FloatingPointError", "RuntimeWarning", "Warning"}
+_PYTHON_ERRORS = {"ArithmeticError", "OverflowError", "ZeroDivisionError"}
+_GENERATORS = (np.random.Generator, np.random.RandomState)
+_READING = ("copy", "count", "get", "index", "items", "keys", "values")
 _ABSENT = object()
 _LIBRARIES = tuple(map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 
@@ -65,7 +69,7 @@ class Reading(NamedTuple):
         try:
             now = self.read(self.holder, self.key)
         except Exception:
-            return False
+            return self.value is _ABSENT
         # These are made anew at each reading.
         fresh = (Number, np.bool_, types.MethodType, types.BuiltinMethodType)
         return now is self.value or (isinstance(now, fresh) and bool(now == self.value))
@@ -96,9 +100,14 @@ class Sandbox:
 
     def read(self, read: Callable[[Any, Any], Any], holder: Any, key: Any) -> Any:
         """Return ``read(holder, key)``, wrapped, and remember that the trace rests on it."""
-        value = read(holder, key)
+        try:
+            value = read(holder, key)
+        except (AttributeError, LookupError):
+            self.readings[id(holder), key] = Reading(read, holder, key, _ABSENT)
+            raise
         library = isinstance(holder, types.ModuleType) and holder in (math, np, operator)
-        if not library:
+        is_view = isinstance(holder, np.ndarray) and isinstance(value, np.ndarray)
+        if not library and not is_view:  # what is read from a view is checked in its turn
             self.readings[id(holder), key] = Reading(read, holder, key, value)
         return self.wrap(value)
 
@@ -114,33 +123,37 @@ class Sandbox:
         if id(function) in _STAND_INS and symbolic:
             return self._stand_in(function, args, kwargs)
         if id(function) in _STAND_INS or id(function) in _PURE:
-            if not symbolic and not any(isinstance(_real(each), np.ndarray) for each in arguments):
+            if not symbolic and all(map(_is_readable, arguments)):
                 options = {key: _real(value) for key, value in kwargs.items()}
                 return self.wrap(_plain(function(*map(_real, args), **options)))
         elif symbolic and (operation := recognise(function, len(args))):
             return apply(operation, *args)
         elif isinstance(function, Expression):
             return function.fold(args, float, apply)
-        elif function in (isinstance, hasattr, len, __import__, contextlib.suppress):
+        elif function in (isinstance, hasattr, getattr, len, __import__, contextlib.suppress):
             return getattr(self, f"_{function.__name__.strip('_')}")(*args, **kwargs)
+        elif not symbolic and getattr(function, "__qualname__", "") == "dict.get":
+            return self.read(
+                lambda items, key: items.get(key, *args[1:]), function.__self__, args[0]
+            )
         elif any(function is silencer for silencer in _SILENCERS):
             if any(isinstance(each, str) and each in ("raise", "error") for each in arguments):
                 self._catches_numpy_errors()
             return contextlib.nullcontext()
         elif (inner := self._unwrapped(function, args, kwargs)) is not None:
             return inner()
-        return self._outside(function, arguments)
+        return self._outside(function, args, kwargs)
 
     def _stand_in(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         stand_in = _STAND_INS[id(function)]
         try:
             inspect.signature(stand_in).bind(*args, **kwargs)
         except TypeError:
-            return self._outside(function, [*args, *kwargs.values()])
+            return self._outside(function, args, kwargs)
         try:
             return stand_in(*args, **kwargs)
         except (NotImplementedError, AttributeError):
-            return self._outside(function, [*args, *kwargs.values()])
+            return self._outside(function, args, kwargs)
 
     def _unwrapped(self, function: Any, args: Any, kwargs: Any) -> Callable[[], Any] | None:
         """Return the same call in terms of a plain Python function, if there is one."""
@@ -185,7 +198,7 @@ class Sandbox:
             tracer.in_library = False
         for sign in tracer.signs.keys() - before:
             del tracer.signs[sign]
-        return self._outside(function, [*args, *kwargs.values()])
+        return self._outside(function, args, kwargs)
 
     def _call_copy(self, function: types.FunctionType, args: Any, kwargs: Any) -> Any:
         code = function.__code__
@@ -209,6 +222,8 @@ class Sandbox:
         """Note what no operand can observe: ``is True``, and handlers for NumPy's errors."""
         if code.co_exceptiontable:
             self.handlers.add(code)
+            if _PYTHON_ERRORS & set(code.co_names):
+                self.tracer.note(Sign.EXPECTS_ERROR)
             if _NUMPY_ERRORS & set(code.co_names) or "raise" in np.geterr().values():
                 self._catches_numpy_errors()
         if any(type(constant) is bool for constant in code.co_consts) and any(
@@ -220,18 +235,28 @@ class Sandbox:
     def _catches_numpy_errors(self) -> None:
         self.tracer.note(Sign.NO_KERNEL, "catches NumPy's floating-point errors")
         self.tracer.note(Sign.CATCHES)
+        self.tracer.note(Sign.EXPECTS_ERROR)
 
-    def _outside(self, function: Any, arguments: list[Any]) -> Operand:
+    def _outside(self, function: Any, args: Any, kwargs: dict[str, Any]) -> Operand:
         """Return the unknown result of a function that is not called here."""
-        package, tracer = _package(function), self.tracer
+        package, tracer, arguments = _package(function), self.tracer, [*args, *kwargs.values()]
         name = f"{package}.{getattr(function, '__name__', type(function).__name__)}"
         name = name.removeprefix("builtins.").removeprefix(".")
         for shape in symbols_in(arguments):
             if isinstance(shape, numpy_calls.Shape):
                 shape.as_operand()
         varies, owner = any_varies(arguments), getattr(function, "__self__", None)
-        if isinstance(owner, random.Random):
+        lists = any(isinstance(each, list | tuple) and any_varies(each) for each in arguments)
+        if "axis" in kwargs:
+            tracer.note(Sign.ARRAY_IDIOM)
+        if isinstance(owner, random.Random) or (isinstance(owner, _GENERATORS) and not varies):
             tracer.note(Sign.DRAWS, f"draws with {name}")
+        elif isinstance(owner, list | dict | set | deque) and function.__name__ not in _READING:
+            tracer.note(Sign.CHANGES_STATE, "changes an object outside itself")
+            varies = False
+        elif package == "numpy" and lists and function not in numpy_calls.JOINING:
+            tracer.note(Sign.LISTS, f"calls {name} on a list of operands")
+            varies = False
         elif package == "math" or function in (complex, type):
             tracer.note(Sign.NO_KERNEL, f"calls {name}, which has no kernel")
             if varies and function is not type:
@@ -275,7 +300,7 @@ class Sandbox:
             self.tracer.stop(Sign.UNFINISHED, "has a relative import")
         return self.wrap(__import__(name, fromlist=names))
 
-    _suppress = contextlib.suppress
+    _suppress, _getattr = contextlib.suppress, getattr
 
 
 class _Globals(dict[str, Any]):
@@ -351,7 +376,17 @@ class Proxy(Symbolic):
 def _real(value: Any) -> Any:
     if type(value) in (tuple, list):
         return type(value)(map(_real, value))
+    if isinstance(value, Proxy) and type(value.real_object) is list:
+        return [_real(item) for item in value]  # item by item, so that each is a `Reading`
     return value.real_object if isinstance(value, Proxy) else value
+
+
+def _is_readable(value: Any) -> bool:
+    """Tell whether `_real` records all that could change in a value."""
+    real = value.real_object if isinstance(value, Proxy) else None
+    if isinstance(value, list | tuple) or isinstance(real, list):
+        return all(map(_is_readable, value))
+    return real is None or isinstance(real, type)
 
 
 def _plain(value: Any) -> Any:

@@ -11,12 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from deapx.trees import operations as ops
+from deapx.trees.declarations import Declared
 from deapx.trees.expressions import MAX_STEPS, Expression
 from deapx.trees.tracing.graph import Graph, Node
 from deapx.trees.tracing.operands import Operand, operand_of
 from deapx.trees.tracing.paths import HARMLESS, Sign, Stop, Tracer
 from deapx.trees.tracing.sandbox import Reading, Sandbox
 
+_FOR_ARRAYS = {Sign.ARRAY_IDIOM, Sign.WRITES_ARRAY, Sign.ASKS_KIND}
 _BRANCH_POINTS = (0.0, 1.0, -1.0, 0.5, -2.5, 1e-300, 1e300, math.inf, math.nan)
 
 
@@ -28,6 +31,7 @@ class Style(Enum):
     COLUMNS_OR_ROWS = "on whole columns, or row by row if it refuses them"
     ROWS = "row by row"
     TREE_BY_ROWS = "row by row, with the whole tree"
+    UNCLEAR = "not until it is declared with by_rows or by_columns"
 
 
 @dataclass(frozen=True)
@@ -51,33 +55,80 @@ def trace(function: Callable[..., Any], types: Sequence[Any]) -> Trace:
     """Return what ``function`` does with operands of these types. It is never itself called."""
     columns, rows = (_Pass(function, types, columns=each) for each in (True, False))
     signs = rows.signs | columns.signs
-    readings = list((columns.sandbox.readings | rows.sandbox.readings).values())
-    asks_kind = Sign.ASKS_KIND in signs
-    on_columns = columns.expression if Sign.SINGLE_NUMBERS not in columns.signs else None
-    whole = [signs[sign] for sign in (Sign.PANDAS, Sign.WHOLE_COLUMN) if sign in columns.signs]
-
-    expression = None if whole else rows.expression
-    if on_columns and (Sign.WRITES_ARRAY in rows.signs or not expression):
-        # Unless single numbers would get what arrays cannot: a caught error, a complex power.
-        for_arrays = Sign.WRITES_ARRAY in signs or asks_kind
-        expression = on_columns if for_arrays else expression
-    elif on_columns and expression and asks_kind and not _agree(on_columns, expression):
-        expression, signs[Sign.NO_KERNEL] = None, "gives arrays and single numbers other values"
+    for_columns = function.columns if isinstance(function, Declared) else _intent(columns, rows)
+    expression = _expression(for_columns, columns, rows, signs)
+    if expression and _needs_exact_integers(expression, types):
+        expression, for_columns = None, False
+        signs[Sign.NO_KERNEL] = "may need whole numbers past 2**53"
     if expression:
-        return Trace(Style.COMPILED, expression, readings=readings)
-
-    singly = Sign.SINGLE_NUMBERS in signs
-    if whole or (Sign.FAILS in columns.signs and Sign.FAILS in rows.signs):
-        style = Style.COLUMNS_OR_ROWS if singly else Style.COLUMNS
-    elif Sign.CHANGES_STATE in signs or (Sign.DRAWS in signs and Sign.CALLS_OUT not in signs):
-        style = Style.TREE_BY_ROWS
-    elif Sign.CATCHES in signs or (singly and not {Sign.CALLS_OUT, Sign.ASKS_KIND} & set(signs)):
-        style = Style.ROWS
-    else:
-        style = Style.COLUMNS_OR_ROWS
-    reason = next(filter(None, [*whole, *signs.values()]))
+        readings = columns.sandbox.readings | rows.sandbox.readings
+        return Trace(Style.COMPILED, expression, readings=list(readings.values()))
+    style = _style(for_columns, signs, declared=isinstance(function, Declared))
+    first = [Sign.PANDAS, Sign.WHOLE_COLUMN] if for_columns else []
+    reasons = [*map(signs.get, first), *signs.values(), "takes single numbers"]
+    series = Sign.PANDAS in signs or any(getattr(t, "__name__", "") == "Series" for t in types)
     handlers = frozenset(columns.sandbox.handlers)
-    return Trace(style, None, reason, (), Sign.PANDAS in signs, asks_kind, handlers)
+    reason = next(filter(None, reasons))
+    return Trace(style, None, reason, (), series, Sign.ASKS_KIND in signs, handlers)
+
+
+def _intent(columns: "_Pass", rows: "_Pass") -> bool | None:
+    """Tell whether a function is written for columns or for single numbers; None if for either."""
+    signs = columns.signs.keys()
+    singly, for_arrays = Sign.SINGLE_NUMBERS in signs, signs & _FOR_ARRAYS
+    if signs & {Sign.WHOLE_COLUMN, Sign.PANDAS}:
+        return True
+    if Sign.ASKS_KIND in signs and columns.is_constant and not rows.is_constant:
+        return False  # it turns arrays away
+    if Sign.ANY_OR_ALL in signs and (singly or for_arrays):
+        return not singly
+    if Sign.WRITES_ARRAY in rows.signs and not singly:
+        return True
+    if Sign.CATCHES in rows.signs and Sign.ASKS_KIND not in signs:
+        # Beside np.where, a handler for any error at all is a leftover.
+        return bool(for_arrays and not singly and Sign.EXPECTS_ERROR not in signs)
+    return False if Sign.LISTS in signs and Sign.ARRAY_IDIOM not in signs else None
+
+
+def _expression(
+    for_columns: bool | None, columns: "_Pass", rows: "_Pass", signs: dict[Sign, str]
+) -> Expression | None:
+    refused = {Sign.SINGLE_NUMBERS, Sign.ANY_OR_ALL} & columns.signs.keys()
+    on_columns, on_rows = None if refused else columns.expression, rows.expression
+    if for_columns is not None:
+        return on_columns if for_columns else on_rows
+    if Sign.ANY_OR_ALL in signs:
+        return None
+    if Sign.ASKS_KIND not in signs:
+        return on_rows
+    if on_columns and on_rows and not _agree(on_columns, on_rows):
+        signs[Sign.NO_KERNEL] = "gives arrays and single numbers other values"
+        return None
+    return on_rows or on_columns
+
+
+def _style(for_columns: bool | None, signs: dict[Sign, str], declared: bool) -> Style:
+    """Return how to call a function that is not compiled."""
+    singly, calls_out = Sign.SINGLE_NUMBERS in signs, Sign.CALLS_OUT in signs
+    if for_columns or (Sign.FAILS in signs and len(signs) == 1):
+        return Style.COLUMNS_OR_ROWS if singly and not declared else Style.COLUMNS
+    if for_columns is None and (Sign.ANY_OR_ALL in signs or (Sign.DRAWS in signs and calls_out)):
+        return Style.UNCLEAR
+    if signs.keys() & {Sign.DRAWS, Sign.CHANGES_STATE}:
+        return Style.TREE_BY_ROWS
+    if for_columns is False:
+        return Style.ROWS
+    if calls_out or signs.keys() & {Sign.ASKS_KIND, Sign.LISTS}:
+        return Style.COLUMNS_OR_ROWS
+    if Sign.READS_OUTSIDE in signs:  # which may be a draw, or a stack
+        return Style.TREE_BY_ROWS
+    return Style.ROWS if singly else Style.COLUMNS_OR_ROWS
+
+
+def _needs_exact_integers(expression: Expression, types: Sequence[Any]) -> bool:
+    used = {step[0] for step in expression.steps if isinstance(step, tuple)}
+    keeps_low_digits = any(each.is_bitwise or each is ops.REMAINDER for each in used)
+    return set(types) == {int} and keeps_low_digits and bool(used & {ops.MUL, ops.POWER})
 
 
 def spelt_out(function: Callable[..., Any], arity: int) -> Expression:
@@ -110,6 +161,8 @@ class _Pass:
         if self.expression and len(self.expression.steps) > MAX_STEPS:
             tracer.note(Sign.UNFINISHED, f"takes more than {MAX_STEPS:,} steps")
             self.expression = None
+        steps = self.expression.steps if self.expression else ()
+        self.is_constant = len(steps) == 1 and not isinstance(steps[0], tuple)
 
 
 def _quiet_unless_raising() -> dict[str, Any]:
