@@ -1,6 +1,7 @@
 from .catalogue import DATASETS as DATASETS
 from .categories import CategoryColumn as CategoryColumn, ColumnWarning as ColumnWarning
 from .columns import NumberColumn as NumberColumn
+from .copies import copy_groups as copy_groups, count_copies as count_copies
 from .datasets import load_dataset as load_dataset
 from .encoder import TableEncoder as TableEncoder, check_table as check_table
 from .reading.tables import read_frame as read_frame, read_table as read_table

@@ -5,10 +5,9 @@ from deapx.estimator.classes import (
     encode_labels,
     has_both_sides,
     positive_classes,
-    stratified_folds,
-    validation_split,
 )
 from deapx.estimator.seeds import RandomState, draw_seed, seed_parameters
+from deapx.estimator.splits import stratified_folds, validation_split
 
 __all__ = [
     "BaseClassifier",

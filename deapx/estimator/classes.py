@@ -1,4 +1,4 @@
-"""A target's classes: reading them, scoring them one by one, and splitting rows by them."""
+"""A target's classes: reading them, and scoring them one by one."""
 
 from numbers import Real
 from typing import Any
@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
 from deapx.arrays import Positions
-from deapx.checks import check_rate
 
 # Past this many classes, a target whose values mostly stand alone is taken for a mistake.
 _FEW_CLASSES = 20
@@ -59,32 +58,3 @@ def positive_classes(n_classes: int) -> range:
 def has_both_sides(codes: Positions, code: int) -> bool:
     """Tell whether there are rows of a class and of the rest. A split or weights can leave none."""
     return bool(0 < np.count_nonzero(codes == code) < len(codes))
-
-
-def stratified_folds(codes: NDArray[Any], n_folds: int, rng: np.random.Generator) -> Positions:
-    """Deal the rows of each class in turn to the folds, in random order. Any class size will do."""
-    order = np.lexsort((rng.random(len(codes)), codes))
-    folds = np.empty(len(order), np.intp)
-    folds[order] = np.arange(len(order)) % n_folds
-    return folds
-
-
-def validation_split(
-    codes: Positions, fraction: float, rng: np.random.Generator
-) -> tuple[Positions, Positions]:
-    """Return the rows to train on and those to validate on, stratified.
-
-    Unlike scikit-learn's splitters it accepts a class of one row, which it keeps for training.
-    """
-    if check_rate("validation_fraction", fraction) == 1:
-        raise ValueError("validation_fraction=1 leaves no rows to train on. Try 0.2.")
-    held_out = np.zeros(len(codes), dtype=bool)
-    for code in range(codes.max() + 1):
-        rows = rng.permutation(np.flatnonzero(codes == code))
-        held_out[rows[: min(round(fraction * len(rows)), len(rows) - 1)]] = True
-    if not held_out.any():
-        raise ValueError(
-            f"validation_fraction={fraction} of {len(codes)} rows leaves none to validate on. "
-            "Raise it, or do without validation."
-        )
-    return np.flatnonzero(~held_out), np.flatnonzero(held_out)

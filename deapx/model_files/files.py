@@ -1,9 +1,8 @@
-"""The file around a model: its header, its checksum, and writing it atomically."""
+"""The file around a model: its header and its checksum."""
 
 import hashlib
 import json
 import os
-import secrets
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from deap import gp
 from deapx import __version__
 from deapx.checks import check_bytes
 from deapx.model_files.models import decode_model, encode_model
+from deapx.writing import write_whole
 
 FORMAT_VERSION = 2
 MAX_BYTES = 256 * 2**20
@@ -52,23 +52,7 @@ def save(
     data = json.dumps({**header, "sha256": _checksum(content), **content}).encode() + b"\n"
     check_bytes("This model's file would be", len(data), MAX_BYTES)
 
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise ValueError(f"{path} is a folder or a device. Give the name of a file.")
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
+    write_whole(path, data)
 
 
 def load(path: PathLike) -> Any:

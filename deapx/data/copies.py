@@ -1,0 +1,77 @@
+"""Rows that are copies of each other, which a split must keep on one side.
+
+A model that is tested on copies of its training rows looks good on pure noise. But a table of a
+few categories repeats rows by chance, as new rows will, and those are separate cases.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from deapx.arrays import Mask, Positions
+
+# Copies share their label. With more of the repeated rows in groups of mixed labels, it is chance.
+_MOST_MIXED = 0.25
+# A group is put down to chance if independent columns would give this share of its repeats.
+_EXPECTED_SHARE = 0.2
+# So is one that holds this share of the table, since columns are seldom independent.
+_LARGE_SHARE, _LARGE_SIZE = 0.05, 10
+
+
+def copy_groups(table: Any, labels: NDArray[Any]) -> Positions | None:
+    """Return a number from 0 up for each row, which copies share; or None if there are no copies.
+
+    Parameters
+    ----------
+    table
+        A DataFrame or a 2-D array. A column of whole numbers or text in which every cell differs
+        may be an identifier, so it tells no rows apart.
+    labels
+        Each row's class. They serve only to tell copies from chance.
+    """
+    n_rows, frame = len(labels), pd.DataFrame(table, copy=False)
+    groups, columns = np.zeros(n_rows, np.intp), []
+    for _, cells in frame.items():
+        codes, values = pd.factorize(cells, use_na_sentinel=False)
+        is_numeric = cells.dtype.kind in "biuf"
+        if len(values) == n_rows and not (is_numeric and (cells % 1).any()):
+            continue
+        groups, distinct = pd.factorize(groups * len(values) + codes)
+        if len(distinct) == n_rows:
+            return None
+        columns.append((codes, is_numeric))
+    if not columns:
+        return None
+
+    sizes = np.bincount(groups)[groups]
+    classes = pd.factorize(labels)[0]
+    mixed = np.isin(groups, groups[classes != classes[first_rows(groups)][groups]])
+    repeated = sizes > 1
+    by_chance = repeated & _expected(columns, sizes)
+    if mixed[repeated].mean() > _MOST_MIXED or by_chance[repeated].mean() > 0.5:
+        return None
+    return np.asarray(pd.factorize(np.where(by_chance, -1 - np.arange(n_rows), groups))[0])
+
+
+def first_rows(groups: Positions) -> Positions:
+    """Return the first row of each group, to stand for it in a split."""
+    return np.unique(groups, return_index=True)[1]
+
+
+def count_copies(groups: Positions | None) -> int:
+    """Return how many rows are copies of an earlier one."""
+    return 0 if groups is None else len(groups) - int(groups.max()) - 1
+
+
+def _expected(columns: list[tuple[Positions, bool]], sizes: Positions) -> Mask:
+    """Mark the rows that repeat about as often as their cells' frequencies would make them."""
+    n_rows = len(sizes)
+    expected = np.full(n_rows, float(n_rows))
+    for codes, is_numeric in columns:
+        # A number that only the group has is a measurement. A category is meant to recur.
+        own = sizes if is_numeric else 0
+        expected *= (np.bincount(codes)[codes] - own) / np.maximum(n_rows - own, 1)
+    large = sizes > max(_LARGE_SHARE * n_rows, _LARGE_SIZE)
+    return np.asarray(large | (expected >= _EXPECTED_SHARE * (sizes - 1)))
