@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from deapx.arrays import Mask, Positions
 
-# Copies share their label. With more of the repeated rows in groups of mixed labels, it is chance.
-_MOST_MIXED = 0.25
+# Copies share their label. If more groups than these have mixed labels, rows repeat by chance.
+_MOST_MIXED, _FEW = 0.25, 3
 # A group is put down to chance if independent columns would give this share of its repeats.
 _EXPECTED_SHARE = 0.2
 # So is one that holds this share of the table, since columns are seldom independent.
@@ -45,12 +45,10 @@ def copy_groups(table: Any, labels: NDArray[Any]) -> Positions | None:
     if not columns:
         return None
 
-    sizes = np.bincount(groups)[groups]
-    classes = pd.factorize(labels)[0]
-    mixed = np.isin(groups, groups[classes != classes[first_rows(groups)][groups]])
-    repeated = sizes > 1
-    by_chance = repeated & _expected(columns, sizes)
-    if mixed[repeated].mean() > _MOST_MIXED or by_chance[repeated].mean() > 0.5:
+    sizes, classes, first = np.bincount(groups)[groups], pd.factorize(labels)[0], first_rows(groups)
+    by_chance, repeated = _expected(columns, sizes), first[sizes[first] > 1]
+    n_mixed = len(np.unique(groups[classes != classes[first][groups]]))
+    if n_mixed > max(_MOST_MIXED * len(repeated), _FEW) or by_chance[repeated].mean() > 0.5:
         return None
     return np.asarray(pd.factorize(np.where(by_chance, -1 - np.arange(n_rows), groups))[0])
 
