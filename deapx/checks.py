@@ -61,6 +61,11 @@ def check_jobs(name: str, value: Any) -> int:
     return max(int(cpu_count()) + 1 + int(value), 1)
 
 
+def in_order(items: Iterable[Any]) -> list[Any]:
+    """Return items as a list. A set is sorted, since its own order differs between processes."""
+    return sorted(items, key=str) if isinstance(items, set | frozenset) else list(items)
+
+
 def check_positive(name: str, value: Any) -> float:
     """Return ``value`` as a float, if it is finite and above 0."""
     if not isinstance(value, Real) or not 0 < float(value) < math.inf:

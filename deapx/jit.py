@@ -4,10 +4,12 @@ import functools
 import logging
 import multiprocessing
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 #: Whether NUMBA_DISABLE_JIT is set. Trees then run through NumPy.
@@ -46,7 +48,7 @@ def kernel(function: F) -> F:
     numba judges its cache by the function's own file alone, so a kernel must share a file
     with every helper and constant that it uses.
     """
-    return cast(F, cached(numba.njit, function, **_OPTIONS))
+    return cast(F, cached(function, **_OPTIONS))
 
 
 def summing_kernel(function: F) -> F:
@@ -54,7 +56,7 @@ def summing_kernel(function: F) -> F:
 
     Results repeat exactly on one machine, but may differ in their last bits on another.
     """
-    return cast(F, cached(numba.njit, function, fastmath={"reassoc"}, **_OPTIONS))
+    return cast(F, cached(function, fastmath={"reassoc"}, **_OPTIONS))
 
 
 class BlockKernel:
@@ -71,7 +73,13 @@ class BlockKernel:
         """Where the compiled loop is, in this process."""
         pointer = numba.types.CPointer(numba.float64)
         signature = numba.void(pointer, pointer, pointer, pointer, numba.int64)
-        self._compiled = cached(numba.cfunc, self.function, signature, error_model="numpy")
+        compiler = functools.partial(numba.cfunc, signature, error_model="numpy")
+        try:
+            self._compiled = compiler(cache=True)(self.function)
+        except Exception:  # the cache is damaged, full or read-only
+            with suppress(OSError, RuntimeError):
+                FunctionCache(self.function).flush()
+            self._compiled = compiler()(self.function)
         return int(self._compiled.address)
 
 
@@ -80,9 +88,26 @@ def inline(function: F) -> F:
     return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def cached(compiler: Any, function: Callable[..., Any], *signature: Any, **options: Any) -> Any:
-    """Apply one of numba's compilers, with its cache where that is possible."""
-    try:
-        return compiler(*signature, cache=True, **options)(function)
-    except RuntimeError:  # no writable cache folder
-        return compiler(*signature, **options)(function)
+def cached(function: Callable[..., Any], **options: Any) -> Any:
+    """Return ``numba.njit`` of a function, kept on disk where that is possible."""
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # no writable cache folder
+        # numba has no public way to survive a damaged cache.
+        compiled._cache = _ForgivingCache(function)
+    return compiled
+
+
+class _ForgivingCache(FunctionCache):
+    """A cache whose faults, such as a full disk or a truncated file, only cost a compilation."""
+
+    def load_overload(self, *args: Any) -> Any:
+        try:
+            return super().load_overload(*args)
+        except Exception:
+            with suppress(OSError):
+                self.flush()  # so that the next save repairs it
+            return None
+
+    def save_overload(self, *args: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*args)

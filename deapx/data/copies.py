@@ -18,6 +18,8 @@ _MOST_MIXED, _FEW = 0.25, 3
 _EXPECTED_SHARE = 0.2
 # So is one that holds this share of the table, since columns are seldom independent.
 _LARGE_SHARE, _LARGE_SIZE = 0.05, 10
+# With fewer distinct rows than this, a split by groups would leave nothing to learn from.
+_LEAST_GROUPS = 5
 
 
 def copy_groups(table: Any, labels: NDArray[Any]) -> Positions | None:
@@ -31,7 +33,7 @@ def copy_groups(table: Any, labels: NDArray[Any]) -> Positions | None:
     labels
         Each row's class. They serve only to tell copies from chance.
     """
-    n_rows, frame = len(labels), pd.DataFrame(table, copy=False)
+    n_rows, frame = len(labels), pd.DataFrame(table, copy=False).infer_objects()
     groups, columns = np.zeros(n_rows, np.intp), []
     for _, cells in frame.items():
         codes, values = pd.factorize(cells, use_na_sentinel=False)
@@ -42,7 +44,7 @@ def copy_groups(table: Any, labels: NDArray[Any]) -> Positions | None:
         if len(distinct) == n_rows:
             return None
         columns.append((codes, is_numeric))
-    if not columns:
+    if not columns or groups.max() < _LEAST_GROUPS - 1:
         return None
 
     sizes, classes, first = np.bincount(groups)[groups], pd.factorize(labels)[0], first_rows(groups)

@@ -12,7 +12,7 @@ from deapx.evolution.replacement import (
     replace_sweep,
 )
 from deapx.evolution.scoring import batch_map
-from deapx.evolution.seeding import seeded_random
+from deapx.evolution.seeding import seeded_fit, seeded_random
 from deapx.evolution.selection import elite_count, sel_elite, sel_tournament
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "replace_generational",
     "replace_parents",
     "replace_sweep",
+    "seeded_fit",
     "seeded_random",
     "sel_elite",
     "sel_tournament",

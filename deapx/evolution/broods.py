@@ -1,6 +1,5 @@
 """The two ways of making children. A brood is a whole generation, or one steady-state step."""
 
-import random
 from collections.abc import Callable
 from functools import partial
 from math import floor
@@ -9,6 +8,7 @@ from typing import Any
 
 from deap import algorithms
 
+from deapx.draws import generator
 from deapx.evolution.marks import bare, is_deepcopy, mark
 
 #: Given how many children are still wanted, returns parents, the child of each, and those
@@ -20,7 +20,7 @@ def or_breeder(pool: list[Any], toolbox: Any, cxpb: float, mutpb: float, whole: 
     """Each step is a crossover of parents from different slots, or a mutation, or a copy."""
     select, clone, mate, mutate = _operators(toolbox)
     cross = _crossing(mate, clone)
-    draw, varypb, n_members = random.random, cxpb + mutpb, len(pool)
+    draw, varypb, n_members = generator().random, cxpb + mutpb, len(pool)
 
     def make_brood(left: int) -> tuple[list[Any], list[Any], list[Any]]:
         # The brood's steps are drawn first, so that one call can select all its parents.
@@ -138,5 +138,7 @@ def _change_mate(parents: list[Any], at: int, spare: int, select: Any, pool: lis
     # A tournament picks one individual twice about once a generation, which pays for this copy.
     others = [individual for individual in pool if individual is not first]
     chosen = select(others, 1)
-    parents[at + 1] = chosen[0] if len(chosen) else others[floor(random.random() * len(others))]
+    parents[at + 1] = (
+        chosen[0] if len(chosen) else others[floor(generator().random() * len(others))]
+    )
     return len(parents)

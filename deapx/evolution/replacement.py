@@ -5,11 +5,12 @@ of the child's own parent and the generation's `Slots`, and returns a non-elite 
 drop the child. It is steady state, unless its attribute ``whole_generation`` is true.
 """
 
-import random
 from collections.abc import Callable, Iterable
 from itertools import filterfalse
 from math import floor
 from typing import Any
+
+from deapx.draws import generator
 
 
 class Slots:
@@ -67,7 +68,8 @@ def replace_parents(child: Any, parent: int, slots: Slots) -> int:
         The evaluated child, its own parent's slot, and the generation's `Slots`.
     """
     if parent in slots.elite:
-        return slots.non_elite[floor(random.random() * len(slots.non_elite))]
+        draw: float = generator().random()
+        return slots.non_elite[floor(draw * len(slots.non_elite))]
     return parent
 
 
@@ -80,7 +82,7 @@ def replace_sweep(child: Any, parent: int, slots: Slots) -> int:
         The evaluated child, its own parent's slot, and the generation's `Slots`.
     """
     waiting = slots.waiting
-    index = floor(random.random() * len(waiting))
+    index = floor(generator().random() * len(waiting))
     waiting[index], waiting[-1] = waiting[-1], waiting[index]
     return waiting.pop()
 

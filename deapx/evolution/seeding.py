@@ -4,9 +4,10 @@ import os
 import random
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from deapx.checks import check_count
+from deapx.draws import drawing_from
 
 _lock = threading.RLock()
 
@@ -42,7 +43,19 @@ def seeded_random(seed: int | None, *, exclusive: bool = True) -> Iterator[None]
             state = random.getstate()
             random.seed(seed)
         try:
-            yield
+            with drawing_from(random):
+                yield
         finally:
             with _lock:
                 random.setstate(state)
+
+
+def seeded_fit(seed: int, *settings: object) -> AbstractContextManager[None]:
+    """Seed the draws of an estimator's fit, on a generator that no other thread can disturb.
+
+    If one of its ``settings`` is the user's own code, which may draw from the ``random`` module,
+    that module is seeded instead. The sequence is the same.
+    """
+    return (
+        seeded_random(seed) if any(map(callable, settings)) else drawing_from(random.Random(seed))
+    )

@@ -1,6 +1,5 @@
 """Tournament selection and percentage elitism."""
 
-import random
 from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from functools import lru_cache
@@ -11,6 +10,7 @@ from typing import Any
 from deap import base
 
 from deapx.checks import check_count, check_rate
+from deapx.draws import generator
 from deapx.evolution.waiting import evaluate_waiting
 
 _FITNESS, _WVALUES = attrgetter("fitness"), attrgetter("fitness.wvalues")
@@ -49,7 +49,7 @@ def sel_tournament(individuals: Sequence[Any], k: int, tournsize: int) -> list[A
             raise ValueError("individuals is empty: a tournament needs at least one entrant.")
         return []
 
-    draw, plain = random.random, _orders_by_wvalues(individuals[0].fitness.__class__)
+    draw, plain = generator().random, _orders_by_wvalues(individuals[0].fitness.__class__)
     if not plain:
         evaluate_waiting()
     winners = []

@@ -4,7 +4,6 @@ Each chain holds out other rows. The chains advance together, and stop when thei
 those rows stops falling, so the stopping point rests on many rows and none is wasted.
 """
 
-import random
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 from deap import base
 
 from deapx.arrays import Floats, Positions
+from deapx.draws import generator
 from deapx.estimator import stratified_folds
 from deapx.evolution import evolve
 from deapx.gp.gain import GainFitness, derivatives, logistic_loss
@@ -45,13 +45,21 @@ class _Chain:
 
 
 def boost(
-    X: Floats, y: Floats, factory: TermFactory, most_terms: int, rng: np.random.Generator
+    X: Floats,
+    y: Floats,
+    factory: TermFactory,
+    most_terms: int,
+    rng: np.random.Generator,
+    groups: Positions | None,
 ) -> Tree:
-    """Return a tree that gives the log-odds of ``y``, from at most ``most_terms`` terms."""
+    """Return a tree that gives the log-odds of ``y``, from at most ``most_terms`` terms.
+
+    ``groups`` are from `copy_groups`: held-out copies of training rows would never stop it.
+    """
     # A large table has little variance to average away, and needs its terms for detail.
     n_chains, n_folds = (5, 5) if len(y) < 3000 else (2, 10)
     n_chains = min(n_chains, most_terms, len(y))
-    folds = stratified_folds(y, n_folds, rng)
+    folds = stratified_folds(y, n_folds, rng, groups)
     prior = float(np.log(y.mean() / (1 - y.mean())))
     chains = [
         _Chain(
@@ -106,8 +114,8 @@ def _advance(
     )
     fitness.node_cost = 0.1 * fitness.noise
     toolbox.register("evaluate", fitness)
-    population = random.sample(chain.population, min(len(chain.population), _SURVIVORS))
-    population += map(toolbox.clone, random.sample(stock, _POPULATION - len(population)))
+    population = generator().sample(chain.population, min(len(chain.population), _SURVIVORS))
+    population += map(toolbox.clone, generator().sample(stock, _POPULATION - len(population)))
     for tree in population:
         del tree.fitness.values
     chain.population, _ = evolve(population, toolbox, 0.7, 0.3, _GENERATIONS)

@@ -12,7 +12,7 @@ from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice, check_count, check_hook, check_rate
 from deapx.data import SCALES
 from deapx.estimator import RandomState, draw_seed, has_both_sides
-from deapx.evolution import REPLACEMENTS, elite_count, seeded_random
+from deapx.evolution import REPLACEMENTS, elite_count, seeded_fit
 from deapx.gp.batch_fitness import BatchFitness
 from deapx.gp.fitness import Penalised
 from deapx.gp.front import FrontClassifier, front_members, size_front
@@ -216,7 +216,7 @@ class GPClassifier(FrontClassifier):
         )
         # A warm start must not repeat the draws of the generations before it.
         done = len(self.staged_trees_) if self._warm() else 0
-        with seeded_random(seed + (done << 64)):
+        with seeded_fit(seed + (done << 64), self.configure, self.fitness, self.replacement):
             results = [self._run(code, train, held_out) for code in self._run_labels()]
         runs = [run for run, _ in results]
         self.front_members_ = [front for _, front in results]

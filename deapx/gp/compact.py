@@ -1,7 +1,6 @@
 """A few small formulas within a budget of nodes: added greedily, refitted together and tuned."""
 
 import math
-import random
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 from deap import gp
 
 from deapx.arrays import Floats
+from deapx.draws import generator
 from deapx.evolution import evolve
 from deapx.gp.gain import GainFitness, derivatives, logistic_loss
 from deapx.gp.leaves import variables
@@ -114,7 +114,7 @@ class CompactSearch:
         toolbox = self._factory.toolbox(size, mut_elaborate)
         toolbox.register("evaluate", fitness)
         fitting = [tree for tree in self._stock if len(tree) <= size]
-        founders = random.sample(fitting, min(_POPULATION, len(fitting)))
+        founders = generator().sample(fitting, min(_POPULATION, len(fitting)))
         founders += [] if ancestor is None else [ancestor] * 10
         population = [toolbox.clone(tree) for tree in founders]
         # Every feature gets a hearing, but on a wide table only the best go on to breed.
@@ -179,19 +179,21 @@ def mut_elaborate(
 ) -> tuple[Tree]:
     """Half the time a subtree mutation; else shift or scale a subtree, or add a feature to it."""
     room = max_size - len(tree)
-    if room < 2 or random.random() < 0.5:
+    if room < 2 or generator().random() < 0.5:
         return mut_subtree(tree, pset, branch_depth=1, max_size=max_size)
-    place = tree.searchSubtree(0 if random.random() < 0.5 else random.randrange(len(tree)))
-    old, call, kind = tree[place], factory.call, random.random()
-    feature = [random.choice(variables(pset))]
+    place = tree.searchSubtree(
+        0 if generator().random() < 0.5 else generator().randrange(len(tree))
+    )
+    old, call, kind = tree[place], factory.call, generator().random()
+    feature = [generator().choice(variables(pset))]
     if kind < 0.2:
-        tree[place] = call("sub", old, random.gauss(0, 1.5))
+        tree[place] = call("sub", old, generator().gauss(0, 1.5))
     elif kind < 0.4:
-        tree[place] = call("mul", random.lognormvariate(-0.5, 1), old)
+        tree[place] = call("mul", generator().lognormvariate(-0.5, 1), old)
     elif kind < 0.8 or room < 4:
-        tree[place] = call(random.choice(("add", "sub")), old, feature)
+        tree[place] = call(generator().choice(("add", "sub")), old, feature)
     else:
-        tree[place] = call("add", old, call("mul", random.gauss(0, 1), feature))
+        tree[place] = call("add", old, call("mul", generator().gauss(0, 1), feature))
     return (tree,)
 
 

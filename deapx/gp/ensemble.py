@@ -1,6 +1,7 @@
 """Several small evolved formulas, summed into one model."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,8 +11,9 @@ from scipy.special import expit, log_expit, softmax
 
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_count
+from deapx.data import copy_groups
 from deapx.estimator import RandomState, positive_classes
-from deapx.evolution import seeded_random
+from deapx.evolution import seeded_fit
 from deapx.gp.boosting import boost, default_terms
 from deapx.gp.compact import LEAST_NODES, CompactSearch
 from deapx.gp.formula_classifier import FormulaClassifier, by_row
@@ -105,33 +107,36 @@ class GPEnsembleClassifier(FormulaClassifier):
         factory = TermFactory.of(self.encoder_.feature_names, self.functions, self.configure)
         X = np.asfortranarray(clip_extremes(self.encoder_.transform(table)))
         drop_redundant_leaves(factory.term_pset, X)
-        rng = np.random.default_rng(seed)
+        rng, groups = np.random.default_rng(seed), copy_groups(table, codes)
         self.pset_, self.trees_ = factory.sum_pset, []
-        with seeded_random(seed):
+        with seeded_fit(seed, self.configure):
             for done, code in enumerate(positives):
                 y = (codes == code).astype(np.float64)
+                terms = self.max_terms or default_terms(len(y))
+                boosted = partial(boost, X, y, factory, terms, rng, groups)
                 if self.max_nodes is None:
-                    self.trees_.append(self._boosted(X, y, factory, rng))
+                    self.trees_.append(boosted())
                 else:
                     share = (self.max_nodes - sum(map(len, self.trees_))) // (len(positives) - done)
-                    self.trees_.append(self._compact(X, y, factory, rng, share))
+                    self.trees_.append(_compact(X, y, factory, rng, share, boosted))
         self.n_nodes_ = sum(map(len, self.trees_))
 
-    def _boosted(
-        self, X: Floats, y: Floats, factory: TermFactory, rng: np.random.Generator
-    ) -> Tree:
-        return boost(X, y, factory, self.max_terms or default_terms(len(y)), rng)
 
-    def _compact(
-        self, X: Floats, y: Floats, factory: TermFactory, rng: np.random.Generator, max_nodes: int
-    ) -> Tree:
-        if len(y) >= _TAUGHT_ROWS:
-            # Every nth row in class order: a rare class keeps its share, and at least one row.
-            order = np.lexsort((rng.random(len(y)), y))
-            rows = np.union1d(order[:: -(-len(y) // _MOST_COMPACT_ROWS)], order[-1:])
-            search = CompactSearch(X[rows], y[rows], factory, rng, node_cost=0.5, ridge=1.0)
-        else:
-            teacher = self._boosted(X, y, factory, rng)
-            targets = expit(evaluate_trees([teacher], factory.sum_pset, X)[0])
-            search = CompactSearch(X, targets, factory, rng, node_cost=0.03, ridge=0.05)
-        return search.formula(max_nodes)
+def _compact(
+    X: Floats,
+    y: Floats,
+    factory: TermFactory,
+    rng: np.random.Generator,
+    max_nodes: int,
+    boosted: Callable[[], Tree],
+) -> Tree:
+    """Return a short sum. ``boosted`` makes the full ensemble that teaches it on a small table."""
+    if len(y) >= _TAUGHT_ROWS:
+        # Every nth row in class order: a rare class keeps its share, and at least one row.
+        order = np.lexsort((rng.random(len(y)), y))
+        rows = np.union1d(order[:: -(-len(y) // _MOST_COMPACT_ROWS)], order[-1:])
+        search = CompactSearch(X[rows], y[rows], factory, rng, node_cost=0.5, ridge=1.0)
+    else:
+        targets = expit(evaluate_trees([boosted()], factory.sum_pset, X)[0])
+        search = CompactSearch(X, targets, factory, rng, node_cost=0.03, ridge=0.05)
+    return search.formula(max_nodes)

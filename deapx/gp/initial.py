@@ -6,6 +6,7 @@ from typing import Any
 
 from deap import gp
 
+from deapx.checks import in_order
 from deapx.trees import Tree, constant, formula_text, parse_formula
 from deapx.trees.steps import Scaling
 from deapx.trees.tree import within_limits
@@ -21,7 +22,7 @@ def initial_trees(
 ) -> list[Tree]:
     """Return trees on scaled columns that have the values of formulas on the user's columns."""
     trees = []
-    for number, text in enumerate([formulas] if isinstance(formulas, str) else formulas):
+    for number, text in enumerate([formulas] if isinstance(formulas, str) else in_order(formulas)):
         try:
             tree = _on_scaled_columns(parse_formula(text, pset), pset, scaling)
         except (TypeError, ValueError) as error:

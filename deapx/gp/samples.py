@@ -8,7 +8,7 @@ import numpy as np
 from deap import gp
 
 from deapx.arrays import Floats, Positions
-from deapx.data import TableEncoder
+from deapx.data import TableEncoder, copy_groups
 from deapx.estimator import validation_split
 from deapx.gp.batch_fitness import BatchFitness
 from deapx.gp.fitness import AUCFitness, MeasureFitness
@@ -58,7 +58,8 @@ def split_samples(
     """Return the rows to train on, and those to validate on if there is a ``fraction``."""
     if fraction is None:
         return samples, None
-    train, held_out = validation_split(samples.codes, fraction, np.random.default_rng(seed))
+    rng, groups = np.random.default_rng(seed), copy_groups(samples.table, samples.codes)
+    train, held_out = validation_split(samples.codes, fraction, rng, groups)
     counts = np.unique_counts(samples.codes).counts
     if len(np.unique(samples.codes[held_out])) < len(counts):
         raise ValueError(

@@ -6,7 +6,7 @@ from typing import Any
 
 from deap import base, gp
 
-from deapx.checks import check_hook
+from deapx.checks import check_hook, in_order
 from deapx.gp.toolbox import breeding_toolbox
 from deapx.trees import Tree, constant, primitive_set
 from deapx.trees.primitives import copy_pset
@@ -39,7 +39,9 @@ class TermFactory:
         """Return the factory for these features and functions."""
         check_hook(configure)
         term_pset = primitive_set(names, functions=functions)
-        return cls(term_pset, primitive_set(names, functions=[*functions, *_GLUE]), configure)
+        return cls(
+            term_pset, primitive_set(names, functions=[*in_order(functions), *_GLUE]), configure
+        )
 
     def toolbox(self, max_size: int, mutate: Callable[..., Any] | None = None) -> base.Toolbox:
         """Return a toolbox for small trees, which still lacks its ``evaluate``."""

@@ -1,6 +1,5 @@
 """Random trees that keep to a depth limit and a size limit, in typed sets too."""
 
-import random
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +8,8 @@ from operator import itemgetter
 from typing import Any
 
 from deap import gp
+
+from deapx.draws import generator
 
 MAX_DEPTH = 17
 MAX_NEW_LEAVES = 100_000
@@ -107,7 +108,7 @@ def random_nodes(
     if room < 0:
         return None
     leaf_rate = pset.terminalRatio if least < depth else 0.0
-    draw, level = random.random, 0
+    draw, level = generator().random, 0
     nodes: list[Any] = []
     places: list[Choices | None] = []
     while True:
@@ -188,8 +189,8 @@ def gen_half_and_half(
             f"{min_}, {max_} and {max_depth}. Lower max_ or raise max_depth."
         )
     check_full_size(pset, max_, max_size)
-    depth = min_ + int(random.random() * (max_ - min_ + 1))
-    least = depth if random.random() < 0.5 else min_
+    depth = min_ + int(generator().random() * (max_ - min_ + 1))
+    least = depth if generator().random() < 0.5 else min_
     room = NO_LIMIT if max_size is None else max_size
     nodes = random_nodes(pset, type_ or pset.ret, least, depth, max_depth, room)
     if nodes is None:

@@ -2,7 +2,6 @@
 
 import copy
 import keyword
-import random
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -11,7 +10,8 @@ from typing import Any
 
 from deap import gp
 
-from deapx.checks import check_choice, check_count
+from deapx.checks import check_choice, check_count, in_order
+from deapx.draws import generator
 from deapx.trees.operations import OPERATIONS
 
 #: What `primitive_set` offers: the operations whose names need no prefix.
@@ -26,7 +26,8 @@ MAX_COLUMNS = 1_000_000
 
 def _draw_constant() -> float:
     # A module-level function, since an unpickled partial of random.uniform ignores random.seed.
-    return 4.0 * random.random() - 2.0
+    number: float = 4.0 * generator().random() - 2.0
+    return number
 
 
 def constant(value: float) -> gp.Terminal:
@@ -65,10 +66,10 @@ def primitive_set(
         names = [f"x{column}" for column in range(check_count("names", names, 1, MAX_COLUMNS))]
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise ValueError(f"names must be a list of column names or their count, not {names!r}.")
-    labels = [str(name) for name in names]
+    labels = [str(name) for name in in_order(names)]
     if not labels:
         raise ValueError("names is empty: give one name for each column of the table.")
-    chosen = [] if isinstance(functions, str | None) else list(dict.fromkeys(functions))
+    chosen = [] if isinstance(functions, str | None) else list(dict.fromkeys(in_order(functions)))
     if not chosen:
         raise ValueError(f"functions must be a list such as {ARITHMETIC}, not {functions!r}.")
 

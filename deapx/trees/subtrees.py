@@ -26,7 +26,7 @@ class _Walk(Generic[P, R]):
     """
 
     def __init__(self, function: Callable[P, R]) -> None:
-        self._kernel: Any = cached(numba.njit, function)
+        self._kernel: Any = cached(function)
         self.run: Callable[P, R] = self._compile_and_run if self._kernel != function else function
 
     def _compile_and_run(self, *args: P.args, **kwargs: P.kwargs) -> R:

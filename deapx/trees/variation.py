@@ -3,7 +3,6 @@
 As in DEAP, they work in place, return tuples, leave fitness alone and draw from `random`.
 """
 
-import random
 from collections.abc import Callable
 from functools import partial
 from math import floor
@@ -12,6 +11,7 @@ from typing import Any
 from deap import gp
 
 from deapx.checks import check_rate
+from deapx.draws import generator
 from deapx.trees.encoding import NODE_BYTES, encode_nodes
 from deapx.trees.generation import (
     MAX_DEPTH,
@@ -67,20 +67,20 @@ def _cross(
     """Cross two trees through ``put``, which edits a tree or makes a child of it."""
     code1 = (isinstance(ind1, Tree) and ind1._code) or code_of(ind1)
     code2 = (isinstance(ind2, Tree) and ind2._code) or code_of(ind2)
+    draw = generator().random
     if leaf_rate is None:
-        start1 = floor(random.random() * len(ind1))
-        start2 = floor(random.random() * len(ind2))
+        start1, start2 = floor(draw() * len(ind1)), floor(draw() * len(ind2))
     else:
         if type(leaf_rate) is not float or not 0 <= leaf_rate <= 1:
             leaf_rate = check_rate("leaf_rate", leaf_rate)
-        start1 = pick_node.run(code1, random.random() < leaf_rate, random.random())
-        start2 = pick_node.run(code2, random.random() < leaf_rate, random.random())
+        start1 = pick_node.run(code1, draw() < leaf_rate, draw())
+        start2 = pick_node.run(code2, draw() < leaf_rate, draw())
     kind = ind1[start1].ret
     if ind2[start2].ret is not kind:
         matching = [position for position, node in enumerate(ind2) if node.ret == kind]
         if not matching:
             return put(ind1, 0, 0, [], code1), put(ind2, 0, 0, [], code2)
-        start2 = random.choice(matching)
+        start2 = generator().choice(matching)
 
     end1, depth1, new1, end2, depth2, new2 = swap.run(code1, start1, code2, start2)
     branch1, branch2 = ind1[start1:end1], ind2[start2:end2]
@@ -111,10 +111,10 @@ def mut_subtree(
         Limits on depth and on the number of nodes.
     """
     check_full_size(pset, branch_depth if branch_depth < max_depth else max_depth, max_size)
-    start = floor(random.random() * len(individual))
+    start = floor(generator().random() * len(individual))
     code = code_of(individual)
     end, level = locate.run(code, start)
-    depth = floor(random.random() * (branch_depth + 1))
+    depth = floor(generator().random() * (branch_depth + 1))
     room = NO_LIMIT if max_size is None else max_size - len(individual) + end - start
     branch = random_nodes(
         pset, _place_type(individual[start], pset), depth, depth, max_depth - level, room
@@ -129,7 +129,7 @@ def mut_point(individual: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> tuple
 
     The tree keeps its shape, so it stays within any limits.
     """
-    position = floor(random.random() * len(individual))
+    position = floor(generator().random() * len(individual))
     old = individual[position]
     kind = _place_type(old, pset)
     choices = choices_by_type(pset)[kind]
@@ -138,7 +138,7 @@ def mut_point(individual: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> tuple
         if choices.has_leaf:
             new = random_nodes(pset, kind, 0, 0, 0, NO_LIMIT)
     elif others := [n for n, *_ in choices.primitives if n.args == old.args and n != old]:
-        new = [random.choice(others)]
+        new = [generator().choice(others)]
     if new:
         individual[position] = new[0]
     return (individual,)
