@@ -2,6 +2,7 @@
 
 import io
 import os
+import select
 import sys
 
 
@@ -15,9 +16,18 @@ def say(text: str = "") -> None:
 
 def write_data(text: str) -> None:
     """Print a result that a program will read: in UTF-8, unless it goes to a terminal."""
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
-        sys.stdout.reconfigure(encoding="utf-8")
-    sys.stdout.write(text)
+    if not isinstance(sys.stdout, io.TextIOWrapper) or sys.stdout.isatty():
+        sys.stdout.write(text)
+        return
+    sys.stdout.flush()
+    # An unbuffered stream may take only part of a write, and the text layer would drop the rest.
+    stream, rest = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), memoryview(text.encode())
+    while rest:
+        written = stream.write(rest)
+        if written is None:  # a non-blocking pipe is full
+            select.select([], [stream], [])
+        else:
+            rest = rest[written:]
 
 
 def discard_output() -> None:

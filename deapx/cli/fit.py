@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the labels, by name or 0-based position (default: the declared or last column)",
     )
     add("--out", type=user_path, required=True, metavar="MODEL", help="the JSON file to write")
+    add("--force", action="store_true", help="let --out replace any other file")
     add(
         "--model",
         type=str.lower,
@@ -67,10 +68,13 @@ def run(arguments: argparse.Namespace) -> int:
     model = _make_model(arguments)
 
     from deapx.cli.held_out import assess
+    from deapx.cli.replacing import check_old_model
     from deapx.cli.training_table import read_training_table
     from deapx.estimator import positive_classes
 
     X, y, table = read_training_table(arguments)
+    if not arguments.force:
+        check_old_model(arguments.out, table)
     say(table_text(table) + "\n")
     if arguments.model == "formula" and model.max_nodes is None:
         model.set_params(max_nodes=_READABLE_NODES * len(positive_classes(y.nunique())))

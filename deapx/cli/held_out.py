@@ -10,11 +10,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from deapx.data import ColumnWarning
-from deapx.estimator import BaseClassifier, encode_labels, positive_classes, validation_split
-from deapx.metrics import auc_interval
+from deapx.arrays import Floats, Mask, Positions
+from deapx.data import ColumnWarning, copy_groups, count_copies
+from deapx.data.copies import first_rows
+from deapx.estimator import BaseClassifier, positive_classes, validation_split
+from deapx.metrics import auc, auc_interval
 
 FRACTION = 0.25
+_NEAR_PERFECT = 0.98
+_BINS = 20
 
 
 def assess(model: BaseClassifier, X: pd.DataFrame, y: pd.Series, seed: int) -> dict[str, Any]:
@@ -23,10 +27,14 @@ def assess(model: BaseClassifier, X: pd.DataFrame, y: pd.Series, seed: int) -> d
     ``classes`` has an entry for each class that was scored against the rest: the second of two,
     or each of several that has held-out rows. It is empty if the table is too small to split.
     """
-    labels, codes = encode_labels(y)
-    if np.count_nonzero(np.round(FRACTION * np.bincount(codes))) < 2:
+    codes, labels = pd.factorize(y.to_numpy(), sort=True)
+    groups = copy_groups(X, codes)
+    originals = np.arange(len(codes)) if groups is None else first_rows(groups)
+    if np.count_nonzero(np.round(FRACTION * np.bincount(codes[originals]))) < 2:
         return {"classes": []}
-    train, test = validation_split(codes, FRACTION, np.random.default_rng(seed))
+    train, test = validation_split(codes, FRACTION, np.random.default_rng(seed), groups)
+    # Copies of a held-out row are no further evidence, and would narrow the interval.
+    test = np.intersect1d(test, originals)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ColumnWarning)  # only the whole table's are of use
         trial = clone(model).fit(X.iloc[train], codes[train])
@@ -37,7 +45,10 @@ def assess(model: BaseClassifier, X: pd.DataFrame, y: pd.Series, seed: int) -> d
             "logistic": baseline.predict_proba(trial.features(X.iloc[test])),
         }
     counts = np.bincount(codes[test], minlength=len(labels))
+    scored = [code for code in positive_classes(len(labels)) if counts[code]]
     return {
+        "copies": count_copies(groups),
+        "telling_columns": _telling_columns(X, codes, scored, train, test),
         "train_rows": len(train),
         "test_rows": len(test),
         "fewest_rows": int(counts[counts > 0].min()),
@@ -48,7 +59,52 @@ def assess(model: BaseClassifier, X: pd.DataFrame, y: pd.Series, seed: int) -> d
                 name: list(auc_interval(codes[test] == code, values[:, code])[:3])
                 for name, values in scores.items()
             }
-            for code in positive_classes(len(labels))
-            if counts[code]
+            for code in scored
         ],
     }
+
+
+def _telling_columns(
+    X: pd.DataFrame, codes: Positions, scored: list[int], train: Positions, test: Positions
+) -> list[tuple[str, float]]:
+    """Return the columns that alone tell the classes apart, with their held-out AUCs."""
+    found, targets = [], [codes == code for code in scored]
+    for name, cells in X.items():
+        values = cells.to_numpy(float, na_value=np.nan) if cells.dtype.kind in "if" else None
+        bins = pd.factorize(cells)[0] + 1 if values is None else _bins(values, train)
+        areas: list[float] = []
+        for target in targets:
+            areas.append(_best_auc(values, bins, target, train, test))
+            if sum(1 - area for area in areas) > (1 - _NEAR_PERFECT) * len(targets):
+                break
+        else:
+            found.append((str(name), float(np.mean(areas))))
+    return sorted(found, key=lambda pair: -pair[1])
+
+
+def _bins(values: Floats, train: Positions) -> Positions:
+    """Number each value's quantile among the training rows. Gaps get 0."""
+    known = np.sort(values[train][~np.isnan(values[train])])
+    edges = known[:: max(len(known) // _BINS, 5)]
+    # Counting from both sides gives a value that many rows share a bin of its own.
+    bins = edges.searchsorted(values, "left") + edges.searchsorted(values, "right") + 1
+    return np.where(np.isnan(values), 0, bins)
+
+
+def _best_auc(
+    values: Floats | None, bins: Positions, target: Mask, train: Positions, test: Positions
+) -> float:
+    """Score rows by their bin's share of the class or by their value, as training favours."""
+    hits, rows = (np.bincount(bins[train], w, bins.max() + 1) for w in (target[train], None))
+    prior = target[train].mean()
+    # A training row's own label is left out of its share.
+    own = np.zeros(len(bins))
+    own[train] = 1
+    scores = (hits[bins] - own * target + prior) / (rows[bins] - own + 1)
+    area = auc(target[train], scores[train])
+    if values is not None and np.isfinite(values).all():
+        rising = auc(target[train], values[train])
+        if max(rising, 1 - rising) >= area:
+            area, scores = max(rising, 1 - rising), values if rising > 0.5 else -values
+    # Among many columns, some would sort a few held-out rows by luck.
+    return auc(target[test], scores[test]) if area > 0.9 else 0.5

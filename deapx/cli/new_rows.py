@@ -1,6 +1,6 @@
 """Reading the rows that ``deapx predict`` labels, lined up with the model's columns."""
 
-import math
+import argparse
 import warnings
 from pathlib import Path
 from typing import Any
@@ -8,17 +8,29 @@ from typing import Any
 import pandas as pd
 
 import deapx
+from deapx.cli.files import reading_options
+from deapx.cli.new_units import (
+    in_training_units,
+    recorded_units,
+    refuse_recoded,
+    stated_factors,
+    with_either_decimal,
+)
 from deapx.data import CategoryColumn
 from deapx.data.names import match_name
 from deapx.data.reading.options import GAP_MARKERS
+from deapx.data.reading.units import SIGNS
 from deapx.wording import counted, listing, suggest
 
 
-def read_new_rows(path: Path, options: dict[str, Any], model: Any, training: dict[str, Any]) -> Any:
+def read_new_rows(arguments: argparse.Namespace, model: Any, training: dict[str, Any]) -> Any:
     """Return every row of the file as the model takes it. ``training`` is its table's record."""
-    options = _with_remembered(options, training.get("options", {}))
+    path, options = arguments.table, reading_options(arguments)
+    at_fit = training.get("options", {})
+    options["missing"] = [*at_fit.get("missing", []), *options.get("missing", [])]
     columns = model.encoder_.columns
     names = [column.name for column in columns]
+    stated = stated_factors(names, arguments.multiply, arguments.trust)
     known = training.get("columns", names)
     options.pop("text", None)  # the model says which columns are text
     # This reading is for the names alone, and a column read as text cannot stop it.
@@ -43,19 +55,27 @@ def read_new_rows(path: Path, options: dict[str, Any], model: Any, training: dic
     }
     given = options.pop("verbatim", [])
     text = [name for name in found if name not in numeric]
-    frame = deapx.read_frame(path, **options, text=text, verbatim=[*given, *gaps])
-    for source, markers in gaps.items():
-        frame[source] = frame[source].mask(frame[source].isin(markers))
-    X = frame[sources].set_axis(names, axis=1)
+
+    def read(decimal: str | None) -> pd.DataFrame:
+        settings = options | {"decimal": decimal, "text": text, "verbatim": [*given, *gaps]}
+        frame = deapx.read_frame(path, **settings)
+        for source, markers in gaps.items():
+            frame[source] = frame[source].mask(frame[source].isin(markers))
+        X, signs = frame[sources].set_axis(names, axis=1), frame.attrs.get(SIGNS, {})
+        X.attrs[SIGNS] = {n: signs[s] for n, s in zip(names, sources, strict=True) if s in signs}
+        return X
+
+    units = recorded_units(training)
+    if "decimal" in at_fit and "decimal" not in options:
+        X = with_either_decimal(read, at_fit["decimal"], units)
+    else:
+        X = read(options.get("decimal"))
+    X = in_training_units(X, units, stated)
+    for column in columns:
+        if isinstance(column, CategoryColumn) and column.name not in stated:
+            refuse_recoded(column, X[column.name])
     _warn_of_gaps(X)
-    _warn_of_other_units(X, training.get("ranges", {}))
     return X if has_names else X.to_numpy()
-
-
-def _with_remembered(given: dict[str, Any], at_fit: dict[str, Any]) -> dict[str, Any]:
-    """Add the options that say what cells mean. Those about one file's layout do not carry."""
-    missing = [*at_fit.get("missing", []), *given.get("missing", [])]
-    return {"decimal": at_fit.get("decimal")} | given | {"missing": missing}
 
 
 def _is_headerless(path: Path, raw: pd.DataFrame, options: dict[str, Any]) -> bool:
@@ -112,15 +132,3 @@ def _warn_of_gaps(X: pd.DataFrame) -> None:
         messages.append(f"Empty in every row: {listing(map(repr, empty))}.")
     for message in messages:
         warnings.warn(message, stacklevel=3)
-
-
-def _warn_of_other_units(X: pd.DataFrame, ranges: dict[str, list[float]]) -> None:
-    """Catch 5 where training had 5%, or grams where it had kilograms."""
-    for name, values in X.select_dtypes("number").items():
-        low, high = ranges.get(name, (-math.inf, math.inf))
-        if 2 * values.between(low, high).sum() < values.count():
-            warnings.warn(
-                f"Column {name!r} lies mostly outside its range in training, {low:.6g} to "
-                f"{high:.6g}. Check its units.",
-                stacklevel=3,
-            )

@@ -4,8 +4,9 @@ import argparse
 import warnings
 
 from deapx.cli.console import say, write_data
-from deapx.cli.files import add_reading_flags, check_input, check_output, reading_options, user_path
+from deapx.cli.files import add_reading_flags, check_input, check_output, user_path
 from deapx.wording import counted
+from deapx.writing import write_whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +15,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", type=user_path, metavar="TABLE", help="the rows to label")
     parser.add_argument(
         "--out", type=user_path, metavar="FILE.csv", help="the result (default: standard output)"
+    )
+    parser.add_argument("--force", action="store_true", help="let --out replace any other file")
+    parser.add_argument(
+        "--multiply",
+        action="append",
+        default=[],
+        metavar="COLUMN=FACTOR",
+        help="convert a column to the units of training (repeatable)",
+    )
+    parser.add_argument(
+        "--trust",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="take a column as read, however unlike training it is (repeatable)",
     )
     add_reading_flags(parser)
 
@@ -29,20 +45,24 @@ def run(arguments: argparse.Namespace) -> int:
     import pandas as pd
 
     from deapx.cli.new_rows import read_new_rows
+    from deapx.cli.replacing import check_old_predictions
     from deapx.cli.saved_model import open_model
     from deapx.study.export import to_csv
 
     model, record = open_model(arguments.model)
-    X = read_new_rows(arguments.table, reading_options(arguments), model, record.get("table", {}))
+    training = record.get("table", {})
+    names = [f"probability_{label}" for label in model.classes_.tolist()]
+    if arguments.out and not arguments.force:
+        check_old_predictions(arguments.out, ["prediction", *names], arguments.model, training)
+    X = read_new_rows(arguments, model, training)
     # That reading has already told the category NA from a gap.
     warnings.filterwarnings("ignore", "Column .* has gaps.* verbatim option")
-    names = [f"probability_{label}" for label in model.classes_.tolist()]
     probabilities = model.predict_proba(X)
     result = pd.DataFrame(probabilities, columns=names)
     result.insert(0, "prediction", model.classes_[probabilities.argmax(axis=1)])
     text = to_csv(result).replace("\r\n", "\n")
     if arguments.out:
-        arguments.out.write_text(text, encoding="utf-8")
+        write_whole(arguments.out, text.encode())
         say(f"Predictions for {counted(len(result), 'row')}: {arguments.out}")
     else:
         write_data(text)

@@ -16,7 +16,9 @@ _FEW_ROWS = 10
 
 def table_text(table: dict[str, Any]) -> str:
     """Describe the training table from its record."""
-    categories, gaps = table["categories"], table["gaps"]
+    # Files of format 1 list a column's categories, where later ones count them.
+    categories = [(name, n if isinstance(n, int) else len(n)) for name, n in table["categories"]]
+    gaps = table["gaps"]
     numeric = len(table["features"]) - len(categories)
     left_out = [f"{name} ({reason})" for name, reason in table["left_out"]]
     if table["unlabelled_rows"]:
@@ -26,7 +28,7 @@ def table_text(table: dict[str, Any]) -> str:
         "Target": f"{table['target']} (column {position}, counting from 0)",
         "Classes": listing(f"{label} ({counted(n, 'row')})" for label, n in table["classes"]),
         "Features": f"{numeric:,} numeric, {len(categories):,} categorical",
-        "Categories": listing(f"{name} ({len(seen):,})" for name, seen in categories),
+        "Categories": listing(f"{name} ({n:,})" for name, n in categories),
         "Gaps": gaps
         and f"{counted(sum(n for _, n in gaps), 'cell')}, in "
         + listing(f"{name} ({n:,})" for name, n in gaps),
@@ -41,7 +43,7 @@ def held_out_text(held_out: dict[str, Any], model_name: str) -> str:
     """Set the model's held-out AUCs beside those of logistic regression."""
     classes = held_out["classes"]
     if not classes:
-        return "No held-out AUC: that needs two classes of at least 3 rows each."
+        return "No held-out AUC: that needs two classes of at least 3 rows each, copies aside."
     rows = [["", model_name, "logistic regression"]]
     rows += [
         [f"{entry['label']} against the rest", _auc(entry["model"]), _auc(entry["logistic"])]
@@ -60,6 +62,14 @@ def held_out_text(held_out: dict[str, Any], model_name: str) -> str:
         f"tested on {held_out['test_rows']:,} others):",
         *(f"  {label:<{first}}   {ours:<{second}}   {theirs}" for label, ours, theirs in rows),
     ]
+    if copies := held_out.get("copies"):
+        lines.append(f"  Copies of other rows: {copies:,}. Each stayed with its original.")
+    if alone := held_out.get("telling_columns"):
+        named = listing(f"{name} (AUC {area:.3f})" for name, area in alone)
+        lines.append(
+            f"  One column alone gives a near-perfect score: {named}. "
+            "If it gives the answer away, leave it out with --drop."
+        )
     if held_out["unscored"]:
         lines.append(f"  Classes with too few rows to test: {listing(held_out['unscored'])}.")
     if held_out["fewest_rows"] < _FEW_ROWS:

@@ -10,10 +10,12 @@ import pandas as pd
 
 import deapx
 from deapx.cli.files import reading_options, user_path
+from deapx.cli.replacing import table_place
 from deapx.data import CategoryColumn, ColumnWarning, TableEncoder
-from deapx.data.categories import category_text, holds_categories, holds_dates
+from deapx.data.categories import holds_categories, holds_dates
 from deapx.data.names import find_column, loose, match_name
 from deapx.data.reading.options import ReadOptions
+from deapx.data.reading.units import column_units
 from deapx.estimator import encode_labels
 from deapx.wording import counted, listing
 
@@ -56,8 +58,10 @@ def read_training_table(
     unused = [column.name for column in encoder.columns if not column.feature_names]
     left_out |= {name: "dates" if name in dates else "identifiers or free text" for name in unused}
     X = X.drop(columns=unused)
+    path = user_path(arguments.table)
     record = {
-        "source": user_path(arguments.table).name,
+        "source": path.name,
+        "place": table_place(path, arguments.out) if path.is_file() else None,
         "options": options,
         "columns": columns,
         "target": y.name,
@@ -66,15 +70,12 @@ def read_training_table(
         "classes": list(zip(map(str, labels), np.bincount(codes).tolist(), strict=True)),
         "features": list(X.columns),
         "categories": [
-            (column.name, sorted(set(map(category_text, X[column.name].dropna().unique()))))
+            (column.name, X[column.name].nunique())
             for column in encoder.columns
             if isinstance(column, CategoryColumn) and column.categories
         ],
         "gaps": [(name, int(count)) for name, count in X.isna().sum().items() if count],
-        "ranges": {
-            name: [float(values.min()), float(values.max())]
-            for name, values in X.select_dtypes("number").dropna(axis=1, how="all").items()
-        },
+        "units": column_units(X),
         "left_out": list(left_out.items()),
     }
     return X, pd.Series(labels[codes], index=X.index, name=y.name), record

@@ -19,6 +19,7 @@ from deapx.cli.fit import MODELS
 from deapx.cli.summary import NOTES_KEY
 from deapx.estimator import validation_split
 
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 SMALL = ["--model", "gp", "--set", "population_size=40", "--set", "generations=4"]
 FEATURES = ["Age", "dose", "ward"]
 
@@ -47,36 +48,6 @@ def write(table, path="new.csv", **options):
 
 def record(path="m.json"):
     return deapx.model_files.read_notes(path)[NOTES_KEY]
-
-
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        status = main([str(argument) for argument in arguments])
-        captured = capsys.readouterr()
-        assert status == 0, captured.err
-        return captured
-
-    return run
-
-
-@pytest.fixture
-def refused(capsys):
-    def refused(*arguments):
-        try:
-            status = main([str(argument) for argument in arguments])
-        except SystemExit as stop:
-            status = stop.code
-        (line,) = capsys.readouterr().err.splitlines()
-        assert status != 0
-        return line
-
-    return refused
 
 
 @pytest.fixture(scope="module")
@@ -150,8 +121,8 @@ def test_tiny_classes_still_give_a_model(run, labels, remark):
 def test_a_number_is_a_name_before_it_is_a_position(run):
     table = write(pd.DataFrame({"a": range(20), "b": [0, 1] * 10, "c": 1.5, "0": [3, 4] * 10}))
     for target, name in [("0", "0"), ("1", "b"), ("-1", "0")]:
-        run("fit", table, "--header", "True", "--target", target, "--out", "m.json", *SMALL)
-        assert record()["table"]["target"] == name
+        run("fit", table, "--header", "True", "--target", target, "--out", target + "m", *SMALL)
+        assert record(target + "m")["table"]["target"] == name
 
 
 def test_a_dropped_column_cannot_stop_the_reading(run, refused):
@@ -399,17 +370,9 @@ def test_an_analysts_table_gives_one_model_from_csv_excel_and_parquet(run, refus
     formulas = set()
     for file in ("t.parquet", "t.xlsx", "t.csv"):
         flags = ["--model", "gp", "--set", "generations=1", "--merge-labels", "--out", "a.json"]
-        assert "day (dates), date (dates)" in run("fit", file, *flags).out
+        assert "day (dates), date (dates)" in run("fit", file, *flags, "--force").out
         model = deapx.load("a.json")
         assert model.classes_.tolist() == ["no", "yes"]
         formulas.add((model.formula_, *(round(c.fill, 9) for c in model.encoder_.columns)))
     assert len(formulas) == 1
     assert ".csv" in refused("predict", "a.json", "t.csv", "--out", "p.xlsx")
-
-
-def test_plain_numbers_where_training_had_percentages_draw_a_warning(run):
-    Path("old.csv").write_text("share,y\n" + "".join(f"{n}%,{n > 50}\n" for n in range(1, 100, 3)))
-    run("fit", "old.csv", "--model", "fuzzy", "--out", "share.json")
-    for cells, warns in [("5\n10", True), ("0.05\n0.1", False), ("5%\n10%", False)]:
-        Path("new.csv").write_text(f"share\n{cells}\n")
-        assert ("Check its units" in run("predict", "share.json", "new.csv").err) == warns

@@ -20,6 +20,7 @@ from deapx.data.reading.cells import (
     to_series,
 )
 from deapx.data.reading.options import ReadOptions
+from deapx.data.reading.units import SIGNS
 
 # A number with a currency, a unit, a bound or an accountant's minus: $5, 5 kg, <5, (5), 5-.
 _QUANTITY = r"^[($€£<>]? ?-?[0-9][0-9.,]*( ?[-%)$€]| [\pL°/]{1,6})?$"
@@ -38,11 +39,12 @@ def build_frame(
     If they show no decimal mark, `expect_points` allows 1.234 to be read as it is in Python.
     """
     readings = {}
+    signs: dict[str, str] = {}
     for name, column in zip(names, cells.columns, strict=True):
         if options.keeps_as_text(name):
             readings[name] = {"": as_text(column, options.gaps_in(name))}
         else:
-            readings[name] = _read_column(name, column, cells.lines, options)
+            readings[name] = _read_column(name, column, cells.lines, options, signs)
     shown = {mark for found in readings.values() if len(found) == 1 for mark in found} - {""}
 
     columns = {}
@@ -62,11 +64,18 @@ def build_frame(
                     f"{found['.'][row]} or {found[','][row]}. Set decimal to '.' or ','."
                 )
         columns[name] = to_series(found[mark])
-    return pd.DataFrame(columns, copy=False)
+    frame = pd.DataFrame(columns, copy=False)
+    frame.attrs[SIGNS] = signs
+    return frame
 
 
-def _read_column(name: str, column: Any, lines: Ints, options: ReadOptions) -> dict[str, Any]:
-    """Return the column's readings, keyed by the decimal mark that each needs ("" for none)."""
+def _read_column(
+    name: str, column: Any, lines: Ints, options: ReadOptions, signs: dict[str, str]
+) -> dict[str, Any]:
+    """Return the column's readings, keyed by the decimal mark that each needs ("" for none).
+
+    A currency or per cent sign that is taken off its numbers is noted in `signs`.
+    """
     if isinstance(column, pd.Series):
         return {"": column}
     if not any(is_number(cell or "") for cell in column[:10].to_pylist()):
@@ -87,7 +96,7 @@ def _read_column(name: str, column: Any, lines: Ints, options: ReadOptions) -> d
             return {".": numbers}
 
     marks = [options.decimal] if options.decimal else [".", ","]
-    if readings := _as_written(column, marks) or _without_sign(name, column, marks):
+    if readings := _as_written(column, marks) or _without_sign(name, column, marks, signs):
         return readings
     if _all_match(column, _BOOLEAN):
         return {"": pc.equal(pc.utf8_lower(column), "true")}
@@ -102,11 +111,15 @@ def _as_written(column: Any, marks: list[str]) -> dict[str, Any]:
     return readings
 
 
-def _without_sign(name: str, column: Any, marks: list[str]) -> dict[str, Any]:
+def _without_sign(
+    name: str, column: Any, marks: list[str], signs: dict[str, str]
+) -> dict[str, Any]:
     """Read numbers that all carry one currency or per cent sign, as a spreadsheet exports them."""
     for sign, pattern in _SIGNS.items():
         if _all_match(column, pattern):
             readings = _as_written(pc.replace_substring_regex(column, pattern, r"\1\2\3"), marks)
+            if readings:
+                signs[name] = sign
             if sign != "%" or not readings:
                 return readings
             warnings.warn(f"Column {name!r} holds percentages: 50% is read as 0.5.", stacklevel=1)

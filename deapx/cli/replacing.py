@@ -1,0 +1,72 @@
+"""What ``--out`` may replace without ``--force``: an earlier output of the same work."""
+
+import csv
+import hashlib
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import deapx
+from deapx.cli.summary import NOTES_KEY
+
+
+def table_place(table: Path, model: Path) -> str:
+    """Return a digest of the way from a model to its table, which shows no folder's name."""
+    way = table.resolve()
+    if way.anchor == model.resolve().anchor:
+        way = Path(os.path.relpath(way, model.resolve().parent))
+    return hashlib.sha256(os.fsencode(way.as_posix())).hexdigest()[:16]
+
+
+def check_old_model(path: Path, table: dict[str, Any]) -> None:
+    """Refuse to replace anything but a model that ``fit`` made from this table and target."""
+    if _is_vacant(path):
+        return
+    try:
+        old = deapx.model_files.read_notes(path)[NOTES_KEY]["table"]
+    except (KeyError, ValueError):
+        raise _refusal(path, "is not a model from deapx fit") from None
+    # A table may gain rows and columns, or lose a few, and still be the same one.
+    is_same_table = (
+        old["source"] == table["source"]
+        and old.get("place", table["place"]) == table["place"]
+        and old["options"].get("sheet") == table["options"].get("sheet")
+        and 2 * len(set(old["columns"]) & set(table["columns"])) > len(old["columns"])
+    )
+    if not is_same_table:
+        raise _refusal(path, f"holds a model of another table ({old['source']})")
+    if old["target"] != table["target"]:
+        raise _refusal(path, f"holds a model of another target ({old['target']!r})")
+
+
+def check_old_predictions(
+    path: Path, header: list[str], model: Path, table: dict[str, Any]
+) -> None:
+    """Refuse to replace anything but unedited predictions under the same ``header``."""
+    if _is_vacant(path):
+        return
+    if table_place(path, model) == table.get("place"):
+        raise _refusal(path, "is the model's training table")
+    try:
+        with path.open(encoding="utf-8", newline="") as file:
+            rows = csv.reader(file)
+            if next(rows) == header and all(_is_prediction(row, header) for row in rows):
+                return
+    except (ValueError, csv.Error):
+        pass
+    raise _refusal(path, "holds something other than predictions of these classes")
+
+
+def _is_prediction(row: list[str], header: list[str]) -> bool:
+    chances = dict(zip(header[1:], map(float, row[1:]), strict=True))
+    likeliest = max(chances, key=chances.__getitem__).removeprefix("probability_")
+    return row[0] in (likeliest, f"'{likeliest}") and math.isclose(sum(chances.values()), 1)
+
+
+def _is_vacant(path: Path) -> bool:
+    return not path.exists() or not path.stat().st_size
+
+
+def _refusal(path: Path, reason: str) -> ValueError:
+    return ValueError(f"{path} {reason}. Give --out another name, or add --force to replace it.")

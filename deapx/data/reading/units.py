@@ -1,0 +1,87 @@
+"""Telling whether new numbers are in the units that a column had in training."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from deapx.arrays import Floats
+
+#: The key in a frame's ``attrs`` of the sign, such as ``%``, that reading took off each column.
+SIGNS = "signs"
+_MANY = 5  # fewer different values than this may all be extreme by chance
+_LEAST_FACTOR = 1.8  # pounds and kilograms differ by 2.2; a drift, as of years, by far less
+
+
+class Units(NamedTuple):
+    """A column's sign, and summaries that are rounded so as to give no row away."""
+
+    low: float
+    high: float
+    size: float  # the median magnitude, zeros aside
+    sign: str = ""
+
+    @classmethod
+    def of(cls, values: Floats, sign: str) -> Self | None:
+        """Summarise finite numbers, unless they are all alike."""
+        low, high = np.quantile(values, [0.005, 0.995]).tolist() if len(values) else (0, 0)
+        if not 1e-300 < high - low < 1e300:
+            return None
+        step = 10.0 ** math.floor(math.log10(high - low))
+        ends = math.floor(low / step) * step, math.ceil(high / step) * step
+        low, high = (float(f"{end:.12g}") for end in ends)
+        return cls(low, high, float(f"{np.median(np.abs(values[values != 0])):.2g}"), sign)
+
+    def suits(self, values: Floats) -> bool:
+        """Tell whether numbers look like those of training. Zeros do in any unit."""
+        values = values[np.isfinite(values) & (values != 0)]
+        if not len(values):
+            return True
+        sizes = np.abs(values)
+        is_outside = np.mean((values < self.low) | (values > self.high)) > 0.5
+        is_near = self.size / _LEAST_FACTOR < np.median(sizes) < self.size * _LEAST_FACTOR
+        # A range that reaches 0 also holds numbers that are all far too small.
+        is_shrunk = sizes.max() < self.size / (10 if len(np.unique(values)) >= _MANY else 50)
+        return bool((is_near or not is_outside) and not is_shrunk)
+
+    def rules_out(self, values: Floats) -> bool:
+        """Tell whether numbers differ from those of training by more than unusual rows would."""
+        if self.suits(values):
+            return False
+        sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+        least, most = max(self.low, -self.high, 0), max(self.high, -self.low)
+        is_far = sizes.min() > 10 * most or sizes.max() < least / 10
+        return bool(is_far or len(np.unique(sizes)) >= _MANY)
+
+    def other_reading(self, sign: str) -> float | None:
+        """Return the factor that numbers with this sign need if 38 and 38% mean the same."""
+        return {("%", ""): 0.01, ("", "%"): 100.0}.get((self.sign, sign))
+
+    def factor(self, values: Floats, sign: str) -> float | None:
+        """Return what brings numbers with this sign to training's units, or None if unsure."""
+        if not np.nan_to_num(values).any():
+            return 1.0
+        if other := self.other_reading(sign):
+            suitable = [factor for factor in (1.0, other) if self.suits(values * factor)]
+            return suitable[0] if len(suitable) == 1 else None
+        is_other_currency = sign and self.sign and sign != self.sign
+        return None if is_other_currency or self.rules_out(values) else 1.0
+
+    def contrast(self, values: Floats, sign: str) -> str:
+        """Describe new numbers beside those of training, to follow a column's name."""
+        now, then = (f" (written with {mark})" if mark else "" for mark in (sign, self.sign))
+        return (
+            f"has numbers around {np.nanmedian(values):.6g}{now}, where training had about "
+            f"{self.low:.12g} to {self.high:.12g}{then}"
+        )
+
+
+def column_units(X: pd.DataFrame) -> dict[str, Units]:
+    """Summarise each column of numbers that varies."""
+    signs, numbers = X.attrs.get(SIGNS, {}), X.select_dtypes("number")
+    found = {
+        name: Units.of(values[np.isfinite(values)], signs.get(name, ""))
+        for name, values in zip(numbers, numbers.to_numpy(float, na_value=np.nan).T, strict=True)
+    }
+    return {str(name): units for name, units in found.items() if units}
