@@ -50,12 +50,15 @@ class CategoryColumn:
         mistaken for one that was kept.
     is_complete : bool
         Whether those are all that training saw. If so, a new one draws a `ColumnWarning`.
+    left_out : str
+        Why the column gives no feature, or else empty.
     """
 
     name: str
     categories: tuple[str, ...]
     others: tuple[str, ...] = ()
     is_complete: bool = False
+    left_out: str = ""
 
     @classmethod
     def fit(cls, name: str, cells: Any) -> Self:
@@ -66,10 +69,13 @@ class CategoryColumn:
         known = counts.drop(MISSING_CATEGORY, errors="ignore")
         if len(known) > MAX_CATEGORIES:
             _refuse_spoilt_numbers(name, known)
+        left_out = ""
         if holds_dates(cells):
+            left_out = "dates"
             what = "holds dates, which new rows will not repeat, and is left out"
             counts = counts[:0]
         elif len(known) > 10 and len(known) > known.sum() / 2:
+            left_out = "identifiers or free text"
             what = "looks like identifiers or free text, and is left out"
             counts = counts[:0]
         elif len(counts) > MAX_CATEGORIES:
@@ -84,7 +90,8 @@ class CategoryColumn:
         kept = tuple(counts.index)
         values = set(map(category_value, kept))
         pooled = known.index.difference(kept) if kept else ()
-        return cls(name, kept, tuple(text for text in pooled if category_value(text) in values))
+        alike = tuple(text for text in pooled if category_value(text) in values)
+        return cls(name, kept, alike, left_out=left_out)
 
     @property
     def known(self) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """How one column of a table becomes a feature."""
 
 import sys
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from deapx.arrays import Floats
+from deapx.data.categories import ColumnWarning
+from deapx.data.identifiers import IDENTIFIERS, holds_identifiers
 from deapx.data.scaling import UNSCALED, fit_scaling
 
 
@@ -23,20 +26,30 @@ class NumberColumn:
         What stands in for a missing value: the training median, or 0 if all were missing.
     center, spread : float
         The feature is ``(value - center) / spread``.
+    left_out : str
+        Why the column gives no feature, or else empty.
     """
 
     name: str
     fill: float
     center: float = 0.0
     spread: float = 1.0
+    left_out: str = ""
 
     @classmethod
-    def fit(cls, name: str, cells: Any, *, scale: str | None = None) -> Self:
-        """Learn the column from its training cells, given as an array or a Series."""
+    def fit(cls, name: str, cells: Any, table: Any, *, scale: str | None = None) -> Self:
+        """Learn the column from its training cells, an array or a Series out of ``table``."""
         values = _read_numbers(name, cells)
         known = np.sort(values[~np.isnan(values)])
         if not len(known):
             return cls(name, 0.0)
+        if table.shape[1] > 1 and holds_identifiers(name, known, cells, table):
+            message = (
+                f"Column {name!r} looks like a row counter or identifiers, and is left out. If it "
+                "is a measurement, declare it with deapx.data.keep_columns, or --keep."
+            )
+            warnings.warn(message, ColumnWarning, stacklevel=2)
+            return cls(name, 0.0, left_out=IDENTIFIERS)
         # Halving first, unlike np.median, cannot overflow.
         median = known[(len(known) - 1) // 2] / 2 + known[len(known) // 2] / 2
         return cls(name, float(median), *fit_scaling(known, scale))
@@ -44,7 +57,7 @@ class NumberColumn:
     @property
     def feature_names(self) -> list[str]:
         """The name of the one feature."""
-        return [self.name]
+        return [] if self.left_out else [self.name]
 
     @property
     def is_scaled(self) -> bool:

@@ -45,7 +45,9 @@ class TableEncoder:
     columns: tuple[NumberColumn | CategoryColumn, ...]
 
     @classmethod
-    def fit(cls, X: Any, *, names: Iterable[str] | None = None, scale: str | None = None) -> Self:
+    def fit(
+        cls, X: Any, *, y: Any = None, names: Iterable[str] | None = None, scale: str | None = None
+    ) -> Self:
         """Learn an encoder from training rows.
 
         Parameters
@@ -53,6 +55,8 @@ class TableEncoder:
         X
             A DataFrame or a 2-D array-like of numbers, booleans and text.
             NaN, None and ``pandas.NA`` are missing.
+        y
+            Each row's class, as a position from 0.
         names
             A name for each column; by default ``x0``, ``x1`` and so on.
         scale
@@ -68,7 +72,7 @@ class TableEncoder:
             tuple(
                 CategoryColumn.fit(str(name), cells)
                 if holds_categories(cells)
-                else NumberColumn.fit(str(name), cells, scale=scale)
+                else NumberColumn.fit(str(name), cells, table, scale=scale)
                 for name, cells in zip(names, _columns_of(table), strict=True)
             )
         )
@@ -107,12 +111,17 @@ class TableEncoder:
         if (
             isinstance(table, np.ndarray)
             and table.dtype == np.float64
-            and all(isinstance(c, NumberColumn) and not c.is_scaled for c in self.columns)
+            and all(
+                isinstance(c, NumberColumn) and not (c.is_scaled or c.left_out)
+                for c in self.columns
+            )
             and np.isfinite(table).all()
         ):
             return table
         matrix, start = np.empty((len(table), len(self.feature_names)), order="F"), 0
         for column, cells in zip(self.columns, _columns_of(table), strict=True):
+            if column.left_out:
+                continue
             features = column.transform(cells)
             features = features[:, None] if features.ndim == 1 else features
             matrix[:, start : start + features.shape[1]] = features

@@ -2,6 +2,8 @@
 
 from deapx.estimator.base import BaseClassifier, safe_to_pass
 from deapx.estimator.classes import (
+    UnclearTargetError,
+    declare_classes,
     encode_labels,
     has_both_sides,
     positive_classes,
@@ -12,6 +14,8 @@ from deapx.estimator.splits import stratified_folds, validation_split
 __all__ = [
     "BaseClassifier",
     "RandomState",
+    "UnclearTargetError",
+    "declare_classes",
     "draw_seed",
     "encode_labels",
     "has_both_sides",

@@ -87,7 +87,9 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         if reset:
             names = getattr(self, "feature_names_in_", None)
             self.classes_, self.column_labels_ = classes, _labels_that_are_not_names(X)
-            self.encoder_ = TableEncoder.fit(table, names=names, scale=self._encoder_scale())
+            self.encoder_ = TableEncoder.fit(
+                table, y=codes, names=names, scale=self._encoder_scale()
+            )
         elif classes.tolist() != self.classes_.tolist():
             raise ValueError(
                 f"y has the classes {classes.tolist()}, but the model was fitted on "

@@ -9,13 +9,44 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
 from deapx.arrays import Positions
+from deapx.data.names import loose
+from deapx.wording import listing
 
 # Past this many classes, a target whose values mostly stand alone is taken for a mistake.
 _FEW_CLASSES = 20
+# Past this many, numbers are classes only if they look like codes: 0 or 1, 2, 3 and so on.
+_FEW_NUMBERS, _MOST_CODES = 10, 100
+
+
+class UnclearTargetError(ValueError):
+    """Labels that may or may not be meant as classes.
+
+    Attributes
+    ----------
+    cause : str
+        The message without its advice, for callers that have options of their own.
+    can_merge : bool
+        Whether labels are spelt alike. Otherwise they look like a quantity.
+    """
+
+    cause: str
+    can_merge: bool
+
+
+def declare_classes(y: ArrayLike) -> pd.Categorical:
+    """Return labels as a pandas Categorical, which says that each value is meant as a class.
+
+    Pass checked labels or their positions on in this form, so that no subset is doubted afresh.
+    """
+    return pd.Categorical(np.asarray(y))
 
 
 def encode_labels(y: ArrayLike) -> tuple[NDArray[Any], Positions]:
-    """Return the classes in rising order, and each row's position among them."""
+    """Return the classes in rising order, and each row's position among them.
+
+    Unless ``y`` is categorical, labels that are spelt alike or look like a quantity raise an
+    `UnclearTargetError`.
+    """
     labels = column_or_1d(y, warn=True)
     # NumPy turns a NaN in a list of strings into the text "nan".
     missing = pd.isna(np.asarray(y, dtype=object) if isinstance(y, list | tuple) else labels)
@@ -45,9 +76,47 @@ def encode_labels(y: ArrayLike) -> tuple[NDArray[Any], Positions]:
             f"y has {len(classes):,} different values in {len(labels):,} rows, so it is "
             "continuous or an identifier. Pass class labels, or cut it into classes."
         )
+    codes = classes.searchsorted(labels)
+    if not _is_declared(y):
+        _refuse_unclear(values, np.bincount(codes))
     if classes.dtype == object and not isinstance(values[0], str):
-        return np.array(values), classes.searchsorted(labels)  # metrics refuse boxed numbers
-    return classes, classes.searchsorted(labels)
+        return np.array(values), codes  # metrics refuse boxed numbers
+    return classes, codes
+
+
+def _is_declared(y: Any) -> bool:
+    dtype = y.dtypes.iloc[0] if isinstance(y, pd.DataFrame) else getattr(y, "dtype", None)
+    return isinstance(dtype, pd.CategoricalDtype)
+
+
+def _refuse_unclear(values: list[Any], counts: Positions) -> None:
+    alike = pd.Index([loose(str(value)) for value in values]).duplicated(keep=False)
+    if alike.any():
+        spellings = listing(repr(values[position]) for position in np.flatnonzero(alike))
+        cause = f"y has labels that differ only in letter case or spaces: {spellings}."
+        advice = "To join them, spell them alike, as pandas.Series(y).str.strip().str.lower() does."
+    elif _is_quantity(values, counts):
+        cause = f"y has {len(values):,} different numbers, so it looks like a continuous quantity."
+        advice = "If it is one, cut it into classes, as in y > limit."
+    else:
+        return
+    error = UnclearTargetError(
+        f"{cause} {advice} If each is meant as a class, pass pandas.Categorical(y)."
+    )
+    error.cause, error.can_merge = cause, bool(alike.any())
+    raise error
+
+
+def _is_quantity(values: list[Any], counts: Positions) -> bool:
+    if len(values) <= _FEW_NUMBERS:
+        return False
+    numbers = np.sort(pd.to_numeric(np.array(values, dtype=object), errors="coerce"))
+    if np.isnan(numbers).any():
+        return False
+    are_codes = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
+    # A count also runs 0, 1, 2, but it has a thin tail.
+    is_even = len(values) <= _MOST_CODES and 10 * counts.min() > counts.max()
+    return not (are_codes and (len(values) <= _FEW_CLASSES or is_even))
 
 
 def positive_classes(n_classes: int) -> range:
