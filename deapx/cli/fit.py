@@ -55,8 +55,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="leave out a column, by name or 0-based position (repeatable)",
     )
+    add(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="use a column that looks like identifiers or dates (repeatable)",
+    )
     add("--drop-unlabelled", action="store_true", help="leave out rows that have no label")
-    add("--merge-labels", action="store_true", help="count Yes, yes and YES as one class")
+    labels = parser.add_mutually_exclusive_group().add_argument
+    labels("--merge-labels", action="store_true", help="count Yes, yes and YES as one class")
+    labels("--keep-labels", action="store_true", help="count each different label as a class")
+    labels("--above", type=float, metavar="NUMBER", help="learn whether the target is above this")
     add("--seed", type=int, default=0, metavar="N", help="for the split and the model (default: 0)")
     add_reading_flags(parser)
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from deapx.arrays import Floats, Mask, Positions
 from deapx.data import ColumnWarning, copy_groups, count_copies
 from deapx.data.copies import first_rows
-from deapx.estimator import BaseClassifier, positive_classes, validation_split
+from deapx.estimator import BaseClassifier, declare_classes, positive_classes, validation_split
 from deapx.metrics import auc, auc_interval
 
 FRACTION = 0.25
@@ -37,7 +37,7 @@ def assess(model: BaseClassifier, X: pd.DataFrame, y: pd.Series, seed: int) -> d
     test = np.intersect1d(test, originals)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ColumnWarning)  # only the whole table's are of use
-        trial = clone(model).fit(X.iloc[train], codes[train])
+        trial = clone(model).fit(X.iloc[train], declare_classes(codes[train]))
         baseline = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
         baseline.fit(trial.features(X.iloc[train]), codes[train])
         scores = {

@@ -28,15 +28,16 @@ def read_new_rows(arguments: argparse.Namespace, model: Any, training: dict[str,
     path, options = arguments.table, reading_options(arguments)
     at_fit = training.get("options", {})
     options["missing"] = [*at_fit.get("missing", []), *options.get("missing", [])]
-    columns = model.encoder_.columns
+    has_names = hasattr(model, "feature_names_in_")
+    columns = [column for column in model.encoder_.columns if not column.left_out]
+    inputs = [column.name for column in model.encoder_.columns]
     names = [column.name for column in columns]
     stated = stated_factors(names, arguments.multiply, arguments.trust)
-    known = training.get("columns", names)
+    known = training.get("columns", inputs)
     options.pop("text", None)  # the model says which columns are text
     # This reading is for the names alone, and a column read as text cannot stop it.
     raw = deapx.read_frame(path, **options, text=True)
     found = list(raw.columns)
-    has_names = hasattr(model, "feature_names_in_")
     if _is_headerless(path, raw, options) or not (has_names or set(names) <= set(found)):
         sources = _by_position(path, found, names, known, training.get("target"))
     else:
@@ -75,6 +76,7 @@ def read_new_rows(arguments: argparse.Namespace, model: Any, training: dict[str,
         if isinstance(column, CategoryColumn) and column.name not in stated:
             refuse_recoded(column, X[column.name])
     _warn_of_gaps(X)
+    X = X.reindex(columns=inputs)  # the model expects the columns that it left out, but reads none
     return X if has_names else X.to_numpy()
 
 

@@ -36,7 +36,7 @@ def check_old_model(path: Path, table: dict[str, Any]) -> None:
     )
     if not is_same_table:
         raise _refusal(path, f"holds a model of another table ({old['source']})")
-    if old["target"] != table["target"]:
+    if (old["target"], old.get("above")) != (table["target"], table["above"]):
         raise _refusal(path, f"holds a model of another target ({old['target']!r})")
 
 

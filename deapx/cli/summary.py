@@ -34,6 +34,8 @@ def table_text(table: dict[str, Any]) -> str:
         + listing(f"{name} ({n:,})" for name, n in gaps),
         "Left out": listing(left_out),
     }
+    if any(reason == "identifiers" for _, reason in table["left_out"]):
+        facts["Left out"] += ". If such numbers are measurements, add --keep COLUMN."
     size = f"{counted(table['rows'], 'row')}, {counted(len(table['columns']), 'column')}"
     lines = [f"  {heading:<12}{text or 'none'}" for heading, text in facts.items()]
     return "\n".join([f"{table['source']}: {size}", *lines])
@@ -63,7 +65,7 @@ def held_out_text(held_out: dict[str, Any], model_name: str) -> str:
         *(f"  {label:<{first}}   {ours:<{second}}   {theirs}" for label, ours, theirs in rows),
     ]
     if copies := held_out.get("copies"):
-        lines.append(f"  Copies of other rows: {copies:,}. Each stayed with its original.")
+        lines.append(f"  Copies of other rows: {copies:,}. None crossed the split or was tested.")
     if alone := held_out.get("telling_columns"):
         named = listing(f"{name} (AUC {area:.3f})" for name, area in alone)
         lines.append(

@@ -5,19 +5,18 @@ import re
 import warnings
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import deapx
 from deapx.cli.files import reading_options, user_path
+from deapx.cli.labels import class_labels
 from deapx.cli.replacing import table_place
-from deapx.data import CategoryColumn, ColumnWarning, TableEncoder
+from deapx.data import CategoryColumn, ColumnWarning, TableEncoder, keep_columns
 from deapx.data.categories import holds_categories, holds_dates
 from deapx.data.names import find_column, loose, match_name
 from deapx.data.reading.options import ReadOptions
 from deapx.data.reading.units import column_units
-from deapx.estimator import encode_labels
-from deapx.wording import counted, listing
+from deapx.wording import counted
 
 
 def read_training_table(
@@ -42,7 +41,9 @@ def read_training_table(
         )
     if unlabelled:
         X, y = X[y.notna()], y.dropna().convert_dtypes()
-    labels, codes = _classes(_commonest_spellings(y) if arguments.merge_labels else y)
+    y = class_labels(y, arguments)
+    kept = [_choose_column(columns, name, "--keep") for name in arguments.keep]
+    X = keep_columns(X, [name for name in kept if name in X])
 
     # Declared categories stay so even where every cell, or every training cell, is a number.
     options = reading_options(arguments)
@@ -54,10 +55,13 @@ def read_training_table(
     X = X.astype(dict.fromkeys(texts, "category"))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ColumnWarning)  # fitting warns of any that stay
-        encoder = TableEncoder.fit(X, names=X.columns)
-    unused = [column.name for column in encoder.columns if not column.feature_names]
-    left_out |= {name: "dates" if name in dates else "identifiers or free text" for name in unused}
-    X = X.drop(columns=unused)
+        encoder = TableEncoder.fit(X, y=y.cat.codes.to_numpy(int), names=X.columns)
+    unused = {column.name: column.left_out for column in encoder.columns if column.left_out}
+    left_out |= unused
+    X = X.drop(columns=list(unused))
+    if lost := [name for name in kept if name not in X]:
+        reason = left_out.get(lost[0], "the target")
+        raise ValueError(f"--keep cannot keep {lost[0]!r} ({reason}). It is for numbers and dates.")
     path = user_path(arguments.table)
     record = {
         "source": path.name,
@@ -65,20 +69,21 @@ def read_training_table(
         "options": options,
         "columns": columns,
         "target": y.name,
+        "above": arguments.above,
         "rows": len(y),
         "unlabelled_rows": unlabelled,
-        "classes": list(zip(map(str, labels), np.bincount(codes).tolist(), strict=True)),
+        "classes": [(str(label), n) for label, n in y.value_counts(sort=False).items()],
         "features": list(X.columns),
         "categories": [
             (column.name, X[column.name].nunique())
             for column in encoder.columns
-            if isinstance(column, CategoryColumn) and column.categories
+            if isinstance(column, CategoryColumn) and not column.left_out
         ],
         "gaps": [(name, int(count)) for name, count in X.isna().sum().items() if count],
         "units": column_units(X),
         "left_out": list(left_out.items()),
     }
-    return X, pd.Series(labels[codes], index=X.index, name=y.name), record
+    return X, y, record
 
 
 def _read(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, list[str]]:
@@ -122,25 +127,3 @@ def _choose_column(columns: list[str], wanted: str, flag: str) -> str:
 
 def _dropped(columns: list[str], wanted: list[str]) -> list[str]:
     return [_choose_column(columns, name, "--drop") for name in wanted]
-
-
-def _commonest_spellings(y: pd.Series) -> pd.Series:
-    commonest: dict[str, Any] = {}
-    counts = y.value_counts()
-    return y.map({label: commonest.setdefault(loose(str(label)), label) for label in counts.index})
-
-
-def _classes(y: pd.Series) -> tuple[Any, Any]:
-    try:
-        labels, codes = encode_labels(y.to_numpy())
-    except ValueError as error:
-        raise ValueError(
-            f"cannot learn the column {y.name!r} (y): {error} Or set --target to another column."
-        ) from None
-    if len({loose(str(label)) for label in labels}) < len(labels):
-        warnings.warn(
-            "Labels that differ only in letter case or spaces count as separate classes: "
-            f"{listing(map(repr, labels.tolist()))}. To join them, add --merge-labels.",
-            stacklevel=2,
-        )
-    return labels, codes

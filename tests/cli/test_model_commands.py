@@ -80,7 +80,9 @@ def test_fit_says_what_it_read_and_saves_the_model_of_all_rows(run):
 def test_held_out_aucs_are_those_of_models_that_never_saw_the_rows(run, name):
     out = run("fit", name, "--out", "m.json", "--seed", 3, *SMALL).out
     X, y = deapx.load_dataset(name)
-    train, test = validation_split(y.to_numpy(), 0.25, np.random.default_rng(3))
+    groups = deapx.data.copy_groups(X, y.to_numpy())  # iris has one flower twice
+    train, test = validation_split(y.to_numpy(), 0.25, np.random.default_rng(3), groups)
+    test = test[~X.duplicated().to_numpy()[test]]
     twins = {
         "model": deapx.GPClassifier(population_size=40, generations=4, random_state=3),
         "logistic": make_pipeline(StandardScaler(), LogisticRegression()),
@@ -121,8 +123,8 @@ def test_tiny_classes_still_give_a_model(run, labels, remark):
 def test_a_number_is_a_name_before_it_is_a_position(run):
     table = write(pd.DataFrame({"a": range(20), "b": [0, 1] * 10, "c": 1.5, "0": [3, 4] * 10}))
     for target, name in [("0", "0"), ("1", "b"), ("-1", "0")]:
-        run("fit", table, "--header", "True", "--target", target, "--out", target + "m", *SMALL)
-        assert record(target + "m")["table"]["target"] == name
+        run("fit", table, "--header", "True", "--target", target, "--out", name, *SMALL)
+        assert record(name)["table"]["target"] == name
 
 
 def test_a_dropped_column_cannot_stop_the_reading(run, refused):
