@@ -4,6 +4,7 @@ import io
 import os
 import select
 import sys
+from typing import Any
 
 
 def say(text: str = "") -> None:
@@ -21,7 +22,8 @@ def write_data(text: str) -> None:
         return
     sys.stdout.flush()
     # An unbuffered stream may take only part of a write, and the text layer would drop the rest.
-    stream, rest = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), memoryview(text.encode())
+    stream: Any = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
+    rest = memoryview(text.encode())
     while rest:
         written = stream.write(rest)
         if written is None:  # a non-blocking pipe is full
