@@ -1,5 +1,6 @@
 """How a column of text becomes features."""
 
+import datetime
 import re
 import unicodedata
 import warnings
@@ -11,11 +12,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from deapx.arrays import Floats, Positions
+from deapx.data.effects import LEAST_ROWS, category_effects, held_out_effects, telling_classes
 from deapx.data.names import loose
 from deapx.data.reading.options import GAP_MARKERS
 from deapx.wording import counted, listing
 
 MAX_CATEGORIES = 30
+_FEW_ROWS, _LARGE_SHARE = 50, 0.05
 #: The category of a missing or blank cell.
 MISSING_CATEGORY = "(missing)"
 _YEAR, _DAY = r"[12]\d{3}", r"\d\d?"  # or month
@@ -30,11 +33,18 @@ class ColumnWarning(UserWarning):
 
 
 @dataclass(frozen=True)
+class _Encoded:
+    """A training cell that carries its features, which its category alone does not give."""
+
+    features: tuple[float, ...]
+
+
+@dataclass(frozen=True)
 class CategoryColumn:
     """A column of categories, with a feature ``name=category`` of 0 or 1 for each one kept.
 
-    Any other category, such as one that training never saw, has 0 in all of them. Of just two
-    categories only the second is kept, and of dates, identifiers or free text none.
+    Of just two categories only the second is kept, and of dates, identifiers or free text none.
+    Over 30 categories that differ in their labels give the feature ``name=(effect)``.
 
     A cell belongs to the category that is spelt as it is, or else to the only one that differs in
     letter case, or else to the only one of equal value: ``1.0``, ``01`` and ``true`` are all 1.
@@ -46,12 +56,20 @@ class CategoryColumn:
     categories : tuple of str
         The categories that have a feature.
     others : tuple of str
-        Categories from training that have none: the first of two, or pooled ones that could be
-        mistaken for one that was kept.
+        Categories from training that have none: the first of two, those with only an effect, or
+        pooled ones that could be mistaken for one that was kept.
     is_complete : bool
-        Whether those are all that training saw. If so, a new one draws a `ColumnWarning`.
+        Whether those are all that training saw.
     left_out : str
         Why the column gives no feature, or else empty.
+    shares : tuple of float
+        The features of an unknown cell: each category's share of the training rows. If empty
+        they are 0, as for the pooled categories.
+    pooled : float
+        The share of training rows whose category was not kept. Twice as many unknown cells draw a
+        `ColumnWarning`.
+    effects : tuple
+        Pairs of a class's position, and how far each of `known` moves that class's log-odds.
     """
 
     name: str
@@ -59,39 +77,77 @@ class CategoryColumn:
     others: tuple[str, ...] = ()
     is_complete: bool = False
     left_out: str = ""
+    shares: tuple[float, ...] = ()
+    pooled: float = 1.0
+    effects: tuple[tuple[int, tuple[float, ...]], ...] = ()
 
     @classmethod
-    def fit(cls, name: str, cells: Any) -> Self:
-        """Learn the column from its training cells."""
+    def fit(cls, name: str, cells: Any, y: Positions | None = None) -> Self:
+        """Learn the column from its training cells, and their classes if they are given."""
+        if holds_dates(cells):
+            _warn(name, "holds dates, which new rows will not repeat, and is left out")
+            return cls(name, (), left_out="dates")
         codes, texts = _read_texts(cells)
         counts = pd.Series(np.bincount(codes, minlength=len(texts))).groupby(texts).sum()
         counts = counts[counts > 0]
         known = counts.drop(MISSING_CATEGORY, errors="ignore")
-        if len(known) > MAX_CATEGORIES:
+        if len(known) > MAX_CATEGORIES and not _is_declared(cells):
             _refuse_spoilt_numbers(name, known)
-        left_out = ""
-        if holds_dates(cells):
-            left_out = "dates"
-            what = "holds dates, which new rows will not repeat, and is left out"
-            counts = counts[:0]
-        elif len(known) > 10 and len(known) > known.sum() / 2:
-            left_out = "identifiers or free text"
-            what = "looks like identifiers or free text, and is left out"
-            counts = counts[:0]
-        elif len(counts) > MAX_CATEGORIES:
-            what = f"keeps its {MAX_CATEGORIES} commonest categories, and pools the rest"
-            counts = counts.nlargest(MAX_CATEGORIES).sort_index()
+        if len(known) > 10 and len(known) > known.sum() / 2:
+            _warn(name, "looks like identifiers or free text, and is left out")
+            return cls(name, (), left_out="identifiers or free text")
+
+        # A category of one row can teach nothing, and may be a name or a private remark.
+        is_kept = (counts > 1) | (counts.index == MISSING_CATEGORY) | (len(codes) < _FEW_ROWS)
+        if is_kept.sum() > MAX_CATEGORIES:
+            return cls._fit_many(name, counts, counts.index.get_indexer(texts)[codes], y)
+        values = pd.Index([category_value(text) for text in counts.index], dtype=object)
+        kept = counts[values.isin(values[is_kept])]
+        _warn_of_lookalikes(name, kept.index)
+        first = int(len(kept) == 2)
+        return cls(
+            name,
+            tuple(kept.index[first:]),
+            tuple(kept.index[:first]),
+            len(kept) == len(counts),
+            shares=_shares(kept.iloc[first:], len(codes)),
+            pooled=float(1 - kept.sum() / len(codes)),
+        )
+
+    @classmethod
+    def _fit_many(cls, name: str, counts: Any, positions: Positions, y: Positions | None) -> Self:
+        """``positions`` has the place in ``counts`` of each row's category."""
+        kept = counts[counts >= LEAST_ROWS]
+        found = kept.index.get_indexer(counts.index)[positions]
+        if y is not None and (classes := telling_classes(found, y)):
+            # A large category keeps a feature of its own, so that it can interact with others.
+            is_large = kept >= _LARGE_SHARE * len(y)
+            large, small = kept[is_large], kept[~is_large]
+            order = large.index.append(small.index)
+            found, shares = order.get_indexer(counts.index)[positions], _shares(large, len(y))
+            effects = tuple(
+                (code, tuple(category_effects(found, y == code, len(order)).tolist()))
+                for code in classes
+            )
         else:
-            _warn_of_lookalikes(name, known.index)
-            first = int(len(counts) == 2)
-            return cls(name, tuple(counts.index[first:]), tuple(counts.index[:first]), True)
-        message = f"Column {name!r} has {len(known):,} different values. It {what}."
-        warnings.warn(message, ColumnWarning, stacklevel=2)
-        kept = tuple(counts.index)
-        values = set(map(category_value, kept))
-        pooled = known.index.difference(kept) if kept else ()
-        alike = tuple(text for text in pooled if category_value(text) in values)
-        return cls(name, kept, alike, left_out=left_out)
+            _warn(
+                name,
+                f"has {len(counts):,} different values. It keeps its {MAX_CATEGORIES} commonest "
+                "categories, and pools the rest"
+                + ("" if y is None else ", since their labels differ no more than by chance"),
+            )
+            large = kept = counts.nlargest(MAX_CATEGORIES).sort_index()
+            small, shares, effects = kept.iloc[:0], (), ()
+        values = set(map(category_value, kept.index))
+        alike = [t for t in counts.index.difference(kept.index) if category_value(t) in values]
+        return cls(
+            name,
+            tuple(large.index),
+            (*small.index, *alike),
+            shares=shares,
+            pooled=float(1 - kept.sum() / len(positions)),
+            effects=tuple((code, each + (0.0,) * len(alike)) for code, each in effects),
+        )
 
     @property
     def known(self) -> tuple[str, ...]:
@@ -101,42 +157,64 @@ class CategoryColumn:
     @property
     def feature_names(self) -> list[str]:
         """The name of each feature."""
-        return [f"{self.name}={category}" for category in self.categories]
+        is_plain = [code for code, _ in self.effects] == [1]
+        effects = ["(effect)" if is_plain else f"(effect {code})" for code, _ in self.effects]
+        return [f"{self.name}={category}" for category in (*self.categories, *effects)]
+
+    @property
+    def lookup(self) -> Floats:
+        """The features of each of `known`, a row each, and lastly those of an unknown cell."""
+        indicators = np.eye(len(self.known) + 1, len(self.categories))
+        indicators[-1] = self.shares or 0
+        return np.column_stack([indicators, *((*each, 0) for _, each in self.effects)])
 
     def transform(self, cells: Any) -> Floats:
-        """Return the features, as a (rows, categories) array."""
-        if not self.categories:
+        """Return the features, as a (rows, features) array."""
+        if not self.feature_names:
             return np.empty((len(cells), 0))
+        if isinstance(next(iter(cells)), _Encoded):
+            return np.array([cell.features for cell in np.asarray(cells)])
         codes, texts = _read_texts(cells)
         found = np.array(match_categories(texts.tolist(), self.known))[codes]
-        # Loading a model tries it on a lone gap, which must pass in silence.
-        if self.is_complete and (found < 0).any():
-            self._warn_of_new(pd.Series(texts[codes[found < 0]]).value_counts())
-        return np.asarray(found[:, None] == np.arange(len(self.categories)), dtype=np.float64)
+        if (found < 0).any():
+            self._warn_of_new(pd.Series(texts[codes[found < 0]]).value_counts(), len(codes))
+        return self.lookup[found]
 
-    def _warn_of_new(self, counts: Any) -> None:
-        if MISSING_CATEGORY in counts and (
-            markers := [text for text in self.known if text in GAP_MARKERS]
-        ):
-            message = (
-                f"Column {self.name!r} has gaps, where training had none but had the category "
-                f"{markers[0]!r}. If a file's {markers[0]!r} was read as a gap, list the column "
-                "in the verbatim option."
-            )
-            warnings.warn(message, ColumnWarning, stacklevel=3)
+    def for_training(self, cells: Any, y: Positions, groups: Positions) -> NDArray[Any]:
+        """Return cells for `transform` whose effects owe nothing to their own row's label."""
+        codes, texts = _read_texts(cells)
+        found = np.array(match_categories(texts.tolist(), self.known))[codes]
+        features = self.lookup[found]
+        for position, (code, _) in enumerate(self.effects, len(self.categories)):
+            features[:, position] = held_out_effects(found, y == code, groups)
+        # The first row of each kind stands for the rest, which spares an object a row.
+        kinds = pd.util.hash_pandas_object(pd.DataFrame(features), index=False).to_numpy()
+        _, first, kinds = np.unique(kinds, return_index=True, return_inverse=True)
+        return np.array([_Encoded(tuple(row)) for row in features[first].tolist()])[kinds]
+
+    def _warn_of_new(self, counts: Any, n_rows: int) -> None:
+        outcome = " They count as an average row." if self.shares or self.effects else ""
+        if not self.is_complete and counts.sum() <= 2 * self.pooled * n_rows:
+            return
+        if MISSING_CATEGORY in counts:
+            what = f"has gaps in {counted(int(counts[MISSING_CATEGORY]), 'row')}, unlike training."
+            if markers := [text for text in self.known if text in GAP_MARKERS]:
+                what += (
+                    f" If a file's category {markers[0]!r} was read as a gap, list the column in "
+                    "the verbatim option."
+                )
+            _warn(self.name, f"{what}{outcome}".removesuffix("."))
         counts = counts.drop(MISSING_CATEGORY, errors="ignore")
         if rows := int(counts.sum()):
             listed = listing(repr(text[:60]) for text in counts.index)
-            message = (
-                f"Column {self.name!r} has categories that training never saw, in "
-                f"{counted(rows, 'row')}: {listed}."
-            )
-            warnings.warn(message, ColumnWarning, stacklevel=3)
+            seen = "never saw" if self.is_complete else "never saw or pooled"
+            what = f"has categories that training {seen}, in {counted(rows, 'row')}: {listed}."
+            _warn(self.name, f"{what}{outcome}".removesuffix("."))
 
 
 def holds_categories(cells: Any) -> bool:
-    """Whether cells are declared categorical, or hold text that is not all numbers."""
-    if isinstance(cells.dtype, pd.CategoricalDtype):
+    """Whether cells are declared categorical, or hold dates or text that is not all numbers."""
+    if _is_declared(cells) or holds_dates(cells):
         return True
     if cells.dtype.kind not in "OUST":
         return False
@@ -149,13 +227,16 @@ def holds_categories(cells: Any) -> bool:
 
 
 def holds_dates(cells: Any) -> bool:
-    """Whether cells are text that spells dates, and were not declared categorical."""
-    if cells.dtype.kind not in "OUST" or isinstance(cells.dtype, pd.CategoricalDtype):
-        return False
-    texts = (
-        text for text in map(category_text, cells[~pd.isna(cells)]) if text != MISSING_CATEGORY
+    """Whether cells are dates or text that spells them, and were not declared categorical."""
+    if cells.dtype.kind not in "OUST" or _is_declared(cells):
+        return bool(cells.dtype.kind == "M")
+    cells = np.asarray(cells, dtype=object)
+    are_dates = (
+        isinstance(cell, datetime.date | np.datetime64 | pd.Period) or bool(_DATE.fullmatch(text))
+        for cell in cells[~pd.isna(cells)]
+        if (text := category_text(cell)) != MISSING_CATEGORY
     )
-    return bool(_DATE.fullmatch(next(texts, ""))) and all(map(_DATE.fullmatch, texts))
+    return next(are_dates, False) and all(are_dates)
 
 
 def category_text(cell: Any) -> str:
@@ -189,6 +270,18 @@ def match_categories(texts: list[str], known: tuple[str, ...]) -> list[int]:
     return [found[text] for text in texts]
 
 
+def _is_declared(cells: Any) -> bool:
+    return str(cells.dtype).startswith(("category", "dictionary"))  # the second is Arrow's
+
+
+def _shares(counts: Any, n_rows: int) -> tuple[float, ...]:
+    return tuple(round(count / n_rows, 2) for count in counts.tolist())
+
+
+def _warn(name: str, what: str) -> None:
+    warnings.warn(f"Column {name!r} {what}.", ColumnWarning, stacklevel=3)
+
+
 def _read_texts(cells: Any) -> tuple[Positions, NDArray[Any]]:
     """Each cell's position among the distinct cells, and the categories of those."""
     codes, distinct = pd.factorize(np.asarray(cells, dtype=object))
@@ -200,11 +293,9 @@ def _warn_of_lookalikes(name: str, categories: Any) -> None:
     """Such categories may be typing errors, or codes like ``a`` and ``A``: only the user knows."""
     alike = categories[categories.map(loose).duplicated(keep=False)]
     if len(alike):
-        message = (
-            f"Column {name!r} has categories that differ only in letter case or spaces, and count "
-            f"as separate: {listing(repr(text[:60]) for text in alike)}."
-        )
-        warnings.warn(message, ColumnWarning, stacklevel=3)
+        listed = listing(repr(text[:60]) for text in alike)
+        what = "has categories that differ only in letter case or spaces, and count as separate"
+        _warn(name, f"{what}: {listed}")
 
 
 def _refuse_spoilt_numbers(name: str, counts: Any) -> None:

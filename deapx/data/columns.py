@@ -1,5 +1,6 @@
 """How one column of a table becomes a feature."""
 
+import math
 import sys
 import warnings
 from dataclasses import dataclass
@@ -8,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from deapx.arrays import Floats
-from deapx.data.categories import ColumnWarning
+from deapx.arrays import Floats, Positions
+from deapx.data.categories import MISSING_CATEGORY, ColumnWarning
+from deapx.data.effects import FALSE_ALARMS, gaps_tell
 from deapx.data.identifiers import IDENTIFIERS, holds_identifiers
 from deapx.data.scaling import UNSCALED, fit_scaling
 
@@ -23,11 +25,13 @@ class NumberColumn:
     name : str
         The column's name, which is also its feature's.
     fill : float
-        What stands in for a missing value: the training median, or 0 if all were missing.
+        What stands in for a missing value: the training median, rounded, or 0 if all were missing.
     center, spread : float
         The feature is ``(value - center) / spread``.
     left_out : str
         Why the column gives no feature, or else empty.
+    marks_gaps : bool
+        Whether a second feature, ``name=(missing)``, is 1 where the value is missing.
     """
 
     name: str
@@ -35,29 +39,45 @@ class NumberColumn:
     center: float = 0.0
     spread: float = 1.0
     left_out: str = ""
+    marks_gaps: bool = False
 
     @classmethod
-    def fit(cls, name: str, cells: Any, table: Any, *, scale: str | None = None) -> Self:
-        """Learn the column from its training cells, an array or a Series out of ``table``."""
+    def fit(
+        cls,
+        name: str,
+        cells: Any,
+        *,
+        scale: str | None = None,
+        table: Any = None,
+        y: Positions | None = None,
+        level: float = FALSE_ALARMS,
+    ) -> Self:
+        """Learn the column from its training cells, given as an array or a Series.
+
+        Given the ``table`` that they are from, identifiers are left out. Given their classes,
+        gaps that differ in them at this significance ``level`` are marked.
+        """
         values = _read_numbers(name, cells)
-        known = np.sort(values[~np.isnan(values)])
+        is_gap = np.isnan(values)
+        known = np.sort(values[~is_gap])
         if not len(known):
             return cls(name, 0.0)
-        if table.shape[1] > 1 and holds_identifiers(name, known, cells, table):
+        if table is not None and holds_identifiers(name, known, cells, table):
             message = (
                 f"Column {name!r} looks like a row counter or identifiers, and is left out. If it "
-                "is a measurement, declare it with deapx.data.keep_columns, or --keep."
+                f"is a measurement, pass deapx.data.keep_columns(X, [{name!r}]), or use the keep "
+                "option of a command or a study."
             )
             warnings.warn(message, ColumnWarning, stacklevel=2)
             return cls(name, 0.0, left_out=IDENTIFIERS)
-        # Halving first, unlike np.median, cannot overflow.
-        median = known[(len(known) - 1) // 2] / 2 + known[len(known) // 2] / 2
-        return cls(name, float(median), *fit_scaling(known, scale))
+        marks_gaps = y is not None and len(known) < len(values) and gaps_tell(is_gap, y, level)
+        return cls(name, _rounded_median(known), *fit_scaling(known, scale), marks_gaps=marks_gaps)
 
     @property
     def feature_names(self) -> list[str]:
-        """The name of the one feature."""
-        return [] if self.left_out else [self.name]
+        """The name of each feature."""
+        names = [self.name, f"{self.name}={MISSING_CATEGORY}"]
+        return [] if self.left_out else names[: 1 + self.marks_gaps]
 
     @property
     def is_scaled(self) -> bool:
@@ -65,14 +85,26 @@ class NumberColumn:
         return (self.center, self.spread) != UNSCALED
 
     def transform(self, cells: Any) -> Floats:
-        """Return the feature, which is finite in every row."""
+        """Return the feature, which is finite in every row, or with ``marks_gaps`` both."""
         values = _read_numbers(self.name, cells)
-        values = np.where(np.isnan(values), self.fill, values)
-        if not self.is_scaled:
-            return values
-        with np.errstate(over="ignore"):
-            scaled = (values - self.center) / self.spread
-        return scaled.clip(-sys.float_info.max, sys.float_info.max)
+        is_gap = np.isnan(values)
+        values = np.where(is_gap, self.fill, values)
+        if self.is_scaled:
+            with np.errstate(over="ignore"):
+                scaled = (values - self.center) / self.spread
+            values = scaled.clip(-sys.float_info.max, sys.float_info.max)
+        return np.column_stack([values, is_gap]) if self.marks_gaps else values
+
+
+def _rounded_median(ordered: Floats) -> float:
+    """The median, to three digits of the spread if it would otherwise be one row's exact value."""
+    count = len(ordered)
+    # Halving first, unlike np.median, cannot overflow.
+    median = float(ordered[(count - 1) // 2] / 2 + ordered[count // 2] / 2)
+    spread = ordered[3 * count // 4] / 2 - ordered[count // 4] / 2 or abs(median)
+    if np.count_nonzero(ordered == median) != 1 or not 0 < spread < 1e300:
+        return median
+    return round(median, 2 - math.floor(math.log10(spread)))
 
 
 def _read_numbers(name: str, cells: Any) -> Floats:

@@ -6,28 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_array
 
-from deapx.arrays import Floats
-from deapx.checks import check_choice
+from deapx.arrays import Floats, Positions
+from deapx.checks import check_choice, check_one_label_a_row
 from deapx.data.categories import CategoryColumn, holds_categories
 from deapx.data.columns import NumberColumn
+from deapx.data.copies import copy_groups
+from deapx.data.effects import FALSE_ALARMS
+from deapx.data.frames import check_table
 from deapx.data.scaling import SCALES, UNSCALED
-
-
-def check_table(X: Any) -> Any:
-    """Return ``X`` as a DataFrame or a 2-D array, with its cells as they are.
-
-    Empty, sparse and one-dimensional input is refused.
-    """
-    is_table = isinstance(X, pd.DataFrame) or (
-        type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf"
-    )
-    if is_table and X.size:
-        return X
-    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
-        X = np.array(X, dtype=object)  # or NumPy would turn the numbers and NaN into text
-    return check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
 
 
 @dataclass(frozen=True)
@@ -46,7 +33,13 @@ class TableEncoder:
 
     @classmethod
     def fit(
-        cls, X: Any, *, y: Any = None, names: Iterable[str] | None = None, scale: str | None = None
+        cls,
+        X: Any,
+        *,
+        y: Positions | None = None,
+        names: Iterable[str] | None = None,
+        scale: str | None = None,
+        keep_numbers: bool = False,
     ) -> Self:
         """Learn an encoder from training rows.
 
@@ -56,11 +49,14 @@ class TableEncoder:
             A DataFrame or a 2-D array-like of numbers, booleans and text.
             NaN, None and ``pandas.NA`` are missing.
         y
-            Each row's class, as a position from 0.
+            Each row's class, as a position from 0. Without it no gaps are marked, and no
+            category has an effect. With it, pass the training rows through `for_training`.
         names
             A name for each column; by default ``x0``, ``x1`` and so on.
         scale
             ``"auto"``, ``"standard"`` or None, as for `fit_scaling`.
+        keep_numbers
+            Whether to keep columns of numbers that look like identifiers.
         """
         check_choice("scale", scale, SCALES)
         table = check_table(X)
@@ -68,19 +64,48 @@ class TableEncoder:
         names = [f"x{position}" for position in range(width)] if names is None else list(names)
         if len(names) != width:
             raise ValueError(f"X has {width} columns but names has {len(names)}: give one each.")
+        level = FALSE_ALARMS
+        if y is not None:
+            y = np.asarray(y, dtype=np.intp)
+            check_one_label_a_row(len(table), len(y))
+            # Among many columns with gaps, some would pass the test by chance.
+            level *= 3 / max(np.count_nonzero(np.asarray(pd.isna(table)).any(axis=0)), 3)
+        context = None if keep_numbers else table
         encoder = cls(
             tuple(
-                CategoryColumn.fit(str(name), cells)
+                CategoryColumn.fit(name, cells, y)
                 if holds_categories(cells)
-                else NumberColumn.fit(str(name), cells, table, scale=scale)
-                for name, cells in zip(names, _columns_of(table), strict=True)
+                else NumberColumn.fit(name, cells, scale=scale, table=context, y=y, level=level)
+                for name, cells in zip(map(str, names), _columns_of(table), strict=True)
             )
         )
         if not encoder.feature_names:
             raise ValueError(
-                "X has only identifiers, dates or free text. Give it columns to learn from."
+                "X has only identifiers, dates or free text. Give it columns to learn from, or "
+                "declare measurements with deapx.data.keep_columns."
             )
         return encoder
+
+    def for_training(self, X: Any, y: Positions) -> Any:
+        """Return the training table, for `transform` to give each row effects learnt without it.
+
+        A category's effect holds the labels of its training rows, and a model that learnt from
+        it as it is would trust it too far. A table without effects is returned itself.
+        """
+        table = check_table(X)
+        with_effects = {
+            position: column
+            for position, column in enumerate(self.columns)
+            if isinstance(column, CategoryColumn) and column.effects
+        }
+        if not with_effects:
+            return table
+        groups = copy_groups(table, y := np.asarray(y))
+        groups = np.arange(len(y)) if groups is None else groups
+        frame = pd.DataFrame(table).copy(deep=False)
+        for position, column in with_effects.items():
+            frame.isetitem(position, column.for_training(frame.iloc[:, position], y, groups))
+        return frame
 
     @property
     def feature_names(self) -> list[str]:
@@ -91,9 +116,11 @@ class TableEncoder:
     def scaling(self) -> list[tuple[float, float]]:
         """The ``(center, spread)`` of each column of the matrix."""
         return [
-            (column.center, column.spread) if isinstance(column, NumberColumn) else UNSCALED
+            (column.center, column.spread)
+            if isinstance(column, NumberColumn) and name == column.name
+            else UNSCALED
             for column in self.columns
-            for _ in column.feature_names
+            for name in column.feature_names
         ]
 
     def transform(self, X: Any) -> Floats:
@@ -112,7 +139,7 @@ class TableEncoder:
             isinstance(table, np.ndarray)
             and table.dtype == np.float64
             and all(
-                isinstance(c, NumberColumn) and not (c.is_scaled or c.left_out)
+                isinstance(c, NumberColumn) and not (c.is_scaled or c.left_out or c.marks_gaps)
                 for c in self.columns
             )
             and np.isfinite(table).all()

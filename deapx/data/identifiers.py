@@ -4,6 +4,7 @@ In a file that is sorted by class, a row counter predicts every label and nothin
 The values alone cannot tell a counter from a dose of 1, 2, 3, so the column's name counts too.
 """
 
+import math
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -12,12 +13,15 @@ import numpy as np
 import pandas as pd
 
 from deapx.arrays import Floats
+from deapx.data.categories import holds_categories
+from deapx.data.frames import check_table
 from deapx.data.names import find_column
 
 IDENTIFIERS = "identifiers"
 _FEW, _MANY = 10, 30  # different values
-# Measurements that lie this close would have had about this many ties.
+# If measurements that lie so close would have had this many ties, the lack of them is no chance.
 _TELLING_TIES = 6
+_LEAST_SHARE = 0.3  # of different values among the rows
 _YEARS = (1800, 2100)
 _ENTITY = (
     "patient|subject|participant|respondent|person|student|customer|client|user|member|employee|"
@@ -26,10 +30,9 @@ _ENTITY = (
 # These are matched with a name's words, in lower case and with one space between them.
 _SURE_NAME = re.compile(
     rf"id .*|(.* )?(id|uid|identifier|mrn)( \d+)?|({_ENTITY}) ?(id|no|nr|num|number|key|index|code)"
+    r"|rownames|unnamed 0"
 )
-_LIKELY_NAME = re.compile(
-    rf"(.* )?(no|nr|number|key|code|ref|idx|seqn?|{_ENTITY})|index|rownames|unnamed \d+|[a-z]id|"
-)
+_LIKELY_NAME = re.compile(rf"(.* )?(no|nr|number|key|code|ref|idx|seqn?|{_ENTITY})|index|[a-z]id|")
 _MEASURE_NAME = re.compile(
     r"\b(dos(e|age|is)|year|yr|age|price|cost|amount|income|salary|balance|value|score|rank|count|"
     r"total|size|weight|mass|height|length|width|depth|distance|area|volume|level|rate|speed|"
@@ -38,15 +41,18 @@ _MEASURE_NAME = re.compile(
 )
 
 
-def keep_columns(X: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+def keep_columns(X: Any, names: Iterable[str]) -> pd.DataFrame:
     """Return ``X`` with these columns declared, so that none is taken for a counter or for dates.
 
     Numbers get pandas' type ``"Float64"``, which marks a measurement, and any other column
     ``"category"``. Unlike an option, a type stays with the table through splits and pipelines.
+    Columns without names are ``x0``, ``x1`` and so on.
     """
-    columns = [label for label in X if isinstance(label, str)]
-    found = [name if name in X else find_column(columns, name, "keep") for name in names]
-    return X.astype({n: "Float64" if X[n].dtype.kind in "biuf" else "category" for n in found})
+    frame = pd.DataFrame(check_table(X))
+    labels = {label if isinstance(label, str) else f"x{n}": label for n, label in enumerate(frame)}
+    wanted = [names] if isinstance(names, str) else names
+    found = [labels[find_column(list(labels), name, "keep")] for name in wanted]
+    return frame.astype({n: "category" if holds_categories(frame[n]) else "Float64" for n in found})
 
 
 def holds_identifiers(name: str, ordered: Floats, cells: Any, table: Any) -> bool:
@@ -60,28 +66,24 @@ def holds_identifiers(name: str, ordered: Floats, cells: Any, table: Any) -> boo
     words, share = words.casefold(), len(values) / len(ordered)
     if _SURE_NAME.fullmatch(words):
         return share > 0.5 or len(values) > _MANY
-    if _MEASURE_NAME.search(words) or share < 0.1:
+    if _MEASURE_NAME.search(words) or share < _LEAST_SHARE or table.shape[1] == 1:
         return False
-    is_likely = bool(_LIKELY_NAME.fullmatch(words))
-    if is_likely and share > 0.9 and values[0] >= 10_000:
-        return True
-    if not _is_numbering(values, is_likely, pd.Index(cells).is_monotonic_increasing):
-        return False
+    steps, is_sorted = np.diff(values.astype(np.int64)), pd.Index(cells).is_monotonic_increasing
+    ties = len(values) / (3 * np.median(steps))  # as many as random draws would have
+    if _LIKELY_NAME.fullmatch(words):
+        if share > 0.9 and values[0] >= 10_000:
+            return True
+        is_numbering = ties >= 2 or is_sorted
+    elif np.gcd.reduce(steps) >= 5 or _YEARS[0] <= values[0] <= values[-1] <= _YEARS[1]:
+        return False  # round steps are a design's; smaller ones are left by taking every nth row
+    else:
+        is_long = len(f"{values[0]:.0f}") == len(f"{values[-1]:.0f}") >= (6 if is_sorted else 8)
+        is_dense = steps.max() == 1 or ties >= _TELLING_TIES + math.log(table.shape[1])
+        is_numbering = is_long or is_dense
     # A few may have been entered twice, and a resampled table repeats whole rows.
-    return share > 0.98 or _ties_are_copies(cells, table)
-
-
-def _is_numbering(values: Floats, is_likely: bool, is_sorted: bool) -> bool:
-    """Whether distinct whole numbers look handed out in turn, given that none was used twice."""
-    steps = np.diff(values.astype(np.int64))
-    ties = len(values) / (3 * np.median(steps))
-    if is_likely:
-        return bool(ties >= 2 or is_sorted)
-    if np.gcd.reduce(steps) > 1 or _YEARS[0] <= values[0] <= values[-1] <= _YEARS[1]:
-        return False
-    digits = len(str(int(values[0])))
-    is_long = digits == len(str(int(values[-1]))) >= (6 if is_sorted else 8)
-    return bool(ties >= _TELLING_TIES or is_long)
+    return bool(is_numbering) and (
+        len(ordered) - len(values) <= ties / 20 or _ties_are_copies(cells, table)
+    )
 
 
 def _ties_are_copies(cells: Any, table: Any) -> bool:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,9 +15,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_one_label_a_row
 from deapx.data import TableEncoder, check_table
-from deapx.estimator.classes import encode_labels
+from deapx.estimator.classes import declare_classes, encode_labels
 from deapx.estimator.seeds import RandomState, draw_seed
 from deapx.metrics.labels import row_weights
+
+# How many fits are under way, one within another, as a member's is within its ensemble's.
+_DEPTH = ContextVar("depth", default=0)
 
 
 class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -47,7 +51,8 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         X : DataFrame or array-like of shape (rows, columns)
             Numbers, booleans and text categories, any of which may be missing.
         y : array-like of shape (rows,)
-            Labels of two or more classes: strings, whole numbers or booleans.
+            Labels of two or more classes: strings, whole numbers or booleans. A pandas
+            Categorical declares that many numbers, or labels spelt alike, are meant as classes.
         """
         with self._all_or_nothing():
             table, codes, _ = self._read_training(X, y)
@@ -56,13 +61,15 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
-        before = vars(self).copy()
+        before, token = vars(self).copy(), _DEPTH.set(_DEPTH.get() + 1)
         try:
             yield
         except BaseException:
             # An old model behind a new encoder would predict nonsense without complaint.
             self.__dict__ = before
             raise
+        finally:
+            _DEPTH.reset(token)
 
     def _read_training(
         self,
@@ -77,8 +84,10 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         With ``reset`` the columns and classes are learnt. Otherwise they must be the fitted ones.
         """
         table = check_table(X)
-        validate_data(self, X, y, reset=reset, skip_check_array=True)
-        classes, codes = encode_labels(y)
+        validate_data(self, table, y, reset=reset, skip_check_array=True)
+        # A member gets its owner's matrix and codes, which were judged with their names and types.
+        is_member = _DEPTH.get() > 1 and isinstance(X, np.ndarray)
+        classes, codes = encode_labels(declare_classes(y) if is_member else y)
         check_one_label_a_row(len(table), len(codes))
         weights = None if sample_weight is None else row_weights(sample_weight, len(codes))
         if weights is not None and not weights.all():
@@ -88,14 +97,14 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
             names = getattr(self, "feature_names_in_", None)
             self.classes_, self.column_labels_ = classes, _labels_that_are_not_names(X)
             self.encoder_ = TableEncoder.fit(
-                table, y=codes, names=names, scale=self._encoder_scale()
+                table, y=codes, names=names, scale=self._encoder_scale(), keep_numbers=is_member
             )
         elif classes.tolist() != self.classes_.tolist():
             raise ValueError(
                 f"y has the classes {classes.tolist()}, but the model was fitted on "
                 f"{self.classes_.tolist()}. Pass rows of the same classes, or fit a new model."
             )
-        return table, codes, weights
+        return self.encoder_.for_training(table, codes), codes, weights
 
     def _encoder_scale(self) -> str | None:
         """How the encoder is to center and scale columns."""
@@ -122,7 +131,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Check rows against the training table, and return the numbers that the model sees."""
         check_is_fitted(self)
         table = check_table(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        validate_data(self, table, reset=False, skip_check_array=True)
         known, given = self.column_labels_, _labels_that_are_not_names(X)
         if known and given and given != known and sorted(given) == sorted(known):
             raise ValueError("X must have its columns in the same order as in fit. Reorder them.")

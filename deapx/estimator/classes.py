@@ -3,6 +3,7 @@
 from numbers import Real
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
@@ -85,8 +86,12 @@ def encode_labels(y: ArrayLike) -> tuple[NDArray[Any], Positions]:
 
 
 def _is_declared(y: Any) -> bool:
-    dtype = y.dtypes.iloc[0] if isinstance(y, pd.DataFrame) else getattr(y, "dtype", None)
-    return isinstance(dtype, pd.CategoricalDtype)
+    if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+        return True
+    column = nw.from_native(y, pass_through=True, allow_series=True)
+    if isinstance(column, nw.DataFrame):
+        column = column[:, 0]
+    return isinstance(column, nw.Series) and column.dtype in (nw.Categorical, nw.Enum)
 
 
 def _refuse_unclear(values: list[Any], counts: Positions) -> None:

@@ -1,11 +1,11 @@
 """A model's encoder and trees as Python source that needs NumPy alone."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from deap import gp
 
-from deapx.data import TableEncoder
+from deapx.data import CategoryColumn, TableEncoder
 from deapx.data.categories import MISSING_CATEGORY, category_value, match_categories
 from deapx.data.columns import NumberColumn
 from deapx.trees.source import SourceWriter
@@ -28,7 +28,13 @@ def numbers(X, name, fill, center=0.0, spread=1.0):
     with np.errstate(over="ignore"):
         return np.nan_to_num((np.where(np.isnan(values), fill, values) - center) / spread)
 '''
-_INDICATOR = f'''
+_GAPS = '''
+def gaps(X, name):
+    """1 where a column's value is missing, and otherwise 0."""
+    cells = np.asarray(X[name], dtype=object)
+    return np.array([is_missing(cell) or np.isnan(float(cell)) for cell in cells], dtype=float)
+'''
+_CATEGORIES = f'''
 from unicodedata import normalize
 
 
@@ -42,12 +48,22 @@ def category_of(cell):
 
 {inspect.getsource(match_categories)}
 
-def indicator(X, name, category, *lookalikes):
-    """1 where a column holds this category, and otherwise 0."""
+def by_category(X, name, values, unknown):
+    """The value of each cell's category."""
     texts = [category_of(cell) for cell in np.asarray(X[name], dtype=object)]
-    return np.equal(match_categories(texts, (category, *lookalikes)), 0).astype(float)
+    return np.array([*values.values(), unknown])[match_categories(texts, tuple(values))]
 '''
-_RESERVED = ("numbers", "indicator", "names", "dict", "zip", "isinstance", "object", "hasattr")
+_RESERVED = (
+    "numbers",
+    "gaps",
+    "by_category",
+    "names",
+    "dict",
+    "zip",
+    "isinstance",
+    "object",
+    "hasattr",
+)
 
 
 def model_source(
@@ -64,17 +80,7 @@ def model_source(
     writer = SourceWriter(pset, _RESERVED)
     for tree in trees:
         writer.add(tree)
-    readers = []
-    for column in encoder.columns:
-        if isinstance(column, NumberColumn):
-            scaling = f", center={column.center}, spread={column.spread}" * column.is_scaled
-            readers.append((_NUMBERS, f"numbers(X, {column.name!r}, fill={column.fill}{scaling})"))
-        else:
-            for category in column.categories:
-                value = category_value(category)
-                alike = [c for c in column.known if c != category and category_value(c) == value]
-                texts = ", ".join(repr(str(text)) for text in (column.name, category, *alike))
-                readers.append((_INDICATOR, f"indicator(X, {texts})"))
+    readers = [reader for column in encoder.columns for reader in _readers(column)]
     used = [(variable, *readers[position]) for position, _, variable in writer.columns()]
     return writer.module(
         '"""Return the formula\'s values for a DataFrame, a dict of columns or a 2-D array."""',
@@ -85,3 +91,19 @@ def model_source(
         *(f"{variable} = {call}" for variable, _, call in used),
         helpers=[_IS_MISSING, *sorted({helper for _, helper, _ in used})],
     )
+
+
+def _readers(column: NumberColumn | CategoryColumn) -> Iterator[tuple[str, str]]:
+    """Yield a helper and a call of it for each of the column's features."""
+    if isinstance(column, CategoryColumn):
+        for *values, unknown in column.lookup.T.tolist():
+            table = dict(zip(map(str, column.known), values, strict=True))
+            # The rest score as an unknown cell does, unless they could be taken for one of these.
+            needed = {category_value(text) for text, value in table.items() if value != unknown}
+            table = {text: value for text, value in table.items() if category_value(text) in needed}
+            yield _CATEGORIES, f"by_category(X, {column.name!r}, {table!r}, unknown={unknown})"
+    elif not column.left_out:
+        scaling = f", center={column.center}, spread={column.spread}" * column.is_scaled
+        yield _NUMBERS, f"numbers(X, {column.name!r}, fill={column.fill}{scaling})"
+        if column.marks_gaps:
+            yield _GAPS, f"gaps(X, {column.name!r})"

@@ -29,7 +29,9 @@ def test_text_booleans_and_gaps_worked_by_hand():
     ]
     new = pd.DataFrame([["blue", "yes", None, 2.0], ["pink", "maybe", False, 9.0]])
     with pytest.warns(ColumnWarning, match="never saw"):
-        assert encoder.transform(new).tolist() == [[0, 1, 0, 1, 1, 0, 1, 0], [0] * 8]
+        known, unknown = encoder.transform(new).tolist()
+    assert known == [0, 1, 0, 1, 1, 0, 1, 0]
+    assert unknown == [0.25, 0.5, 0.25, 0.25, 0, 0.5, 0.25, 0.25]
 
 
 def test_identifiers_and_many_categories_never_silently_become_many_features():
@@ -87,6 +89,8 @@ def test_a_category_is_matched_by_spelling_and_then_by_unambiguous_value(trained
     for cell, category in zip(given, meant, strict=True):
         new = pd.DataFrame({"c": [cell]})
         expected = [[name == f"c={category}" for name in encoder.feature_names]]
+        if category is None:
+            expected = [[round(1 / len(trained), 2)] * len(encoder.feature_names)]
         with warnings.catch_warnings(record=True, action="always") as caught:
             assert encoder.transform(new).tolist() == expected
         assert [w.category for w in caught] == [ColumnWarning] * (category is None)
@@ -96,8 +100,15 @@ def test_a_category_is_matched_by_spelling_and_then_by_unambiguous_value(trained
 @pytest.mark.filterwarnings("error")
 def test_a_pooled_category_is_neither_new_nor_taken_for_one_that_was_kept():
     with pytest.warns(ColumnWarning):
-        encoder = fit(pd.DataFrame({"c": [f"t{n % 30}" for n in range(90)] + ["T1", "rare"]}))
+        pooled = ["T1", "rare", *(f"u{n}" for n in range(25))]
+        encoder = fit(pd.DataFrame({"c": [f"t{n % 30}" for n in range(90)] + pooled * 2}))
     assert encoder.transform(pd.DataFrame({"c": ["T1", "rare", "T2"]})).sum(1).tolist() == [0, 0, 1]
+
+
+def test_far_more_unknown_cells_than_training_pooled_draw_a_warning():
+    encoder = fit(pd.DataFrame({"c": ["a", "b", "c"] * 30 + ["rare"]}))
+    with pytest.warns(ColumnWarning, match="never saw or pooled, in 2 rows"):
+        encoder.transform(pd.DataFrame({"c": ["a", "x", "y"]}))
 
 
 def test_a_gap_that_may_have_been_the_category_na_draws_a_warning():

@@ -42,7 +42,7 @@ def test_every_kind_of_missing_number_is_read():
     ("cells", "cause"),
     [
         ([1.0, np.inf], "infinite value in row 1"),
-        (pd.to_datetime(["2020-01-01", None]), "datetime"),
+        (pd.to_timedelta(["1 day", None]), "timedelta"),
         ([1j, 2j], "complex"),
     ],
 )
