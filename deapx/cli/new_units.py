@@ -105,7 +105,8 @@ def refuse_recoded(column: CategoryColumn, cells: pd.Series) -> None:
     """Stop at M and F where training had male and female. One new category is ordinary."""
     counts = cells.dropna().map(category_text).value_counts()
     new = counts[np.array(match_categories(list(counts.index), column.known)) < 0]
-    if column.is_complete and len(new) > 1 and 2 * new.sum() > counts.sum():
+    knows_most = column.is_complete or column.pooled < 0.1
+    if knows_most and len(new) > 1 and 2 * new.sum() > counts.sum():
         raise ValueError(
             f"column {column.name!r} mostly has categories that training never saw: "
             f"{listing(map(repr, new.index))}. Spell them as it did "

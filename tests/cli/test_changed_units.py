@@ -78,6 +78,11 @@ def test_fractions_stop_where_training_ran_from_0_to_100(fit, refused):
     assert "--multiply" in refused("predict", "m.json", new(map(fraction, SHARES)))
 
 
+def test_many_rows_of_few_values_stop(fit, refused):
+    fit(n % 3 + 1 for n in SHARES)
+    assert "--multiply" in refused("predict", "m.json", new([6, 12, 18] * 10))
+
+
 def test_another_currency_stops_but_a_dropped_sign_does_not(fit, scores, refused):
     fit(f"${n}" for n in SHARES)
     assert "€" in refused("predict", "m.json", new(["€38"]))

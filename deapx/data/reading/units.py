@@ -10,7 +10,7 @@ from deapx.arrays import Floats
 
 #: The key in a frame's ``attrs`` of the sign, such as ``%``, that reading took off each column.
 SIGNS = "signs"
-_MANY = 5  # fewer different values than this may all be extreme by chance
+_MANY_VALUES, _MANY_ROWS = 5, 20  # fewer may all be extreme by chance
 _LEAST_FACTOR = 1.8  # pounds and kilograms differ by 2.2; a drift, as of years, by far less
 
 
@@ -41,8 +41,8 @@ class Units(NamedTuple):
         sizes = np.abs(values)
         is_outside = np.mean((values < self.low) | (values > self.high)) > 0.5
         is_near = self.size / _LEAST_FACTOR < np.median(sizes) < self.size * _LEAST_FACTOR
-        # A range that reaches 0 also holds numbers that are all far too small.
-        is_shrunk = sizes.max() < self.size / (10 if len(np.unique(values)) >= _MANY else 50)
+        # A range that reaches 0 also holds numbers that are far too small.
+        is_shrunk = np.quantile(sizes, 0.75) < self.size / (10 if _are_many(values) else 50)
         return bool((is_near or not is_outside) and not is_shrunk)
 
     def rules_out(self, values: Floats) -> bool:
@@ -52,7 +52,7 @@ class Units(NamedTuple):
         sizes = np.abs(values[np.isfinite(values) & (values != 0)])
         least, most = max(self.low, -self.high, 0), max(self.high, -self.low)
         is_far = sizes.min() > 10 * most or sizes.max() < least / 10
-        return bool(is_far or len(np.unique(sizes)) >= _MANY)
+        return bool(is_far or _are_many(sizes))
 
     def other_reading(self, sign: str) -> float | None:
         """Return the factor that numbers with this sign need if 38 and 38% mean the same."""
@@ -85,3 +85,7 @@ def column_units(X: pd.DataFrame) -> dict[str, Units]:
         for name, values in zip(numbers, numbers.to_numpy(float, na_value=np.nan).T, strict=True)
     }
     return {str(name): units for name, units in found.items() if units}
+
+
+def _are_many(values: Floats) -> bool:
+    return len(values) >= _MANY_ROWS or len(np.unique(values)) >= _MANY_VALUES
