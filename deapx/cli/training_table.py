@@ -15,7 +15,7 @@ from deapx.data import CategoryColumn, ColumnWarning, TableEncoder, keep_columns
 from deapx.data.categories import holds_categories, holds_dates
 from deapx.data.names import find_column, loose, match_name
 from deapx.data.reading.options import ReadOptions
-from deapx.data.reading.units import column_units
+from deapx.data.reading.units import SIGNS, column_units
 from deapx.wording import counted
 
 
@@ -24,6 +24,7 @@ def read_training_table(
 ) -> tuple[pd.DataFrame, pd.Series, dict[str, Any]]:
     """Return the columns to learn from, the labels, and JSON data that describes the table."""
     X, y, columns = _read(arguments)
+    signs = X.attrs.get(SIGNS, {})
     dropped = _dropped(columns, arguments.drop)
     if y.name in dropped:
         raise ValueError(f"{y.name!r} is the target. Take it out of --drop, or set --target.")
@@ -62,6 +63,7 @@ def read_training_table(
     if lost := [name for name in kept if name not in X]:
         reason = left_out.get(lost[0], "the target")
         raise ValueError(f"--keep cannot keep {lost[0]!r} ({reason}). It is for numbers and dates.")
+    X.attrs[SIGNS] = signs
     path = user_path(arguments.table)
     record = {
         "source": path.name,
