@@ -99,8 +99,8 @@ def test_a_category_is_matched_by_spelling_and_then_by_unambiguous_value(trained
 
 @pytest.mark.filterwarnings("error")
 def test_a_pooled_category_is_neither_new_nor_taken_for_one_that_was_kept():
+    pooled = ["T1", "rare", *(f"u{n}" for n in range(25))]
     with pytest.warns(ColumnWarning):
-        pooled = ["T1", "rare", *(f"u{n}" for n in range(25))]
         encoder = fit(pd.DataFrame({"c": [f"t{n % 30}" for n in range(90)] + pooled * 2}))
     assert encoder.transform(pd.DataFrame({"c": ["T1", "rare", "T2"]})).sum(1).tolist() == [0, 0, 1]
 
