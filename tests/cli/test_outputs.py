@@ -11,7 +11,7 @@ import deapx
 from deapx.cli import main
 
 FUZZY = ["--model", "fuzzy"]
-TABLE = "x,z,y\n" + "".join(f"{n * 7 % 40},{n % 2},{'ab'[n * 7 % 40 > 19]}\n" for n in range(40))
+TABLE = "age,z,y\n" + "".join(f"{n * 7 % 40},{n % 2},{'ab'[n * 7 % 40 > 19]}\n" for n in range(40))
 HEADER = "prediction,probability_a,probability_b"
 
 
