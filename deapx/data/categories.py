@@ -98,11 +98,15 @@ class CategoryColumn:
             return cls(name, (), left_out="identifiers or free text")
 
         # A category of one row can teach nothing, and may be a name or a private remark.
-        is_kept = (counts > 1) | (counts.index == MISSING_CATEGORY) | (len(codes) < _FEW_ROWS)
+        is_kept = (
+            (counts.to_numpy() > 1) | (counts.index == MISSING_CATEGORY) | (len(codes) < _FEW_ROWS)
+        )
         if is_kept.sum() > MAX_CATEGORIES:
             return cls._fit_many(name, counts, counts.index.get_indexer(texts)[codes], y)
-        values = pd.Index([category_value(text) for text in counts.index], dtype=object)
-        kept = counts[values.isin(values[is_kept])]
+        kept = counts
+        if not is_kept.all():
+            values = set(map(category_value, counts.index[is_kept]))
+            kept = counts[[category_value(text) in values for text in counts.index]]
         _warn_of_lookalikes(name, kept.index)
         first = int(len(kept) == 2)
         return cls(
@@ -172,13 +176,13 @@ class CategoryColumn:
         """Return the features, as a (rows, features) array."""
         if not self.feature_names:
             return np.empty((len(cells), 0))
-        if isinstance(next(iter(cells)), _Encoded):
+        if self.effects and isinstance(np.asarray(cells)[0], _Encoded):
             return np.array([cell.features for cell in np.asarray(cells)])
         codes, texts = _read_texts(cells)
         found = np.array(match_categories(texts.tolist(), self.known))[codes]
         if (found < 0).any():
             self._warn_of_new(pd.Series(texts[codes[found < 0]]).value_counts(), len(codes))
-        return self.lookup[found]
+        return self.lookup.take(found, axis=0)
 
     def for_training(self, cells: Any, y: Positions, groups: Positions) -> NDArray[Any]:
         """Return cells for `transform` whose effects owe nothing to their own row's label."""
@@ -214,10 +218,10 @@ class CategoryColumn:
 
 def holds_categories(cells: Any) -> bool:
     """Whether cells are declared categorical, or hold dates or text that is not all numbers."""
+    if cells.dtype.kind not in "OUSTM":
+        return False
     if _is_declared(cells) or holds_dates(cells):
         return True
-    if cells.dtype.kind not in "OUST":
-        return False
     texts = [cell for cell in np.asarray(cells, dtype=object).tolist() if isinstance(cell, str)]
     try:
         np.array([text for text in set(texts) if text.strip()], dtype=np.float64)
@@ -230,11 +234,10 @@ def holds_dates(cells: Any) -> bool:
     """Whether cells are dates or text that spells them, and were not declared categorical."""
     if cells.dtype.kind not in "OUST" or _is_declared(cells):
         return bool(cells.dtype.kind == "M")
-    cells = np.asarray(cells, dtype=object)
     are_dates = (
         isinstance(cell, datetime.date | np.datetime64 | pd.Period) or bool(_DATE.fullmatch(text))
-        for cell in cells[~pd.isna(cells)]
-        if (text := category_text(cell)) != MISSING_CATEGORY
+        for cell in np.asarray(cells, dtype=object)
+        if pd.isna(cell) is not True and (text := category_text(cell)) != MISSING_CATEGORY
     )
     return next(are_dates, False) and all(are_dates)
 
@@ -271,7 +274,8 @@ def match_categories(texts: list[str], known: tuple[str, ...]) -> list[int]:
 
 
 def _is_declared(cells: Any) -> bool:
-    return str(cells.dtype).startswith(("category", "dictionary"))  # the second is Arrow's
+    """Whether the type is categorical, in the words of pandas or of Arrow."""
+    return bool(cells.dtype.kind == "O" and cells.dtype.name.startswith(("category", "dictionary")))
 
 
 def _shares(counts: Any, n_rows: int) -> tuple[float, ...]:

@@ -3,6 +3,7 @@
 import math
 import sys
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from deapx.arrays import Floats, Positions
 from deapx.data.categories import MISSING_CATEGORY, ColumnWarning
-from deapx.data.effects import FALSE_ALARMS, gaps_tell
+from deapx.data.effects import gaps_tell
 from deapx.data.identifiers import IDENTIFIERS, holds_identifiers
 from deapx.data.scaling import UNSCALED, fit_scaling
 
@@ -50,19 +51,19 @@ class NumberColumn:
         scale: str | None = None,
         table: Any = None,
         y: Positions | None = None,
-        level: float = FALSE_ALARMS,
+        n_gapped: Callable[[], int] = int,
     ) -> Self:
         """Learn the column from its training cells, given as an array or a Series.
 
         Given the ``table`` that they are from, identifiers are left out. Given their classes,
-        gaps that differ in them at this significance ``level`` are marked.
+        gaps that differ in them are marked; ``n_gapped`` counts the table's columns with gaps.
         """
         values = _read_numbers(name, cells)
         is_gap = np.isnan(values)
-        known = np.sort(values[~is_gap])
+        known = np.sort(given := values[~is_gap])
         if not len(known):
             return cls(name, 0.0)
-        if table is not None and holds_identifiers(name, known, cells, table):
+        if table is not None and holds_identifiers(name, given, known, cells, table):
             message = (
                 f"Column {name!r} looks like a row counter or identifiers, and is left out. If it "
                 f"is a measurement, pass deapx.data.keep_columns(X, [{name!r}]), or use the keep "
@@ -70,7 +71,7 @@ class NumberColumn:
             )
             warnings.warn(message, ColumnWarning, stacklevel=2)
             return cls(name, 0.0, left_out=IDENTIFIERS)
-        marks_gaps = y is not None and len(known) < len(values) and gaps_tell(is_gap, y, level)
+        marks_gaps = y is not None and len(known) < len(values) and gaps_tell(is_gap, y, n_gapped())
         return cls(name, _rounded_median(known), *fit_scaling(known, scale), marks_gaps=marks_gaps)
 
     @property
@@ -102,7 +103,10 @@ def _rounded_median(ordered: Floats) -> float:
     # Halving first, unlike np.median, cannot overflow.
     median = float(ordered[(count - 1) // 2] / 2 + ordered[count // 2] / 2)
     spread = ordered[3 * count // 4] / 2 - ordered[count // 4] / 2 or abs(median)
-    if np.count_nonzero(ordered == median) != 1 or not 0 < spread < 1e300:
+    if (
+        ordered.searchsorted(median, "right") - ordered.searchsorted(median) != 1
+        or not 0 < spread < 1e300
+    ):
         return median
     return round(median, 2 - math.floor(math.log10(spread)))
 

@@ -1,25 +1,28 @@
 """What the labels say about a column: whether its gaps matter, and each category's effect."""
 
 import numpy as np
-from scipy.special import chdtrc, logit
+from scipy.special import chdtrc, gammaln, logit
 
 from deapx.arrays import Floats, Mask, Positions
 
-#: The chance that a column of noise gains a feature.
-FALSE_ALARMS = 0.01
+# The chance that a column of noise gains a feature.
+_FALSE_ALARMS = 0.01
 #: A category of fewer rows has no effect of its own, which would give away their labels.
 LEAST_ROWS = 3
 _FOLDS = 5
 
 
-def gaps_tell(is_gap: Mask, y: Positions, level: float) -> bool:
+def gaps_tell(is_gap: Mask, y: Positions, n_gapped: int) -> bool:
     """Whether some class is commoner among the gaps than by chance, by Fisher's exact test."""
-    from scipy.stats import hypergeom  # slow to import, and most tables have no gaps
-
     totals = np.bincount(y)
     found = np.bincount(y[is_gap], minlength=len(totals))
-    tails = hypergeom.sf(found - 1, len(y), totals, is_gap.sum())
-    return bool(tails.min() * np.count_nonzero(totals) < level)
+    gaps, tails = int(found.sum()), []
+    for total, least in zip(totals.tolist(), found.tolist(), strict=True):
+        hits = np.arange(least, min(total, gaps) + 1)
+        ways = _log_choose(total, hits) + _log_choose(len(y) - total, gaps - hits)
+        tails.append(np.exp(ways - _log_choose(len(y), gaps)).sum())
+    # Among many columns with gaps, some would pass by chance.
+    return bool(min(tails) * np.count_nonzero(totals) * max(n_gapped / 3, 1) < _FALSE_ALARMS)
 
 
 def telling_classes(categories: Positions, y: Positions) -> list[int]:
@@ -29,7 +32,7 @@ def telling_classes(categories: Positions, y: Positions) -> list[int]:
     return [
         code
         for code in classes
-        if chdtrc(*_variation(categories, y == code)) * len(classes) < FALSE_ALARMS
+        if chdtrc(*_variation(categories, y == code)) * len(classes) < _FALSE_ALARMS
     ]
 
 
@@ -56,6 +59,10 @@ def held_out_effects(categories: Positions, is_class: Mask, groups: Positions) -
         learnt = category_effects(categories[~held], is_class[~held], categories.max() + 1)
         effects[held] = np.append(learnt, 0)[categories[held]]
     return effects
+
+
+def _log_choose(count: int, chosen: Positions | int) -> Floats:
+    return np.asarray(gammaln(count + 1) - gammaln(chosen + 1) - gammaln(count - chosen + 1))
 
 
 def _variation(categories: Positions, is_class: Mask) -> tuple[int, float]:

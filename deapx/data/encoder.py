@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,6 @@ from deapx.checks import check_choice, check_one_label_a_row
 from deapx.data.categories import CategoryColumn, holds_categories
 from deapx.data.columns import NumberColumn
 from deapx.data.copies import copy_groups
-from deapx.data.effects import FALSE_ALARMS
 from deapx.data.frames import check_table
 from deapx.data.scaling import SCALES, UNSCALED
 
@@ -64,18 +64,18 @@ class TableEncoder:
         names = [f"x{position}" for position in range(width)] if names is None else list(names)
         if len(names) != width:
             raise ValueError(f"X has {width} columns but names has {len(names)}: give one each.")
-        level = FALSE_ALARMS
         if y is not None:
             y = np.asarray(y, dtype=np.intp)
             check_one_label_a_row(len(table), len(y))
-            # Among many columns with gaps, some would pass the test by chance.
-            level *= 3 / max(np.count_nonzero(np.asarray(pd.isna(table)).any(axis=0)), 3)
+        n_gapped = cache(lambda: int(np.asarray(pd.isna(table)).any(axis=0).sum()))
         context = None if keep_numbers else table
         encoder = cls(
             tuple(
                 CategoryColumn.fit(name, cells, y)
                 if holds_categories(cells)
-                else NumberColumn.fit(name, cells, scale=scale, table=context, y=y, level=level)
+                else NumberColumn.fit(
+                    name, cells, scale=scale, table=context, y=y, n_gapped=n_gapped
+                )
                 for name, cells in zip(map(str, names), _columns_of(table), strict=True)
             )
         )

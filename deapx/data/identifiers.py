@@ -27,6 +27,7 @@ _ENTITY = (
     "patient|subject|participant|respondent|person|student|customer|client|user|member|employee|"
     "passenger|account|case|sample|specimen|record|row|obs|observation|order|invoice|ticket|serial"
 )
+_WORD, _CAPITAL = re.compile(r"[^\W\d_]+|\d+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
 # These are matched with a name's words, in lower case and with one space between them.
 _SURE_NAME = re.compile(
     rf"id .*|(.* )?(id|uid|identifier|mrn)( \d+)?|({_ENTITY}) ?(id|no|nr|num|number|key|index|code)"
@@ -55,21 +56,30 @@ def keep_columns(X: Any, names: Iterable[str]) -> pd.DataFrame:
     return frame.astype({n: "category" if holds_categories(frame[n]) else "Float64" for n in found})
 
 
-def holds_identifiers(name: str, ordered: Floats, cells: Any, table: Any) -> bool:
-    """Whether a column of ``table`` numbers its rows. ``ordered`` has its known values, sorted."""
-    if isinstance(cells.dtype, pd.Float64Dtype) or (ordered[:_MANY] % 1).any():
+def holds_identifiers(name: str, given: Floats, ordered: Floats, cells: Any, table: Any) -> bool:
+    """Whether a column of ``table`` numbers its rows.
+
+    ``given`` has the values of its ``cells`` without the gaps, and ``ordered`` has those sorted.
+    """
+    if isinstance(cells.dtype, pd.Float64Dtype) or ordered[0] < 0 or ordered[len(ordered) // 2] % 1:
         return False
-    values = ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
-    if len(values) <= _FEW or values[0] < 0 or values[-1] >= 2.0**63 or (values % 1).any():
+    is_new = ordered[1:] != ordered[:-1]
+    count = np.count_nonzero(is_new) + 1
+    if count <= _FEW or ordered[-1] >= 2.0**63:
         return False
-    words = " ".join(re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
-    words, share = words.casefold(), len(values) / len(ordered)
-    if _SURE_NAME.fullmatch(words):
-        return share > 0.5 or len(values) > _MANY
-    if _MEASURE_NAME.search(words) or share < _LEAST_SHARE or table.shape[1] == 1:
+    words = " ".join(_WORD.findall(_CAPITAL.sub(" ", name))).casefold()
+    share, is_sure = count / len(ordered), _SURE_NAME.fullmatch(words)
+    if not is_sure and (share < _LEAST_SHARE or _MEASURE_NAME.search(words) or table.shape[1] == 1):
         return False
-    steps, is_sorted = np.diff(values.astype(np.int64)), pd.Index(cells).is_monotonic_increasing
-    ties = len(values) / (3 * np.median(steps))  # as many as random draws would have
+    values = np.append(ordered[0], ordered[1:][is_new])
+    if (values % 1).any():
+        return False
+    if is_sure:
+        return bool(share > 0.5 or count > _MANY)
+    steps, is_sorted = np.diff(values.astype(np.int64)), np.array_equal(given, ordered)
+    ties = len(values) / (
+        3 * int(np.sort(steps)[len(steps) // 2])
+    )  # as many as random draws would have
     if _LIKELY_NAME.fullmatch(words):
         if share > 0.9 and values[0] >= 10_000:
             return True

@@ -1,5 +1,6 @@
 """A target's classes: reading them, and scoring them one by one."""
 
+from collections import Counter
 from numbers import Real
 from typing import Any
 
@@ -95,9 +96,9 @@ def _is_declared(y: Any) -> bool:
 
 
 def _refuse_unclear(values: list[Any], counts: Positions) -> None:
-    alike = pd.Index([loose(str(value)) for value in values]).duplicated(keep=False)
-    if alike.any():
-        spellings = listing(repr(values[position]) for position in np.flatnonzero(alike))
+    spelt = Counter(loose(str(value)) for value in values)
+    if alike := [value for value in values if spelt[loose(str(value))] > 1]:
+        spellings = listing(map(repr, alike))
         cause = f"y has labels that differ only in letter case or spaces: {spellings}."
         advice = "To join them, spell them alike, as pandas.Series(y).str.strip().str.lower() does."
     elif _is_quantity(values, counts):
@@ -108,7 +109,7 @@ def _refuse_unclear(values: list[Any], counts: Positions) -> None:
     error = UnclearTargetError(
         f"{cause} {advice} If each is meant as a class, pass pandas.Categorical(y)."
     )
-    error.cause, error.can_merge = cause, bool(alike.any())
+    error.cause, error.can_merge = cause, bool(alike)
     raise error
 
 

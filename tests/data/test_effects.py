@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from scipy.stats import fisher_exact
 from sklearn.metrics import roc_auc_score
 
 import deapx
 from deapx.data import ColumnWarning, TableEncoder
+from deapx.data.effects import gaps_tell
 
 pytestmark = pytest.mark.filterwarnings("ignore::deapx.data.ColumnWarning")
 
@@ -91,3 +93,12 @@ def test_the_encoder_holds_nothing_that_only_one_row_has(n_towns):
     held = repr(TableEncoder.fit(X, y=y))
     assert "Smith" not in held
     assert not any(f"{value:.6f}"[:-1] in held for value in X["x"])
+
+
+@pytest.mark.parametrize("hits", range(21))
+def test_gaps_are_judged_as_by_fishers_exact_test(hits):
+    y, is_gap = np.arange(100) < 30, np.isin(np.arange(100), np.r_[:hits, 80 + hits : 100])
+    cells = [[hits, 20 - hits], [30 - hits, 50 + hits]]
+    p = 2 * min(fisher_exact(cells, side).pvalue for side in ("less", "greater"))
+    assert gaps_tell(is_gap, y.astype(int), 1) == (p < 0.01)
+    assert gaps_tell(is_gap, y.astype(int), 300) == (p < 0.0001)
