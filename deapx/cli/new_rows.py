@@ -19,7 +19,7 @@ from deapx.cli.new_units import (
 from deapx.data import CategoryColumn
 from deapx.data.names import match_name
 from deapx.data.reading.options import GAP_MARKERS
-from deapx.data.reading.units import SIGNS
+from deapx.data.reading.units import CHECK_UNITS, SIGNS
 from deapx.wording import counted, listing, suggest
 
 
@@ -66,7 +66,7 @@ def read_new_rows(arguments: argparse.Namespace, model: Any, training: dict[str,
         X.attrs[SIGNS] = {n: signs[s] for n, s in zip(names, sources, strict=True) if s in signs}
         return X
 
-    units = recorded_units(training)
+    units = recorded_units(model, training)
     if "decimal" in at_fit and "decimal" not in options:
         X = with_either_decimal(read, at_fit["decimal"], units)
     else:
@@ -77,6 +77,7 @@ def read_new_rows(arguments: argparse.Namespace, model: Any, training: dict[str,
             refuse_recoded(column, X[column.name])
     _warn_of_gaps(X)
     X = X.reindex(columns=inputs)  # the model expects the columns that it left out, but reads none
+    X.attrs[CHECK_UNITS] = False
     return X if has_names else X.to_numpy()
 
 

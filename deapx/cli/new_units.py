@@ -16,13 +16,13 @@ from deapx.data.reading.units import SIGNS, Units
 from deapx.wording import listing
 
 
-def recorded_units(training: dict[str, Any]) -> dict[str, Units]:
-    """Return the units in a table's record. Files of format 1 have only ranges."""
+def recorded_units(model: Any, training: dict[str, Any]) -> dict[str, Units]:
+    """Return the units of training. Files of format 1 have only ranges, in the table's record."""
     return {
         name: Units(low, high, max(low, -high, 0.0))
         for name, (low, high) in training.get("ranges", {}).items()
         if low < high
-    } | {name: Units(*units) for name, units in training.get("units", {}).items()}
+    } | {name: Units(*units) for name, units in getattr(model, "column_units_", {}).items()}
 
 
 def stated_factors(names: list[str], multiply: list[str], trust: list[str]) -> dict[str, float]:

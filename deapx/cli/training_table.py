@@ -15,7 +15,7 @@ from deapx.data import CategoryColumn, ColumnWarning, TableEncoder, keep_columns
 from deapx.data.categories import holds_categories, holds_dates
 from deapx.data.names import find_column, loose, match_name
 from deapx.data.reading.options import ReadOptions
-from deapx.data.reading.units import SIGNS, column_units
+from deapx.data.reading.units import SIGNS
 from deapx.wording import counted
 
 
@@ -63,7 +63,7 @@ def read_training_table(
     if lost := [name for name in kept if name not in X]:
         reason = left_out.get(lost[0], "the target")
         raise ValueError(f"--keep cannot keep {lost[0]!r} ({reason}). It is for numbers and dates.")
-    X.attrs[SIGNS] = signs
+    X.attrs[SIGNS] = signs  # so that a model records the units of any source
     path = user_path(arguments.table)
     record = {
         "source": path.name,
@@ -82,7 +82,6 @@ def read_training_table(
             if isinstance(column, CategoryColumn) and not column.left_out
         ],
         "gaps": [(name, int(count)) for name, count in X.isna().sum().items() if count],
-        "units": column_units(X),
         "left_out": list(left_out.items()),
     }
     return X, y, record

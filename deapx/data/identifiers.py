@@ -49,7 +49,7 @@ def keep_columns(X: Any, names: Iterable[str]) -> pd.DataFrame:
     ``"category"``. Unlike an option, a type stays with the table through splits and pipelines.
     Columns without names are ``x0``, ``x1`` and so on.
     """
-    frame = pd.DataFrame(check_table(X))
+    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(check_table(X))
     labels = {label if isinstance(label, str) else f"x{n}": label for n, label in enumerate(frame)}
     wanted = [names] if isinstance(names, str) else names
     found = [labels[find_column(list(labels), name, "keep")] for name in wanted]

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_one_label_a_row
 from deapx.data import TableEncoder, check_table
+from deapx.data.reading.units import check_signs, file_units
 from deapx.estimator.classes import declare_classes, encode_labels
 from deapx.estimator.seeds import RandomState, draw_seed
 from deapx.metrics.labels import row_weights
@@ -96,6 +97,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         if reset:
             names = getattr(self, "feature_names_in_", None)
             self.classes_, self.column_labels_ = classes, _labels_that_are_not_names(X)
+            self.column_units_ = file_units(table)
             self.encoder_ = TableEncoder.fit(
                 table, y=codes, names=names, scale=self._encoder_scale(), keep_numbers=is_member
             )
@@ -135,6 +137,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator, ABC):
         known, given = self.column_labels_, _labels_that_are_not_names(X)
         if known and given and given != known and sorted(given) == sorted(known):
             raise ValueError("X must have its columns in the same order as in fit. Reorder them.")
+        check_signs(table, getattr(self, "column_units_", {}))  # files of format 1 have none
         return self.encoder_.transform(table)
 
     def __sklearn_tags__(self) -> Any:

@@ -1,7 +1,8 @@
 """Telling whether new numbers are in the units that a column had in training."""
 
 import math
-from typing import NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from deapx.arrays import Floats
 
 #: The key in a frame's ``attrs`` of the sign, such as ``%``, that reading took off each column.
 SIGNS = "signs"
+#: The key in ``attrs`` that turns `check_signs` off.
+CHECK_UNITS = "check_units"
 _MANY_VALUES, _MANY_ROWS = 5, 20  # fewer may all be extreme by chance
 _LEAST_FACTOR = 1.8  # pounds and kilograms differ by 2.2; a drift, as of years, by far less
 
@@ -85,6 +88,31 @@ def column_units(X: pd.DataFrame) -> dict[str, Units]:
         for name, values in zip(numbers, numbers.to_numpy(float, na_value=np.nan).T, strict=True)
     }
     return {str(name): units for name, units in found.items() if units}
+
+
+def file_units(X: Any) -> dict[str, list[Any]]:
+    """Return a table's units as plain data, if it was read from a file."""
+    is_read = isinstance(X, pd.DataFrame) and SIGNS in X.attrs
+    return {name: list(units) for name, units in column_units(X).items()} if is_read else {}
+
+
+def check_signs(X: Any, known: Mapping[str, Sequence[Any]]) -> None:
+    """Stop if a column lost, gained or changed its sign since training, and may be misread."""
+    if not isinstance(X, pd.DataFrame) or not X.attrs.get(CHECK_UNITS, True):
+        return
+    for name, summary in known.items():
+        units, sign = Units(*summary), X.attrs.get(SIGNS, {}).get(name, "")
+        other = units.other_reading(sign)
+        if sign == units.sign or not (other or sign) or name not in X:
+            continue
+        values = pd.to_numeric(X[name], errors="coerce").to_numpy(float, na_value=np.nan)
+        # Only a table from a file is known to have had no sign.
+        if units.factor(values, sign) != 1 and (SIGNS in X.attrs or units.rules_out(values)):
+            raise ValueError(
+                f"Column {name!r} of X {units.contrast(values, sign)}. If its units differ, "
+                f"multiply it by {other or 'the right factor'}. If it is right as it is, set "
+                f"X.attrs[{CHECK_UNITS!r}] = False."
+            )
 
 
 def _are_many(values: Floats) -> bool:
