@@ -222,7 +222,7 @@ def holds_categories(cells: Any) -> bool:
         return False
     if _is_declared(cells) or holds_dates(cells):
         return True
-    texts = [cell for cell in np.asarray(cells, dtype=object).tolist() if isinstance(cell, str)]
+    texts = [cell for cell in _each_kind(cells).tolist() if isinstance(cell, str)]
     try:
         np.array([text for text in set(texts) if text.strip()], dtype=np.float64)
     except ValueError:
@@ -236,7 +236,7 @@ def holds_dates(cells: Any) -> bool:
         return bool(cells.dtype.kind == "M")
     are_dates = (
         isinstance(cell, datetime.date | np.datetime64 | pd.Period) or bool(_DATE.fullmatch(text))
-        for cell in np.asarray(cells, dtype=object)
+        for cell in _each_kind(cells)
         if pd.isna(cell) is not True and (text := category_text(cell)) != MISSING_CATEGORY
     )
     return next(are_dates, False) and all(are_dates)
@@ -278,6 +278,16 @@ def _is_declared(cells: Any) -> bool:
     return bool(cells.dtype.kind == "O" and cells.dtype.name.startswith(("category", "dictionary")))
 
 
+def _is_packed(cells: Any) -> bool:
+    """Whether pandas finds the distinct cells without making an object of each, which is slow."""
+    return isinstance(cells.dtype, pd.StringDtype | pd.CategoricalDtype)
+
+
+def _each_kind(cells: Any) -> NDArray[Any]:
+    """The cells as objects, without repeats where that is quick."""
+    return np.asarray(cells.unique() if _is_packed(cells) else cells, dtype=object)
+
+
 def _shares(counts: Any, n_rows: int) -> tuple[float, ...]:
     return tuple(round(count / n_rows, 2) for count in counts.tolist())
 
@@ -288,8 +298,8 @@ def _warn(name: str, what: str) -> None:
 
 def _read_texts(cells: Any) -> tuple[Positions, NDArray[Any]]:
     """Each cell's position among the distinct cells, and the categories of those."""
-    codes, distinct = pd.factorize(np.asarray(cells, dtype=object))
-    texts = np.array([*map(category_text, distinct), MISSING_CATEGORY], dtype=object)
+    codes, distinct = pd.factorize(cells if _is_packed(cells) else np.asarray(cells, dtype=object))
+    texts = np.array([*map(category_text, distinct.tolist()), MISSING_CATEGORY], dtype=object)
     return codes % len(texts), texts
 
 
