@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import os
 from collections.abc import Collection, Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -58,7 +59,11 @@ def check_jobs(name: str, value: Any) -> int:
         return int(value)
     from joblib import cpu_count  # slow to import, but it knows of affinity and of containers
 
-    return max(int(cpu_count()) + 1 + int(value), 1)
+    # Slurm, Grid Engine, PBS and LSF say what a job was granted, and need not enforce it.
+    names = ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "NSLOTS", "NCPUS", "PBS_NUM_PPN"]
+    grants = [os.environ.get(name, "") for name in [*names, "LSB_DJOB_NUMPROC"]]
+    cores = min([int(cpu_count()), *(int(grant) for grant in grants if grant.isdecimal())])
+    return max(cores + 1 + int(value), 1)
 
 
 def check_positive(name: str, value: Any) -> float:

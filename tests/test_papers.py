@@ -27,7 +27,7 @@ def rerun(study, file, folder):
 @pytest.mark.skipif("DEAPX_DATA" not in os.environ, reason="needs the public data sets")
 def test_selection_bias_runs_repeat(tmp_path):
     model = gp.model("main", replacement=gp.SCHEMES, tournament_size=[2, 9], elitism=[0.1])
-    study = deapx.Study(datasets=["hs"], models=[model], runs=1)
+    study = deapx.Study(datasets=["hs"], models=[model], runs=1, split=gp.main_study().split)
     both = rerun(study, "selection_bias/runs.csv.gz", tmp_path)
     # Arithmetic trees and AUC are exact, so other hardware gives the same runs.
     for column in ("train_auc", "test_auc", "size"):

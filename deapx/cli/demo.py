@@ -10,6 +10,7 @@ from deapx.cli.files import user_path
 if TYPE_CHECKING:
     import pandas as pd
 
+TITLE = "GP, pdi-Bagging and logistic regression on breast cancer data"
 RUNS = 10
 GP: dict[str, Any] = {
     "name": "GP",
@@ -44,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="the folder for the runs, the figures and the report (default: %(default)s)",
     )
+    parser.add_argument("--force", action="store_true", help="replace files that are no demo's")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -57,25 +59,48 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError(
             f"cannot write to {folder} ({error.strerror}). Give --out another folder."
         ) from error
+    figures = {folder / "gp.png": draw_gp, folder / "pdi-bagging.png": draw_pdi}
+    if not arguments.force:
+        _check_folder(folder, list(figures))
     study = deapx.study.Study(
-        title="GP, pdi-Bagging and logistic regression on breast cancer data",
+        title=TITLE,
         datasets=["breast_cancer"],
         models=[GP, PDI, BASELINE],
         runs=RUNS,
         seed=0,
     )
-    results = deapx.study.run_study(study, folder)
+    results = deapx.study.run_study(study, folder, old_runs="redo")
+    report = deapx.write_report(results, force=arguments.force)
     if len(results.failures):
-        raise ValueError(f"some runs failed. Their errors are in {deapx.write_report(results)}")
+        raise ValueError(f"some runs failed. Their errors are in {report}")
 
     print(f"Breast cancer data: means over {RUNS} stratified 75/25 splits.")
     print("overfit is training minus test accuracy, in points; size is the formula's nodes.\n")
     print(_table(results.runs), end="\n\n", flush=True)
-    for name, draw in {"gp.png": draw_gp, "pdi-bagging.png": draw_pdi}.items():
-        deapx.plots.save_figure(draw(results.runs), folder / name)
-        print(f"Figure: {folder / name}")
-    print(f"Report: {deapx.write_report(results)}")
+    for path, draw in figures.items():
+        deapx.plots.save_figure(draw(results.runs), path)
+        print(f"Figure: {path}")
+    print(f"Report: {report}")
     return 0
+
+
+def _check_folder(folder: Path, figures: list[Path]) -> None:
+    """Refuse, before any run, a folder where the demo would replace what it did not write."""
+    from deapx.study.export import check_replaceable
+    from deapx.study.report.page import summary_paths
+
+    try:
+        title = deapx.load_results(folder).title
+    except FileNotFoundError:
+        title = None
+    if title not in (None, TITLE):
+        raise ValueError(
+            f"{folder} holds the study {title!r}. Give --out another folder, or add --force."
+        )
+    page = folder / "report.html"
+    for path in figures if title else [*figures, page, *summary_paths(page)]:
+        earlier = rb"(?s)\x89PNG.{0,200}Matplotlib.*" if title else b""
+        check_replaceable(path, earlier, "from an earlier demo")
 
 
 def _table(runs: "pd.DataFrame") -> str:

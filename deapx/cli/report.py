@@ -12,9 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=user_path, metavar="FILE.html", help="the page (default: DIR/report.html)"
     )
+    parser.add_argument("--force", action="store_true", help="replace files that are no report")
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Write the report and print its path."""
-    print(f"Report: {deapx.write_report(arguments.folder, arguments.out)}")
+    print(f"Report: {deapx.write_report(arguments.folder, arguments.out, force=arguments.force)}")
     return 0

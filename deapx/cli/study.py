@@ -13,15 +13,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=user_path, required=True, metavar="DIR", help="its folder")
     parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: one a core)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
+    parser.add_argument(
+        "--wait",
+        type=float,
+        default=60.0,
+        metavar="SECONDS",
+        help="how long that cluster may have no worker (default: 60; inf for ever)",
+    )
+    parser.add_argument(
+        "--old-runs", choices=("keep", "redo"), help="for runs that other versions made"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Run the study and print what it holds. The status is 1 if a fit failed."""
     from deapx.study import run_study
+    from deapx.study.results import warning_notes
 
     try:
         results = run_study(
-            arguments.file, arguments.out, jobs=arguments.jobs, scheduler=arguments.scheduler
+            arguments.file,
+            arguments.out,
+            jobs=arguments.jobs,
+            scheduler=arguments.scheduler,
+            wait=arguments.wait,
+            old_runs=arguments.old_runs,
         )
     except KeyboardInterrupt:
         message = "interrupted. Finished runs are saved: run the same command to resume."
@@ -29,8 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
         return 130
     runs, failures = results.runs, results.failures
     print(f"{len(runs):,} of {results.planned:,} fits are in {arguments.out}.")
-    for warning, count in runs["warning"].value_counts().head(3).items():
-        print(f"{count:,} warned: {warning}", file=sys.stderr)
+    for note in warning_notes(runs):
+        print(note, file=sys.stderr)
     if len(failures):
         causes = failures["config"] + ": " + failures["error"].str.split("\n").str[0]
         for cause, count in causes.value_counts().head(5).items():

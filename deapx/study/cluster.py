@@ -9,17 +9,17 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from deapx import __version__
 from deapx.study.children import dismiss, fit_in_child
 from deapx.study.fitting import Outcome, Task, Work
 from deapx.study.launch import Launch
 from deapx.study.sources import Table
 
-#: Seconds for which a cluster may have no worker before the study stops.
-WORKER_PATIENCE = 60.0
 
-
-def on_cluster(work: Iterable[Work], launch: Launch, scheduler: str) -> Generator[Outcome]:
-    """Do the fits on the Dask cluster whose scheduler has this address."""
+def on_cluster(
+    work: Iterable[Work], launch: Launch, scheduler: str, wait: float
+) -> Generator[Outcome]:
+    """Do the fits on the Dask cluster at this address. It may lack workers for ``wait`` seconds."""
     try:
         import distributed
     except ImportError:
@@ -33,7 +33,7 @@ def on_cluster(work: Iterable[Work], launch: Launch, scheduler: str) -> Generato
     with client:
         try:
             finished = distributed.as_completed(loop=client.loop)
-            yield from _outcomes(client, finished, orders, scheduler)
+            yield from _outcomes(client, finished, orders, scheduler, wait)
         finally:
             with suppress(Exception):  # as when the scheduler is gone
                 _count_threads(client, scheduler)
@@ -41,7 +41,11 @@ def on_cluster(work: Iterable[Work], launch: Launch, scheduler: str) -> Generato
 
 
 def _outcomes(
-    client: Any, finished: Any, waiting: Iterator[tuple[bytes, Task, Table | None]], scheduler: str
+    client: Any,
+    finished: Any,
+    waiting: Iterator[tuple[bytes, Task, Table | None]],
+    scheduler: str,
+    wait: float,
 ) -> Generator[Outcome]:
     uploaded: dict[int, Any] = {}
     running: dict[Any, Task] = {}
@@ -50,8 +54,11 @@ def _outcomes(
         if time.monotonic() - counted > 1:
             threads, counted = _count_threads(client, scheduler), time.monotonic()
             staffed = counted if threads else staffed
-            if counted - staffed > WORKER_PATIENCE:
-                raise OSError(f"The cluster at {scheduler} has no workers. Start some.")
+            if counted - staffed > wait:
+                raise OSError(
+                    f"The cluster at {scheduler} has had no workers for {wait:g} seconds. Start "
+                    "some, or allow longer with wait (--wait SECONDS)."
+                )
         for order, task, table in itertools.islice(waiting, max(3 * threads + 2 - len(running), 0)):
             if id(table) not in uploaded:
                 # As a task, not scattered: the scheduler can then replace a lost worker's copy.
@@ -73,6 +80,8 @@ def _outcomes(
             except Exception as error:
                 _count_threads(client, scheduler)
                 outcome = Outcome(*task[:3], error=f"The cluster could not run it: {error!r}")
+            if (version := outcome.versions.get("deapx", __version__)) != __version__:
+                outcome.error = f"A worker has deapx {version}. Install {__version__} there too."
             yield outcome
 
 

@@ -36,6 +36,7 @@ class Configuration:
     seeded: list[str]
     encode: bool | None
     key: str
+    former_key: str
 
     @functools.cached_property
     def settings(self) -> str:
@@ -66,9 +67,9 @@ def expand(model: Model, taken: set[str]) -> list[Configuration]:
         estimator.set_params(**dict.fromkeys(seeded))
         levels = {key: shown[key][at] for key, at in chosen.items()}
         label = " ".join([name, *(f"{key}={level}" for key, level in levels.items())])
-        key = fingerprint(estimator, seeded, model.encode)
+        keys = [fingerprint(estimator, seeded, model.encode, former=old) for old in (False, True)]
         configurations.append(
-            Configuration(label, name, levels, estimator, seeded, model.encode, key)
+            Configuration(label, name, levels, estimator, seeded, model.encode, *keys)
         )
     return configurations
 

@@ -147,6 +147,9 @@ class Split(_Entry):
     splitter, params
         Any scikit-learn splitter, or its dotted name and arguments. Each of its splits is a
         fold. If it shuffles without a ``random_state``, each run gives it one.
+    copies
+        ``"together"`` keeps copies of a row on one side of every split. ``"ignore"`` splits
+        them like any other rows.
     """
 
     kind: SplitKind = "holdout"
@@ -154,6 +157,7 @@ class Split(_Entry):
     folds: Annotated[int, Field(strict=True, ge=2)] = 5
     splitter: Any = None
     params: dict[str, Any] = {}
+    copies: Literal["together", "ignore"] = "together"
 
     @classmethod
     def _from_shorthand(cls, value: Any) -> Any:
@@ -170,7 +174,7 @@ class Split(_Entry):
         check_choice("kind", kind, get_args(SplitKind))
         split = validate({**entry, "kind": kind})
         used = {"kfold": {"folds"}, "bootstrap": set(), "custom": {"splitter", "params"}}
-        if unused := sorted(entry.keys() - {"kind"} - used.get(kind, {"test_size"})):
+        if unused := sorted(entry.keys() - {"kind", "copies"} - used.get(kind, {"test_size"})):
             raise ValueError(f"{unused[0]} does not apply to kind {kind!r}.")
         if kind == "custom" and split.splitter is None:
             raise ValueError("kind 'custom' needs a splitter.")

@@ -13,13 +13,16 @@ import pandas as pd
 
 from deapx.checks import check_choice, check_count
 from deapx.wording import latex_text
+from deapx.writing import write_whole
 
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?%?")
+# A sign starts a formula only if a name, a number, a text or a bracket follows: "+/-" is none.
+_FORMULA = re.compile(r"""[\t\r]|\s*[=+@-].*[\w"'({]""", re.DOTALL)
 # An underscore between letters or digits is not emphasis, so column names stay readable.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
-def export_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+def export_table(table: pd.DataFrame, path: str | os.PathLike[str], *, force: bool = False) -> None:
     """Write a table in UTF-8, as `to_csv`, `to_markdown` or `to_latex` gives it.
 
     Parameters
@@ -28,12 +31,40 @@ def export_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
         Its index is written too, unless it is unnamed row numbers.
     path : path-like
         The suffix picks the format: ``.csv``, ``.md`` or ``.tex``.
+    force : bool
+        Replace any file. By default only a table with the same headings is replaced.
     """
+    write_whole(path, table_file(table, Path(path), force=force))
+
+
+def table_file(table: pd.DataFrame, path: Path, *, force: bool) -> bytes:
+    """Return what `export_table` would write to ``path``, or refuse to replace what is there."""
     writers: dict[str, Callable[[pd.DataFrame], str]]
     writers = {".csv": to_csv, ".md": to_markdown, ".tex": to_latex}
-    suffix = Path(path).suffix.lower()
+    suffix = path.suffix.lower()
     check_choice("The suffix of path", suffix, writers)
-    Path(path).write_bytes(writers[suffix](table).encode())
+    content = writers[suffix](table).encode()
+    # LaTeX has its headings on the third line. Text after a table makes it someone's document.
+    headings = re.escape(content.splitlines()[2 if suffix == ".tex" else 0])
+    shapes = {
+        ".csv": rb"%b\r\n(?s:.*)",
+        ".md": rb"%b\n(\|.*\n)*",
+        ".tex": rb"\\begin{tabular}.*\n.*\n%b\n.*\n(.*\\\\\n)*.*\n\\end{tabular}\n",
+    }
+    if not force:
+        check_replaceable(path, shapes[suffix] % headings, "an earlier export of this table")
+    return content
+
+
+def check_replaceable(path: Path, pattern: bytes, kind: str) -> None:
+    """Refuse a path that holds anything but an empty file, or one that matches ``pattern``."""
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path} is a folder or a device. Give the name of a file.")
+    if path.exists() and path.stat().st_size and not re.fullmatch(pattern, path.read_bytes()):
+        raise ValueError(
+            f"{path} exists, and is not {kind}. Write elsewhere, or replace it with force=True "
+            "(--force)."
+        )
 
 
 def to_csv(table: pd.DataFrame) -> str:
@@ -89,8 +120,7 @@ def _csv_cell(cell: Any) -> Any:
     if isinstance(cell, float | int):
         return cell
     text = str(cell)
-    risky = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-    return "'" + text if risky and not _NUMBER.fullmatch(text) else text
+    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def _typeset(

@@ -1,20 +1,14 @@
 """One fit of a study, as a worker does it: seed, split, encode, fit and measure."""
 
 import dataclasses
-import functools
-import importlib.metadata
 import pickle
-import platform
 import time
 import traceback
 import warnings
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.compose import ColumnTransformer
@@ -22,12 +16,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils import get_tags
 
-from deapx import __version__
 from deapx.data import TableEncoder
 from deapx.estimator import BaseClassifier
-from deapx.evolution import seeded_random
+from deapx.study.identity import fingerprint
 from deapx.study.measures import final_step, measure
-from deapx.study.sources import Source, Table, run_seed
+from deapx.study.read_files import Digests, watching_files
+from deapx.study.seeds import run_seed, seeded_globals
+from deapx.study.sources import Source, Table
+from deapx.study.versions import versions_for
 
 _ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 
@@ -61,22 +57,28 @@ class Outcome:
     measures: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
+    #: The files that it read, and the fingerprint of what its generator gave.
+    files: Digests = field(default_factory=dict)
+    drawn: str | None = None
 
 
 def do_fit(task: Task, table: Table | None) -> Outcome:
     """Do one fit. Whatever goes wrong in it is returned, not raised."""
     outcome = Outcome(task.cell, task.run, task.fold)
     try:
-        source = dataclasses.replace(pickle.loads(task.source), table=table)
-        model, seed = pickle.loads(task.estimator), run_seed(source.seed, task.run)
-        model.set_params(**_seeds(task.seeded, seed))
-        with _seeded_globals(seed), warnings.catch_warnings(record=True) as caught:
-            outcome.measures, outcome.arrays = _fit_and_measure(model, source, task)
+        with watching_files(outcome.files):
+            source = dataclasses.replace(pickle.loads(task.source), table=table)
+            model, seed = pickle.loads(task.estimator), run_seed(source.seed, task.run)
+            model.set_params(**_seeds(task.seeded, seed))
+            with seeded_globals(seed), warnings.catch_warnings(record=True) as caught:
+                X, y = source.rows(task.run)
+                outcome.drawn = fingerprint(X, y) if table is None else None
+                outcome.measures, outcome.arrays = _fit_and_measure(model, X, y, source, task)
         outcome.measures["seed"] = seed
-        outcome.versions = _versions(type(final_step(model)).__module__.partition(".")[0])
-        if caught:
-            first = str(caught[0].message).strip().partition("\n")[0]
-            outcome.measures["warning"] = f"{caught[0].category.__name__}: {first}"
+        outcome.versions = versions_for(type(final_step(model)).__module__.partition(".")[0])
+        lines = (f"{each.category.__name__}: {str(each.message).strip()}" for each in caught)
+        distinct = dict.fromkeys(line.partition("\n")[0] for line in lines)
+        outcome.measures["warning"] = "\n".join(distinct) or None
     except (Exception, SystemExit) as error:
         summary = "".join(traceback.format_exception_only(error))
         outcome.error = f"{summary}\n{traceback.format_exc()}"
@@ -93,23 +95,9 @@ def _seeds(parameters: list[str], seed: int) -> dict[str, int]:
     }
 
 
-@contextmanager
-def _seeded_globals(seed: int) -> Iterator[None]:
-    """Seed the generators that users' own operators and unseeded splitters draw from."""
-    state = np.random.get_state()  # noqa: NPY002
-    np.random.seed(seed)  # noqa: NPY002
-    try:
-        # A search or an ensemble may fit our estimators in threads, and wait for them.
-        with seeded_random(seed, exclusive=False):
-            yield
-    finally:
-        np.random.set_state(state)  # noqa: NPY002
-
-
 def _fit_and_measure(
-    model: Any, source: Source, task: Task
+    model: Any, X: Any, y: NDArray[Any], source: Source, task: Task
 ) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    X, y = source.rows(task.run)
     train, test = source.divide(X, y, task.run, task.fold)
     if get_tags(model).input_tags.pairwise:  # X has a column for each row, as a kernel does
         X = X.take(train, axis=1)
@@ -144,12 +132,3 @@ def _needs_encoding(model: Any, X: Any) -> bool:
 
 def _lists_its_categories(part: Any) -> bool:
     return not isinstance(getattr(part, "categorical_features", None), str | None)
-
-
-@functools.cache
-def _versions(package: str) -> dict[str, str]:
-    versions = {"python": platform.python_version(), "deapx": __version__}
-    names = ["deap", "numba", "numpy", "pandas", "scikit-learn", "scipy"]
-    if package not in ("deapx", "sklearn"):
-        names += importlib.metadata.packages_distributions().get(package, [])
-    return versions | {name: importlib.metadata.version(name) for name in names}

@@ -13,6 +13,7 @@ import cloudpickle
 import sklearn
 from deap import creator
 
+from deapx.study.claim import is_running
 from deapx.study.fitting import Outcome, Task
 
 
@@ -35,7 +36,8 @@ def start_worker(launch: Launch, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
-        while os.getppid() == parent or os.name == "nt":
+        # On Windows an orphan keeps its parent's number, so getppid would never tell.
+        while is_running(parent):
             time.sleep(0.5)
         os._exit(1)
 

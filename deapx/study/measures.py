@@ -1,5 +1,6 @@
 """What a study records of a fitted model: scores, size, formula and curves."""
 
+import copy
 import itertools
 import operator
 from typing import Any
@@ -13,6 +14,9 @@ from deapx.estimator import has_both_sides, positive_classes, safe_to_pass
 from deapx.metrics import auc_rows
 from deapx.metrics.labels import smaller_class_first
 from deapx.study.store import ROC_POINTS
+
+# How many values of formulas are held at once, unless one generation has more.
+_MAX_VALUES = 2**20
 
 
 def measure(
@@ -114,12 +118,16 @@ def _roc(positive: Mask, scores: Floats) -> NDArray[np.float32]:
 
 def _curves(model: Any, X: Any, codes: Any, train: Any, test: Any) -> NDArray[np.float32]:
     """A (generations, 4) array of `CURVES`, for the best model so far. Nothing is chosen by it."""
-    values = np.nan_to_num(model.staged_formula_values(X), copy=False)
-    values = values.reshape(len(values), len(codes), -1)
-    mean_sizes = np.zeros(len(values))
+    stages, some = model.staged_trees_, copy.copy(model)
+    step, aucs = max(_MAX_VALUES // (len(codes) * len(stages[0])), 1), []
+    for start in range(0, len(stages), step):
+        some.staged_trees_ = stages[start : start + step]
+        values = np.nan_to_num(some.staged_formula_values(X), copy=False)
+        values = values.reshape(len(values), len(codes), -1)
+        aucs.append([_mean_auc(codes[rows], values[:, rows]) for rows in (train, test)])
+    mean_sizes = np.zeros(len(stages))
     for _, records in itertools.groupby(model.logbook_, key=operator.itemgetter("label")):
         own = [record["mean_size"] for record in records]
-        mean_sizes += np.pad(own, (0, len(values) - len(own)), "edge")  # a run may stop early
-    sizes = [sum(map(len, trees)) for trees in model.staged_trees_]
-    aucs = [_mean_auc(codes[rows], values[:, rows]) for rows in (train, test)]
-    return np.column_stack([*aucs, sizes, mean_sizes]).astype(np.float32)
+        mean_sizes += np.pad(own, (0, len(stages) - len(own)), "edge")  # a run may stop early
+    sizes = [sum(map(len, trees)) for trees in stages]
+    return np.column_stack([*np.hstack(aucs), sizes, mean_sizes]).astype(np.float32)

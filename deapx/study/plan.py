@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from deapx.data import count_copies
 from deapx.study.configurations import Configuration, expand
 from deapx.study.design import Study
-from deapx.study.identity import fingerprint
+from deapx.study.identity import fingerprint, has_own_code
+from deapx.study.read_files import Digests, watching_files
 from deapx.study.sources import Source, load_source, make_splitter
 
 MAX_CONFIGURATIONS = 10_000
@@ -20,14 +22,22 @@ class Cell:
 
     #: Changes with the data, the split, the seed or any setting, and with nothing else.
     key: str
+    #: The key under which a store of format 1 has its runs.
+    former_key: str
     dataset: str
     source: Source
     configuration: Configuration
     folds: int
+    #: How many rows are copies of an earlier one, and kept on its side; in run 0, if drawn.
+    copies: int
+    has_own_code: bool
 
 
-def plan(study: Study) -> list[Cell]:
-    """Build every estimator and read every data set, so that a mistake stops the study now."""
+def plan(study: Study, imported: Digests | None = None) -> list[Cell]:
+    """Build every estimator and read every data set, so that a mistake stops the study now.
+
+    ``imported`` gains the files that the user's modules read as they are imported.
+    """
     count = sum(math.prod(map(len, model.grid.values())) for model in study.models)
     if count > MAX_CONFIGURATIONS:
         raise ValueError(
@@ -35,13 +45,15 @@ def plan(study: Study) -> list[Cell]:
             "Use fewer levels, or several studies."
         )
     _check_fits(count * len(study.datasets) * study.runs)
-    with _blaming("split"):
-        make_splitter(study.split)
     configurations: list[Configuration] = []
     names: set[str] = set()
-    for position, model in enumerate(study.models):
-        with _blaming(f"models[{position}]"):
-            configurations += expand(model, names)
+    with watching_files({} if imported is None else imported):
+        with _blaming("split"):
+            splitter = make_splitter(study.split)
+        for position, model in enumerate(study.models):
+            with _blaming(f"models[{position}]"):
+                configurations += expand(model, names)
+    own = {each.key for each in configurations if has_own_code([each.estimator, splitter])}
 
     cells: list[Cell] = []
     labels = set()
@@ -51,10 +63,13 @@ def plan(study: Study) -> list[Cell]:
             if label in labels:
                 raise ValueError(f"two data sets are called {label!r}. Give one another name.")
             labels.add(label)
-            X, y = source.rows(0)
+            X, y = source.rows_as_in_a_fit(0)
             source.check_groups(*source.divide(X, y, 0, 0))
-            folds, key = source.count_folds(X, y), source.key()
-        cells += [Cell(fingerprint(key, c.key), label, source, c, folds) for c in configurations]
+            folds, copies = source.count_folds(X, y), count_copies(source.copies(X, y))
+            key, former_key = source.key(), source.key(former=True)
+        for each in configurations:
+            keys = fingerprint(key, each.key), fingerprint(former_key, each.former_key)
+            cells.append(Cell(*keys, label, source, each, folds, copies, each.key in own))
     _check_fits(study.runs * sum(cell.folds for cell in cells))
     return cells
 

@@ -3,7 +3,6 @@
 import itertools
 import os
 import sys
-import threading
 import warnings
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
@@ -14,16 +13,15 @@ from joblib import Parallel, delayed, effective_n_jobs
 from deapx.study.fitting import Outcome, Task, Work, do_fit
 from deapx.study.launch import Launch, died, start_worker
 from deapx.study.own_modules import has_own_modules
+from deapx.study.seeds import one_study_at_a_time
 from deapx.study.sources import Table
 
-# Studies in threads would share the global generators, or joblib's one pool.
-_one_study_at_a_time = threading.RLock()
 _spent_pools: set[tuple[Any, ...]] = set()
 
 
 def in_processes(work: Iterable[Work], launch: Launch, jobs: int) -> Generator[Outcome]:
     """Do the fits in ``jobs`` processes; for 1, in this one."""
-    with _one_study_at_a_time:
+    with one_study_at_a_time:
         if effective_n_jobs(jobs) == 1:
             yield from itertools.starmap(do_fit, work)
         else:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from deapx.arrays import Floats
 from deapx.study import store
-from deapx.wording import suggest
+from deapx.wording import counted, suggest
 
 _CURRENT = "JOIN cells USING (cell) WHERE run < (SELECT runs FROM study)"
 _ORDER = "ORDER BY position, run, fold"
@@ -38,7 +38,7 @@ class Results:
     runs
         A row for each fit: ``dataset``, ``config``, ``model``, ``run``, ``fold``, a column for
         each factor, ``seed``, AUC and accuracy on training and test rows, ``size``,
-        ``fit_seconds``, ``n_train``, ``n_test``, ``formula`` and the fit's first ``warning``.
+        ``fit_seconds``, ``n_train``, ``n_test``, ``formula`` and ``warning``, a line for each.
         If a splitter gives every run the same folds, ``draw`` is 0 for them all, and the
         statistics count each fold once.
     failures
@@ -47,6 +47,9 @@ class Results:
         The factors' columns. One whose name is taken gets ``param_`` before it.
     planned
         The number of fits in the design.
+    copies
+        For each data set that has any, how many rows are copies of an earlier one, and were
+        kept on its side of every split. For generated data, in the first run.
     versions
         Each set of library versions that produced a fit.
     splits, generated
@@ -58,6 +61,7 @@ class Results:
     folder: Path
     title: str
     planned: int
+    copies: dict[str, int]
     runs: pd.DataFrame = field(repr=False)
     failures: pd.DataFrame = field(repr=False)
     factors: list[str] = field(repr=False)
@@ -141,6 +145,7 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         folder=folder.resolve(),
         title=title,
         planned=int(cells["folds"].sum()) * n_runs,
+        copies={row["dataset"]: row["copies"] for _, row in cells.iterrows() if row.get("copies")},
         runs=pd.concat([labels, fits], axis=1)[columns],
         failures=failures,
         factors=list(levels),
@@ -153,6 +158,24 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         ),
         _n_runs=n_runs,
     )
+
+
+def copy_notes(copies: dict[str, int]) -> list[str]:
+    """Say how many copied rows each data set has."""
+    return [
+        f"{dataset} has {counted(count, 'copied row')}. Copies stay on one side of every split."
+        for dataset, count in copies.items()
+        if count
+    ]
+
+
+def warning_notes(runs: pd.DataFrame, most: int = 20) -> list[str]:
+    """Say what the fits warned of, and how many did, the commonest first."""
+    counts = runs["warning"].dropna().astype(str).str.split("\n").explode().value_counts()
+    notes = [f"{counted(n, 'run')} warned: {text}" for text, n in counts.head(most).items()]
+    if len(counts) > most:
+        notes.append(f"The runs' warning column has {len(counts) - most:,} more.")
+    return notes
 
 
 def _levels(cells: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """Running what a study still lacks."""
 
 import os
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -9,15 +10,17 @@ from pathlib import Path
 import cloudpickle
 from tqdm.auto import tqdm
 
-from deapx.checks import check_jobs
+from deapx.checks import check_choice, check_jobs
 from deapx.study.cluster import on_cluster
 from deapx.study.design import Study
-from deapx.study.fitting import Task, Work
+from deapx.study.fitting import Outcome, Task, Work
 from deapx.study.launch import Launch
 from deapx.study.own_modules import importing_from
 from deapx.study.plan import Cell, plan
 from deapx.study.processes import in_processes
-from deapx.study.results import Results, load_results
+from deapx.study.read_files import Digests
+from deapx.study.results import Results, copy_notes, load_results
+from deapx.study.resuming import FilesRead, settle_runs
 from deapx.study.store import Writer, open_writer
 
 
@@ -27,6 +30,8 @@ def run_study(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
+    wait: float = 60.0,
+    old_runs: str | None = None,
     progress: bool = True,
 ) -> Results:
     """Do every fit of ``study`` that ``folder`` lacks, and return all results.
@@ -41,46 +46,62 @@ def run_study(
     folder
         Where the results are kept. Only one study may run in it at a time.
     jobs
-        The number of processes; by default one for each core. Results do not depend on it.
+        The number of processes; by default one for each core that the job was granted. Results
+        do not depend on it.
     scheduler
         The address of a Dask scheduler, to run there instead.
+    wait
+        Seconds for which that cluster may have no worker before the study stops.
+    old_runs
+        ``"keep"`` or ``"redo"``, for runs that other versions of deapx or its libraries made.
+        By default the study stops to ask.
     progress
         Show progress and the time left on standard error.
     """
     if not isinstance(study, Study):
         study = Study.from_toml(study)
     jobs = check_jobs("jobs", -1 if jobs is None else jobs)
-    with importing_from(study.folder.resolve()):
-        cells = plan(study)
+    check_choice("old_runs", old_runs, (None, "keep", "redo"))
+    if not isinstance(wait, int | float) or not wait >= 0:
+        raise ValueError(f"wait must be a number of seconds, not {wait!r}.")
+    home = study.folder.resolve()
+    imported: Digests = {}
+
+    def do(work: Iterator[Work]) -> Generator[Outcome]:
+        if scheduler is None:
+            return in_processes(work, Launch.here(home), jobs)
+        return on_cluster(work, Launch.here(home), scheduler, wait)
+
+    with importing_from(home):
+        cells = plan(study, imported)
         with open_writer(Path(folder)) as writer:
-            writer.set_design(study.title, study.runs, cells)
-            _complete(study, cells, writer, jobs, scheduler, progress)
-            return load_results(folder)
+            with writer.transaction():
+                settle_runs(writer, cells, study.runs, home, old_runs)
+                writer.set_design(study.title, study.runs, cells)
+            for note in copy_notes({cell.dataset: cell.copies for cell in cells if progress}):
+                tqdm.write(note, file=sys.stderr)
+            _complete(study.runs, cells, writer, do, FilesRead(cells, imported, home), progress)
+        return load_results(folder)
 
 
 def _complete(
-    study: Study,
+    runs: int,
     cells: Sequence[Cell],
     writer: Writer,
-    jobs: int,
-    scheduler: str | None,
+    do: Callable[[Iterator[Work]], Generator[Outcome]],
+    files: FilesRead,
     progress: bool,
 ) -> None:
     distinct = {cell.key: cell for cell in cells}
-    done = {fit for fit in writer.finished() if fit[0] in distinct and fit[1] < study.runs}
-    total, failed = study.runs * sum(cell.folds for cell in distinct.values()), 0
+    done = {run[:3] for run in writer.stored_runs(runs) if run.cell in distinct}
+    total, failed = runs * sum(cell.folds for cell in distinct.values()), 0
     if len(done) >= total:
         return
-    work = _missing(list(distinct.values()), study.runs, done)
-    launch = Launch.here(study.folder.resolve())
-    if scheduler is None:
-        outcomes = in_processes(work, launch, jobs)
-    else:
-        outcomes = on_cluster(work, launch, scheduler)
+    outcomes = do(_missing(list(distinct.values()), runs, done))
     bar = tqdm(total=total, initial=len(done), unit="fit", smoothing=0.02, disable=not progress)
     with closing(outcomes), bar:
         for outcome in outcomes:
-            writer.record(outcome)
+            writer.record(outcome, files.behind(outcome))
             if outcome.error is not None:
                 failed += 1
                 bar.set_postfix(failed=failed, refresh=False)

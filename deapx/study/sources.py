@@ -9,25 +9,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
+from sklearn import model_selection
 
 from deapx import data
 from deapx.arrays import Positions
 from deapx.checks import check_choice, check_keywords, check_one_label_a_row
+from deapx.data.copies import first_rows
 from deapx.data.names import find_column
 from deapx.estimator import encode_labels
 from deapx.study.design import Dataset, Split
 from deapx.study.identity import fingerprint
 from deapx.study.names import resolve
+from deapx.study.seeds import DATA, SPLIT, run_seed, seeded_globals
 
 #: Features and labels.
 Table = tuple[Any, NDArray[Any]]
-_DATA, _SPLIT, _MODEL = range(3)
-
-
-def run_seed(seed: int, run: int, purpose: int = _MODEL) -> int:
-    """Return a seed that depends on the study's seed and the run's number, and nothing else."""
-    return int(np.random.SeedSequence([seed, run, purpose]).generate_state(1)[0] >> 1)
+# These deal out whatever rows they are given. To any other splitter, a row's place may matter.
+_DEALERS = (
+    model_selection.KFold,
+    model_selection.StratifiedKFold,
+    model_selection.RepeatedKFold,
+    model_selection.RepeatedStratifiedKFold,
+    model_selection.ShuffleSplit,
+    model_selection.StratifiedShuffleSplit,
+    model_selection.LeaveOneOut,
+    model_selection.LeavePOut,
+)
+_FEW_COPIES = 0.02
+_COPIES_ADVICE = (
+    "Copies of a row are kept on one side of the split. If they are separate cases, give the "
+    'split copies = "ignore".'
+)
 
 
 @dataclass(frozen=True)
@@ -42,22 +54,71 @@ class Source:
     generator: Any
     params: dict[str, Any]
     groups: NDArray[Any] | None
+    joins_copies: bool
+    #: The table's `copy_groups`, found once.
+    table_copies: Positions | None
 
     def rows(self, run: int) -> Table:
         """Return a run's table and labels."""
         if self.table is not None:
             return self.table
-        return _checked(
-            *self.generator(**self.params, random_state=run_seed(self.seed, run, _DATA))
-        )
+        return _checked(*self.generator(**self.params, random_state=run_seed(self.seed, run, DATA)))
+
+    def rows_as_in_a_fit(self, run: int) -> Table:
+        """Return `rows`, with the global generators in the state that a fit gives them."""
+        if self.table is not None:
+            return self.table
+        with seeded_globals(run_seed(self.seed, run)):
+            return self.rows(run)
+
+    def drawn_key(self, run: int) -> str | None:
+        """Return the fingerprint of what the generator gives a run; None without a generator."""
+        return fingerprint(*self.rows_as_in_a_fit(run)) if self.table is None else None
+
+    def copies(self, X: Any, y: NDArray[Any]) -> Positions | None:
+        """Return a number for each row, which those share that must stay on one side."""
+        is_drawn = self.table is None and self.joins_copies
+        return data.copy_groups(X, y) if is_drawn else self.table_copies
 
     def count_folds(self, X: Any, y: NDArray[Any]) -> int:
         """Return how many fits one run makes."""
-        return 1 if self.splitter is None else int(self.splitter.get_n_splits(X, y, self.groups))
+        if self.splitter is None:
+            return 1
+        if (copies := self.copies(X, y)) is not None and self._deals_groups(copies):
+            X, y = X.take(first_rows(copies), axis=0), y[first_rows(copies)]
+        return int(self.splitter.get_n_splits(X, y, self.groups))
 
     def divide(self, X: Any, y: NDArray[Any], run: int, fold: int) -> tuple[Positions, Positions]:
         """Return the numbers of the training rows and of the test rows."""
-        seed = run_seed(self.seed, 0 if self.kind == "fixed" else run, _SPLIT)
+        if (copies := self.copies(X, y)) is None:
+            return self._split(X, y, run, fold)
+        if not self._deals_groups(copies):
+            train, test = map(np.arange(len(y)).__getitem__, self._split(X, y, run, fold))
+            train = train[~np.isin(copies[train], copies[test])]
+            if not len(train):
+                raise ValueError(f"every training row is a copy of a test row. {_COPIES_ADVICE}")
+            return train, test
+        first = first_rows(copies)
+        try:
+            sides = self._split(X.take(first, axis=0), y[first], run, fold)
+        except ValueError as error:
+            raise ValueError(f"{str(error).rstrip('.')}. {_COPIES_ADVICE}") from error
+        members = np.split(np.argsort(copies, kind="stable"), np.bincount(copies).cumsum()[:-1])
+        train, test = (np.concatenate([first[:0], *(members[at] for at in side)]) for side in sides)
+        return train, test
+
+    def _deals_groups(self, copies: Positions) -> bool:
+        """Whether to split one row of each group, or else to train without the test rows' copies.
+
+        The second leaves a user's test rows as they are, but many copies would starve training.
+        """
+        if self.kind != "custom":
+            return True
+        is_dealer = self.groups is None and type(self.splitter) in _DEALERS
+        return is_dealer and data.count_copies(copies) > _FEW_COPIES * len(copies)
+
+    def _split(self, X: Any, y: NDArray[Any], run: int, fold: int) -> tuple[Positions, Positions]:
+        seed = run_seed(self.seed, 0 if self.kind == "fixed" else run, SPLIT)
         if self.kind == "bootstrap":
             train = np.random.default_rng(seed).integers(len(y), size=len(y))
             return train, np.flatnonzero(np.bincount(train, minlength=len(y)) == 0)
@@ -86,10 +147,12 @@ class Source:
         unseeded = getattr(self.splitter, "random_state", 0) is None
         return unseeded and bool(getattr(self.splitter, "shuffle", True))
 
-    def key(self) -> str:
+    def key(self, *, former: bool = False) -> str:
         """Return the fingerprint of the data and of how it is divided."""
         # "fixed" and "holdout" differ by kind alone.
-        return fingerprint(*vars(self).values())
+        parts = [self.seed, self.kind, self.splitter, self.table, self.generator, self.params]
+        copies = self.joins_copies if self.table is None else self.table_copies
+        return fingerprint(*parts, self.groups, *([] if former else [copies]), former=former)
 
 
 def make_splitter(split: Split) -> Any:
@@ -97,9 +160,9 @@ def make_splitter(split: Split) -> Any:
     if split.kind == "bootstrap":
         return None
     if split.kind == "kfold":
-        return StratifiedKFold(split.folds, shuffle=True)
+        return model_selection.StratifiedKFold(split.folds, shuffle=True)
     if split.kind != "custom":
-        return StratifiedShuffleSplit(1, test_size=split.test_size)
+        return model_selection.StratifiedShuffleSplit(1, test_size=split.test_size)
     splitter = resolve(split.splitter)
     if isinstance(splitter, type):
         check_keywords(splitter, split.params)
@@ -118,7 +181,7 @@ def load_source(dataset: Dataset, split: Split, seed: int, folder: Path) -> tupl
         path, label = folder / path.expanduser(), path.stem
         table = data.read_table(path, dataset.target, **dataset.options)
     elif dataset.X is not None:
-        table = dataset.X, dataset.y
+        table = data.check_table(dataset.X), dataset.y
     elif generator is not None:
         check_keywords(generator, {**dataset.params, "random_state": 0})
         label = getattr(generator, "__name__", label)
@@ -135,14 +198,17 @@ def load_source(dataset: Dataset, split: Split, seed: int, folder: Path) -> tupl
         table, (groups,) = _take_out(table, [groups], "groups")
     if dataset.drop:
         table, _ = _take_out(table, dataset.drop, "drop")
+    table, joins_copies = None if table is None else _checked(*table), split.copies == "together"
     return dataset.name or label, Source(
         seed=seed,
         kind=split.kind,
         splitter=make_splitter(split),
-        table=None if table is None else _checked(*table),
+        table=table,
         generator=generator,
         params=dataset.params,
         groups=None if groups is None else np.asarray(groups),
+        joins_copies=joins_copies,
+        table_copies=data.copy_groups(*table) if table is not None and joins_copies else None,
     )
 
 

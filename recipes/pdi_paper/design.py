@@ -4,7 +4,7 @@ from sklearn.ensemble import AdaBoostClassifier
 from sklearn.model_selection import KFold
 
 import deapx
-from recipes.selection_bias.design import DATASETS
+from recipes.selection_bias.design import DATASETS, PLAIN_SPLIT
 
 FORMATS = ["25", "78T", "78R"]
 METHODS = ["CA", "CC", "E", "MA", "MC"]
@@ -45,7 +45,11 @@ def plane_study(runs=30):
         {"name": "AdaBoost", "estimator": AdaBoostClassifier},
     ]
     return deapx.Study(
-        title="pdi-Bagging", datasets=["2d"], models=models, runs=runs, split=KFold(2)
+        title="pdi-Bagging",
+        datasets=["2d"],
+        models=models,
+        runs=runs,
+        split={"splitter": KFold(2), **PLAIN_SPLIT},
     )
 
 
@@ -60,5 +64,9 @@ def real_study(runs=10, datasets=DATASETS):
         {"name": "single", "estimator": deapx.PDIBaggingClassifier, "params": {"n_estimators": 1}},
     ]
     return deapx.Study(
-        title="pdi-Bagging on real tables", datasets=datasets, models=models, runs=runs
+        title="pdi-Bagging on real tables",
+        datasets=datasets,
+        models=models,
+        runs=runs,
+        split=PLAIN_SPLIT,
     )

@@ -5,6 +5,8 @@ import deapx
 DATASETS = ["bio", "bt", "bupa", "car", "gc", "hs", "ion", "pima", "wbc"]
 SCHEMES = ["generational", "sweep", "parents", "crowding"]
 TOURNAMENTS = [2, 3, 6, 9, 12, 15]
+#: The papers split rows without regard to copies, of which several of these sets have many.
+PLAIN_SPLIT = {"copies": "ignore"}
 #: Every setting of the paper is spelt out, so that no default can change the experiment.
 PAPER = {
     "population_size": 300,
@@ -32,14 +34,18 @@ def main_study(runs=50, datasets=DATASETS):
         model("elites", replacement=SCHEMES, tournament_size=[2], elitism=[0.2, 0.3, 0.4]),
         model("adaptive", replacement=SCHEMES[:2], tournament_size=["adaptive"], elitism=[0.1]),
     ]
-    return deapx.Study(title="Selection bias", datasets=datasets, models=models, runs=runs)
+    return deapx.Study(
+        title="Selection bias", datasets=datasets, models=models, runs=runs, split=PLAIN_SPLIT
+    )
 
 
 def length_study(runs=50, datasets=("gc", "car")):
     """Conclusion 7: does a generational run under a size limit gain more from running longer?"""
     grid = {"replacement": SCHEMES[:3], "max_size": [31, None], "generations": [60, 180]}
     models = [model("length", tournament_size=[2], elitism=[0.1], **grid)]
-    return deapx.Study(title="Run length", datasets=list(datasets), models=models, runs=runs)
+    return deapx.Study(
+        title="Run length", datasets=list(datasets), models=models, runs=runs, split=PLAIN_SPLIT
+    )
 
 
 def bootstrap_study(runs=50, datasets=DATASETS):
@@ -47,7 +53,11 @@ def bootstrap_study(runs=50, datasets=DATASETS):
     grid = {"replacement": SCHEMES[:3], "tournament_size": [2, 6, 15], "elitism": [0.0]}
     models = [model("bootstrap", **grid)]
     return deapx.Study(
-        title="Bias and variance", datasets=datasets, models=models, runs=runs, split="bootstrap"
+        title="Bias and variance",
+        datasets=datasets,
+        models=models,
+        runs=runs,
+        split={"kind": "bootstrap", **PLAIN_SPLIT},
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from deapx.study.report.contests import ALPHA, Contest, Standing
-from deapx.study.results import Results
+from deapx.study.results import Results, copy_notes, warning_notes
 from deapx.wording import counted
 
 
@@ -18,7 +18,7 @@ class Finding(NamedTuple):
 
 
 def progress_notes(results: Results) -> list[str]:
-    """Say what is missing from the study; nothing if it is whole."""
+    """Say what is missing from the study, which rows are copies, and what the fits warned of."""
     runs, failed = results.runs, len(results.failures)
     waiting = results.planned - len(runs) - failed
     notes = []
@@ -34,10 +34,7 @@ def progress_notes(results: Results) -> list[str]:
         )
     if unscored := int(runs["test_auc"].isna().sum()):
         notes.append(f"Test AUC is undefined in {counted(unscored, 'run')}, which the tests omit.")
-    if len(warnings := runs["warning"].dropna()):
-        commonest = warnings.value_counts().index[0]
-        notes.append(f"{counted(len(warnings), 'run')} warned, most often: {commonest:.200}")
-    return notes
+    return notes + copy_notes(getattr(results, "copies", {})) + warning_notes(runs)
 
 
 def describe_standing(subject: str, standing: Standing, noun: str, *, fixed: bool) -> Finding:

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from deapx.study.export import export_table
+from deapx.study.export import check_replaceable, table_file
 from deapx.study.report import figures
 from deapx.study.report.contests import (
     Contest,
@@ -28,14 +28,19 @@ from deapx.study.report.findings import (
 from deapx.study.results import Results, load_results
 from deapx.study.summary import summarize
 from deapx.wording import counted
+from deapx.writing import write_whole
 
 _MAX_FACTORS = 6
 _MAX_ROWS = 40
 _MAX_ERRORS = 10
+_EARLIER_PAGE = rb'(?s)<!DOCTYPE html>.*?<section id="findings">.*<section id="versions">.*'
 
 
 def write_report(
-    results_or_folder: Results | str | os.PathLike[str], path: str | os.PathLike[str] | None = None
+    results_or_folder: Results | str | os.PathLike[str],
+    path: str | os.PathLike[str] | None = None,
+    *,
+    force: bool = False,
 ) -> Path:
     """Write a study's findings, tables and figures as one self-contained HTML page.
 
@@ -48,6 +53,8 @@ def write_report(
         What `run_study` or `load_results` returned, or the study's folder.
     path
         Where to write the page; by default ``report.html`` in the study's folder.
+    force
+        Replace any files. By default only an earlier report and its summaries are replaced.
 
     Returns
     -------
@@ -59,12 +66,10 @@ def write_report(
     page = results.folder / "report.html" if path is None else Path(path)
     if page.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"path must end in .html, but it is {str(page)!r}.")
-    page.parent.mkdir(parents=True, exist_ok=True)
-
     summary = summarize(results.runs, independent=independent_datasets(results))
-    exports = [f"{page.stem}-summary{suffix}" for suffix in (".csv", ".md", ".tex")]
-    for name in exports:
-        export_table(summary, page.with_name(name))
+    if not force:
+        check_replaceable(page, _EARLIER_PAGE, "a deapx report")
+    exports = {file: table_file(summary, file, force=force) for file in summary_paths(page)}
     templates = Environment(
         loader=PackageLoader("deapx.study.report", "."),
         autoescape=True,
@@ -74,10 +79,18 @@ def write_report(
     )
     templates.filters.update(number=_number, counted=counted)
     html = templates.get_template("page.html.jinja").render(
-        exports=exports, **_contents(results, summary)
+        exports=[file.name for file in exports], **_contents(results, summary)
     )
-    page.write_text(html, encoding="utf-8")
+    page.parent.mkdir(parents=True, exist_ok=True)
+    # The page is the largest, so a full disk most likely stops this before anything has changed.
+    for file, content in {page: html.encode(), **exports}.items():
+        write_whole(file, content)
     return page
+
+
+def summary_paths(page: Path) -> list[Path]:
+    """Return the files that are written beside a page."""
+    return [page.with_name(f"{page.stem}-summary{suffix}") for suffix in (".csv", ".md", ".tex")]
 
 
 def _contents(results: Results, summary: pd.DataFrame) -> dict[str, Any]:

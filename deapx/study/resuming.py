@@ -1,0 +1,108 @@
+"""Deciding which stored runs still count.
+
+A cell's key covers what is known before a fit. What a fit draws and reads is stored with its run,
+and checked here. A run that does not count is hidden by a suffix on its cell, and never deleted.
+"""
+
+import functools
+import json
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from deapx.study.fitting import Outcome
+from deapx.study.identity import fingerprint
+from deapx.study.plan import Cell
+from deapx.study.read_files import Digests, digest
+from deapx.study.store import StoredRun, Writer
+from deapx.study.versions import changes_since, installed
+from deapx.wording import counted
+
+_STALE, _REDONE = "@", "~"
+_FOLDER = f"<folder>{os.sep}"
+
+
+class FilesRead:
+    """The files that users' code has read so far in a launch.
+
+    Code may read a file once, on import or into a cache, and use it in many fits. So a fit of
+    the user's own code depends on them all. Any other depends on those that it read itself.
+    """
+
+    def __init__(self, cells: Sequence[Cell], imported: Digests, folder: Path) -> None:
+        self._has_own_code = {cell.key for cell in cells if cell.has_own_code}
+        self._so_far, self._folder = dict(imported), f"{folder}{os.sep}"
+
+    def behind(self, outcome: Outcome) -> Digests:
+        """Return the files that a fit depends on, by names that outlast a move of the study."""
+        for path, content in outcome.files.items():
+            if self._so_far.setdefault(path, content) != content:
+                raise ValueError(
+                    f"{path} changed while the study ran, or differs between its machines. Run "
+                    "the study again, to redo the fits that read the earlier content."
+                )
+        files = self._so_far if outcome.cell in self._has_own_code else outcome.files
+        return {
+            _FOLDER + path[len(self._folder) :] if path.startswith(self._folder) else path: content
+            for path, content in files.items()
+        }
+
+
+def settle_runs(
+    writer: Writer, cells: Sequence[Cell], n_runs: int, folder: Path, old_runs: str | None
+) -> None:
+    """Leave under the keys of ``cells`` just the runs that hold today."""
+    by_key = {key: cell for cell in cells for key in (cell.former_key, cell.key)}
+    # An upgrade can change a key, as when a file is read otherwise. That needs the question too.
+    labels = {(cell.dataset, cell.configuration.label) for cell in cells}
+    namesakes = {key for key, *label in writer.design() if tuple(label) in labels}
+    sources = {cell.dataset: cell.source for cell in cells}
+    drawn = functools.cache(lambda dataset, run: sources[dataset].drawn_key(run))
+    changes = functools.cache(lambda versions: changes_since(json.loads(versions)))
+
+    @functools.cache
+    def files_hold(files: str | None) -> bool:
+        return all(
+            digest(path.replace(_FOLDER, f"{folder}{os.sep}")) == content
+            for path, content in json.loads(files or "{}").items()
+        )
+
+    current: dict[tuple[str, int, int], StoredRun] = {}
+    unmatched = []
+    for run in writer.stored_runs(n_runs):
+        key = run.cell.partition(_STALE)[0]
+        if (cell := by_key.get(key)) is None:
+            if run.cell in namesakes and changes(run.versions):
+                unmatched.append(run)
+        elif files_hold(run.files) and (not run.drawn or run.drawn == drawn(cell.dataset, run.run)):
+            if run.cell == cell.key or (cell.key, run.run, run.fold) not in current:
+                current[cell.key, run.run, run.fold] = run
+        elif run.cell == key:
+            writer.refile(run, key + _STALE + fingerprint(run.files, run.drawn))
+
+    older = [run for run in current.values() if changes(run.versions)] + unmatched
+    if older and old_runs is None:
+        names = sorted({name for run in older for name in changes(run.versions)})
+        leaky = any(cell.copies and cell.former_key in {r.cell for r in older} for cell in cells)
+        raise ValueError(
+            f"The folder has {counted(len(older), 'run')} made with {', '.join(names)}, whose "
+            f"results may differ{', and which tested on copies of training rows' * leaky}. To "
+            'pool them with new runs, give old_runs="keep" (--old-runs keep). To do them again, '
+            'give old_runs="redo" (--old-runs redo).'
+        )
+    if unmatched and old_runs == "keep":
+        warnings.warn(
+            f"{counted(len(unmatched), 'run')} cannot be kept, and will be done again: the data, "
+            "the settings or the code differ.",
+            stacklevel=3,
+        )
+    for (key, number, _), run in current.items():
+        if changes(run.versions) and old_runs == "redo":
+            writer.refile(run, key + _REDONE + fingerprint(run.versions))
+            continue
+        if changes(run.versions):
+            then = json.loads(run.versions)
+            writer.keep(run, then | installed(then), drawn(by_key[key].dataset, number))
+        if run.cell != key:
+            writer.refile(run, key)
