@@ -49,7 +49,8 @@ def importing_from(folder: Path) -> Iterator[None]:
         yield
     finally:
         own = [name for name in set(sys.modules) - before if _lies_in(folder, sys.modules[name])]
-        sys.path.remove(str(folder))
+        # The last, since the folder may also have an earlier place of its own.
+        del sys.path[-1 - sys.path[::-1].index(str(folder))]
         for name in own:
             del sys.modules[name]
 

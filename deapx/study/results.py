@@ -171,8 +171,12 @@ def copy_notes(copies: dict[str, int]) -> list[str]:
 
 def warning_notes(runs: pd.DataFrame, most: int = 20) -> list[str]:
     """Say what the fits warned of, and how many did, the commonest first."""
-    counts = runs["warning"].dropna().astype(str).str.split("\n").explode().value_counts()
-    notes = [f"{counted(n, 'run')} warned: {text}" for text, n in counts.head(most).items()]
+    warned = runs["warning"].dropna().astype(str)
+    counts = warned.str.split("\n").explode().value_counts()
+    notes = [
+        f"{counted(len(warned), 'run')} warned, most often: {text}" for text in counts.index[:1]
+    ]
+    notes += [f"In {counted(n, 'run')}: {text}" for text, n in counts.iloc[1:most].items()]
     if len(counts) > most:
         notes.append(f"The runs' warning column has {len(counts) - most:,} more.")
     return notes

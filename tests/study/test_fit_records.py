@@ -19,7 +19,7 @@ def test_every_warning_is_kept_and_reported(tmp_path):
     study = deapx.Study(datasets=["wine"], models=[Worried], runs=2)
     results = deapx.run_study(study, tmp_path, jobs=1, progress=False)
     assert set(results.runs["warning"]) == {"UserWarning: first\nUserWarning: second"}
-    assert "2 runs warned: UserWarning: second" in deapx.write_report(results).read_text("utf-8")
+    assert "In 2 runs: UserWarning: second" in deapx.write_report(results).read_text("utf-8")
 
 
 def test_curves_hold_a_few_generations_at_a_time(monkeypatch):

@@ -1,6 +1,7 @@
 """A stored run counts only while all that it rests on is unchanged."""
 
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -192,3 +193,10 @@ def test_a_new_parameter_with_a_default_changes_no_key(monkeypatch):
         "deapx.study.identity.parameter_defaults", lambda k: defaults(k) | {"new": 5}
     )
     assert keys() == before
+
+
+def test_a_study_leaves_the_import_path_as_it_was(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path.resolve())
+    before = sys.path.copy()
+    run(tmp_path)
+    assert sys.path == before
