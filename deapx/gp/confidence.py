@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from deapx.arrays import Floats, Positions
-from deapx.estimator import encode_labels, positive_classes, stratified_folds
+from deapx.estimator import declare_classes, encode_labels, positive_classes, stratified_folds
 
 _FOLDS, _NEVER_HELD_OUT = 3, -1
 _LEAST_CONFIDENCE = 0.02  # 0 would lose the ranking
@@ -28,7 +28,7 @@ def held_out_confidence(
     for fold in sorted(set(folds.tolist()) - {_NEVER_HELD_OUT}):
         seen, rows = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         try:
-            encode_labels(codes[seen])
+            encode_labels(declare_classes(codes[seen]))
         except ValueError:  # too few rows are left, as when each of many classes has two
             continue
         twin = fit_twin(seen)

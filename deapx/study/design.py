@@ -49,6 +49,10 @@ class Dataset(_Entry):
         ``params`` and its own ``random_state``.
     drop
         The names of columns to leave out.
+    keep
+        The names of columns to use although they look like identifiers or dates.
+    keep_labels
+        Whether labels that are spelt alike, or look like a quantity, are each meant as a class.
     groups
         For a splitter that keeps groups together: a column's name, or a label for each row.
     """
@@ -62,6 +66,8 @@ class Dataset(_Entry):
     generator: Any = None
     params: dict[str, Any] = {}
     drop: list[str] = []
+    keep: list[str] = []
+    keep_labels: bool = False
     groups: Any = None
 
     @classmethod

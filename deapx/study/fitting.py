@@ -9,6 +9,7 @@ import zlib
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.compose import ColumnTransformer
@@ -17,7 +18,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils import get_tags
 
 from deapx.data import TableEncoder
-from deapx.estimator import BaseClassifier
+from deapx.estimator import BaseClassifier, declare_classes
 from deapx.study.identity import fingerprint
 from deapx.study.measures import final_step, measure
 from deapx.study.read_files import Digests, watching_files
@@ -101,20 +102,31 @@ def _fit_and_measure(
     train, test = source.divide(X, y, task.run, task.fold)
     if get_tags(model).input_tags.pairwise:  # X has a column for each row, as a kernel does
         X = X.take(train, axis=1)
-    if _needs_encoding(model, X) if task.encode is None else task.encode:
-        encoder = TableEncoder.fit(X.take(train, axis=0), names=getattr(X, "columns", None))
-        X = pd.DataFrame(encoder.transform(X), columns=encoder.feature_names)
     X_train = X.take(train, axis=0)
+    if _needs_encoding(model, X_train, X) if task.encode is None else task.encode:
+        codes = np.unique(y[train], return_inverse=True)[1]
+        encoder = TableEncoder.fit(X_train, y=codes, names=getattr(X, "columns", None))
+        X, X_train = (
+            pd.DataFrame(encoder.transform(rows), columns=encoder.feature_names)
+            for rows in (X, encoder.for_training(X_train, codes))
+        )
+    # The labels were checked with the whole table, as the user declared them.
+    labels = declare_classes(y[train]) if _holds_ours(model) else y[train]
     started = time.perf_counter()
-    model.fit(X_train, y[train])
+    model.fit(X_train, labels)
     seconds = time.perf_counter() - started
     keep_predictions = source.kind == "bootstrap" and source.table is not None
     measures, arrays = measure(model, X, y, train, test, keep_predictions=keep_predictions)
     return {**measures, "fit_seconds": seconds}, arrays
 
 
-def _needs_encoding(model: Any, X: Any) -> bool:
-    """Tell whether the table has text or gaps that no part of the model is there to treat."""
+def _holds_ours(model: Any) -> bool:
+    parts = [model, *model.get_params(deep=True).values()]
+    return any(isinstance(part, BaseClassifier) for part in parts)
+
+
+def _needs_encoding(model: Any, X_train: Any, X: Any) -> bool:
+    """Tell whether the table has text, gaps or identifiers that no part of the model treats."""
     first = model.steps[0][1] if isinstance(model, Pipeline) else model
     if isinstance(first, BaseClassifier):
         return False
@@ -124,10 +136,22 @@ def _needs_encoding(model: Any, X: Any) -> bool:
     table = pd.DataFrame(X)
     if any(dtype.kind not in "biuf" for dtype in table.dtypes):
         return True
+    if _has_identifiers(X_train):
+        return True
     # By name, since importing IterativeImputer would switch an experimental feature on.
     imputes = any(type(part).__name__.endswith("Imputer") for part in parts)
     takes_gaps = first is final_step(model) and get_tags(first).input_tags.allow_nan
     return not (imputes or takes_gaps) and bool(table.isna().any(axis=None))
+
+
+def _has_identifiers(X: Any) -> bool:
+    if np.isinf(
+        pd.DataFrame(X).to_numpy(np.float64, na_value=np.nan)
+    ).any():  # which the encoder would refuse
+        return False
+    with warnings.catch_warnings(action="ignore"):  # encoding gives them again
+        encoder = TableEncoder.fit(X, names=getattr(X, "columns", None))
+    return any(column.left_out for column in encoder.columns)
 
 
 def _lists_its_categories(part: Any) -> bool:

@@ -16,7 +16,7 @@ from deapx.arrays import Positions
 from deapx.checks import check_choice, check_keywords, check_one_label_a_row
 from deapx.data.copies import first_rows
 from deapx.data.names import find_column
-from deapx.estimator import encode_labels
+from deapx.estimator import UnclearTargetError, declare_classes, encode_labels
 from deapx.study.design import Dataset, Split
 from deapx.study.identity import fingerprint
 from deapx.study.names import resolve
@@ -198,6 +198,11 @@ def load_source(dataset: Dataset, split: Split, seed: int, folder: Path) -> tupl
         table, (groups,) = _take_out(table, [groups], "groups")
     if dataset.drop:
         table, _ = _take_out(table, dataset.drop, "drop")
+    if table is None and (dataset.keep or dataset.keep_labels):
+        raise ValueError("keep and keep_labels are for tables. A generator declares its own types.")
+    if table is not None:
+        X = data.keep_columns(table[0], dataset.keep) if dataset.keep else table[0]
+        table = X, declare_classes(table[1]) if dataset.keep_labels else table[1]
     table, joins_copies = None if table is None else _checked(*table), split.copies == "together"
     return dataset.name or label, Source(
         seed=seed,
@@ -224,7 +229,14 @@ def _take_out(table: Any, names: list[str], key: str) -> tuple[Table, list[pd.Se
 
 
 def _checked(X: Any, y: Any) -> Table:
-    table, (classes, codes) = data.check_table(X), encode_labels(y)
+    try:
+        table, (classes, codes) = data.check_table(X), encode_labels(y)
+    except UnclearTargetError as error:
+        remedy = "spell them alike" if error.can_merge else "cut it into classes"
+        raise ValueError(
+            f"{error.cause} Either {remedy} or, if each is meant as a class, give the data set "
+            "keep_labels = true; a generator returns a pandas.Categorical."
+        ) from None
     check_one_label_a_row(len(table), len(codes))
     # A copy joins columns of one type into one block, which is far quicker to index.
     return table.copy() if isinstance(table, pd.DataFrame) else table, classes[codes]
