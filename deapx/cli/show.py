@@ -1,4 +1,4 @@
-"""Print a saved model's summary, or its formula as text, LaTeX or a NumPy function."""
+"""Print a saved model's summary, or its formula as text, LaTeX or NumPy functions."""
 
 import argparse
 
@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="form",
         type=str.lower,
         choices=("text", "latex", "numpy"),
-        help="print only the formula, in this form",
+        help="print only the formula, in this form; numpy adds predict_proba and predict",
     )
     parser.add_argument(
         "--top",

@@ -86,16 +86,18 @@ def _formula_text(model: Any) -> str:
     meaning = f"higher for {labels[1]}" if len(labels) == 2 else "one for each class"
     uses = [f"{name} ({count})" for name, count in model.feature_counts().items()]
     if not isinstance(model, deapx.GPEnsembleClassifier):
-        heading = f"Formula ({meaning}; x / 0 is 1; constants rounded to {_DIGITS} digits):"
-        text = model.formula(digits=_DIGITS)
+        heading = f"Formula ({meaning}; x / 0 is 1; constants to {_DIGITS} digits or more):"
+        text, exact = (model.formula(digits=digits) for digits in (_DIGITS, 17))
+        if text != exact:  # a row beside the cut-off can turn on any digit
+            text += f"\n\nWith exact constants:\n{exact}"
     elif model.max_nodes is None:
         heading = f"A sum of small formulas, {model.n_nodes_:,} nodes in all."
         text = "It is too long to read; `deapx show --as numpy` writes it as code."
     else:
-        meaning = f"the log-odds of {labels[1]}" if len(labels) == 2 else "log-odds of each class"
         heading = f"Formula ({meaning}; softsign(v) is v / (1 + |v|); {model.n_nodes_} nodes):"
         text = re.sub(r" ([+-] [\d.e+-]+ \* softsign\()", r"\n  \1", model.formula())
-    return f"{heading}\n{text}\n\nFeatures used: {listing(uses) or 'none'}"
+    used = f"Features used: {listing(uses) or 'none'}"
+    return "\n\n".join([f"{heading}\n{text}", used, model.probability_rule()])
 
 
 def _auc(interval: list[float]) -> str:

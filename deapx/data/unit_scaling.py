@@ -1,4 +1,4 @@
-"""Mapping each feature to [0, 1] and back, by what the training rows held."""
+"""Mapping each feature to [0, 1] and back, by a few rounded quantiles of the training rows."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from deapx.arrays import Floats
 from deapx.checks import check_choice
+from deapx.summaries import few_quantiles, rounded_apart
 
 UNIT_SCALES = ("quantile", "minmax", None)
-_KNOTS = 129
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +21,7 @@ class UnitScaling:
     ----------
     knots
         For each column, a (2, n) array: values in the user's units, and their places in [0, 1].
+        Model files hold these, so they are few and rounded.
     """
 
     knots: tuple[Floats, ...] = ()
@@ -35,16 +36,17 @@ class UnitScaling:
         if scale is None:
             check_unit_range(X, "Scale them first, or pass scale='quantile'.")
             return cls()
-        count = min(_KNOTS if scale == "quantile" else 2, len(X))
-        ranks = np.linspace(0, len(X) - 1, count).round().astype(np.intp)
-        knots = []
+        knots, rows_up_to = [], np.arange(1.0, len(X) + 1)
         for column in X.T:
-            quantiles = np.sort(column)[ranks]
-            first = np.flatnonzero(np.append(True, quantiles[1:] != quantiles[:-1]))
-            last = np.append(first[1:], count) - 1
-            places = (ranks[first] + ranks[last]) / (2 * max(len(X) - 1, 1))
+            values = np.sort(column)
+            if scale == "quantile":
+                quantiles = few_quantiles(values, rows_up_to)
+            else:
+                quantiles = np.unique(values[[0, -1]])
+            ranks = values.searchsorted(quantiles) + values.searchsorted(quantiles, "right")
+            places = ((ranks - 1) / (2 * max(len(X) - 1, 1))).round(3)
             places[-1], places[0] = 1, 0
-            knots.append(np.array([quantiles[first], places]))
+            knots.append(np.array([rounded_apart(quantiles), places]))
         return cls(tuple(knots))
 
     def transform(self, X: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The fuzzy learner as a scikit-learn classifier."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any, ClassVar
 
@@ -13,7 +13,8 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped,un
 
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice, check_count
-from deapx.data import UnitScaling
+from deapx.data import UnitScaling, check_table, copy_groups
+from deapx.data.copies import first_rows
 from deapx.data.redundancy import informative_columns
 from deapx.data.unit_scaling import UNIT_SCALES
 from deapx.estimator import BaseClassifier, RandomState, validation_split
@@ -27,7 +28,7 @@ from deapx.fuzzy.regions import (
     region_block,
     region_in_unit_box,
 )
-from deapx.fuzzy.sentences import LEGEND, rule_sentences
+from deapx.fuzzy.sentences import LEGEND, row_conditions, rule_sentences, term_conditions
 from deapx.fuzzy.training import Schedule, pooled_schedule, recalibrate, train
 
 _CALIBRATION_ROWS, _SUPPORT_ROWS = 20_000, 256
@@ -126,9 +127,8 @@ class FuzzyClassifier(BaseClassifier):
         sample = rng.permutation(len(X))[:_CALIBRATION_ROWS]
         if initial.logistic:
             rows = sample
-            # So many rules memorise their rows, so a twin is judged on rows that it never saw.
-            if initial.n_rules > 4 * len(X) and np.bincount(codes).min() >= 12:
-                seen, rows = validation_split(codes, 0.25, rng)
+            if split := _split_for_twin(initial.n_rules, table, X, codes, rng):
+                seen, rows = split
                 judge = train(initial, X[seen], codes[seen], schedule, rng)
             recalibrate(self.rule_base_, judge.outputs(X[rows]), codes[rows])
         self.support_ = _shares(self.rule_base_.strengths(X[sample[:_SUPPORT_ROWS]])).mean(axis=0)
@@ -140,8 +140,8 @@ class FuzzyClassifier(BaseClassifier):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return the probability of each of ``classes_``, as a (rows, classes) array."""
-        scaled = self._scaled(X)
-        return self.rule_base_.probabilities(scaled)
+        features = self.features(X)
+        return self.rule_base_.probabilities(self.scaling_.transform(features))
 
     def rules_text(self, top: int | None = None) -> str:
         """Return the rules as if-then text, those that move the output most first.
@@ -155,7 +155,9 @@ class FuzzyClassifier(BaseClassifier):
         consequents = self.rule_base_.consequents
         unusual = np.abs(consequents - (consequents @ self.support_)[:, None]).max(axis=0)
         order = np.argsort(-unusual * self.support_, kind="stable")
-        lines = self._sentences(order if top is None else order[: check_count("top", top)])
+        shown = order if top is None else order[: check_count("top", top)]
+        conditions = term_conditions(self.rule_base_, self.encoder_.feature_names, self.scaling_)
+        lines = rule_sentences(self.rule_base_, shown, conditions, self.classes_.tolist())
         if len(lines) < len(order):
             lines.append(f"... and {len(order) - len(lines):,} more rules")
         return "\n".join([*lines, "", LEGEND])
@@ -166,15 +168,22 @@ class FuzzyClassifier(BaseClassifier):
         The columns are ``rule`` (its text), ``strength`` (how fully it holds), ``share`` (of
         all strengths), and ``contribution`` (share x value). Contributions sum to the output:
         that for the second of two classes, or for the predicted one of more.
+
+        The row meets every condition. A range is where the term holds at least as fully as it
+        does on this row. ``rules_text`` gives the terms' whole shapes.
         """
-        scaled = self._scaled(X)
-        case = scaled[[check_count("row", row, 0, len(scaled) - 1)]]
+        features, cells = self.features(X), pd.DataFrame(check_table(X))
+        row = check_count("row", row, 0, len(features) - 1)
+        case = self.scaling_.transform(features[[row]])
+        conditions = row_conditions(
+            self.rule_base_, self.encoder_, self.scaling_, cells.iloc[[row]], features[row]
+        )
         rules, strengths = self.rule_base_, self.rule_base_.strengths(case)
         fired, shares = np.flatnonzero(strengths[0]), _shares(strengths)[0]
         output = min(int(rules.probabilities(case).argmax()), len(rules.consequents) - 1)
         table = pd.DataFrame(
             {
-                "rule": self._sentences(fired),
+                "rule": rule_sentences(rules, fired, conditions, self.classes_.tolist()),
                 "strength": strengths[0, fired],
                 "share": shares[fired],
                 "contribution": shares[fired] * rules.consequents[output, fired],
@@ -183,13 +192,20 @@ class FuzzyClassifier(BaseClassifier):
         )
         return table.sort_values("contribution", key=abs, ascending=False, kind="stable")
 
-    def _scaled(self, X: ArrayLike) -> Floats:
-        features = self.features(X)
-        return self.scaling_.transform(features)
 
-    def _sentences(self, numbers: Iterable[int]) -> list[str]:
-        names, classes = self.encoder_.feature_names, self.classes_.tolist()
-        return rule_sentences(self.rule_base_, numbers, names, self.scaling_, classes)
+def _split_for_twin(
+    n_rules: int, table: Any, X: Floats, codes: Positions, rng: np.random.Generator
+) -> tuple[Positions, Positions] | None:
+    """Split the rows if so many rules would memorise them, to judge a twin on unseen ones."""
+    # A quick count of the distinct rows spares most fits the search for copies.
+    mixtures = (X @ np.sin(np.arange(1.0, X.shape[1] + 1))).astype(np.float32)
+    if n_rules <= 4 * len(np.unique(mixtures)):
+        return None
+    groups = copy_groups(table, codes)
+    cases = codes if groups is None else codes[first_rows(groups)]
+    if n_rules <= 4 * len(cases) or np.bincount(cases, minlength=codes.max() + 1).min() < 12:
+        return None
+    return validation_split(codes, 0.25, rng, groups)
 
 
 def _shares(strengths: Floats) -> Floats:

@@ -22,6 +22,9 @@ from deapx.metrics import fit_calibration
 from deapx.metrics.calibration import certain_calibration
 from deapx.metrics.threshold import CRITERIA
 from deapx.trees import formula_text
+from deapx.trees.rounding import EXACT_DIGITS, least_digits
+
+_ROUNDING_ROWS = 1000
 
 
 class EvolvedClassifier(FormulaClassifier):
@@ -39,6 +42,8 @@ class EvolvedClassifier(FormulaClassifier):
     #: What the log-odds are multiplied by. It is below 1 only with more features than rows.
     confidence_: float = 1.0
     _is_twin = False
+    # Without ``least_digits_``, as in a file of format 1, nothing says what rounding is safe.
+    _LEAST_DIGITS = EXACT_DIGITS
 
     def _text(self, tree: Any) -> str:
         return formula_text(tree, self.pset_, scaling=self.encoder_.scaling)
@@ -152,6 +157,10 @@ class EvolvedClassifier(FormulaClassifier):
             for code, values in zip(self._run_labels(), scores, strict=True)
         ]
         self.formula_ = self._lines_by_class([self._text(tree) for tree in self.trees_])
+        if self.pset_ is not None and getattr(self, "scores_", None) is None:
+            sample, scaling = features[:: -(-len(codes) // _ROUNDING_ROWS)], self.encoder_.scaling
+            forms = [*self.trees_, *(t for t in self.formula_trees() if t not in self.trees_)]
+            self.least_digits_ = max(least_digits(t, self.pset_, scaling, sample) for t in forms)
 
     def _check_arguments(self) -> None:
         """Check the arguments that the toolbox and the loop lack, or know by other names."""

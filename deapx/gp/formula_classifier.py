@@ -12,7 +12,9 @@ from deapx import trees
 from deapx.arrays import Floats
 from deapx.checks import check_choice
 from deapx.estimator import BaseClassifier
+from deapx.gp.probabilities import probability_source, probability_text
 from deapx.gp.standalone import model_source
+from deapx.trees.rounding import check_digits
 
 FORMS = ("text", "latex", "sympy", "numpy")
 
@@ -22,6 +24,8 @@ class FormulaClassifier(BaseClassifier):
 
     trees_: list[Any]
     pset_: gp.PrimitiveSetTyped
+    #: The fewest digits that constants are shown with. An ensemble's fit rounds to no more.
+    _LEAST_DIGITS = 6
 
     def formula_values(self, X: ArrayLike) -> Floats:
         """Return the raw value of ``formula_`` on each row; inf or NaN where it overflows.
@@ -39,13 +43,14 @@ class FormulaClassifier(BaseClassifier):
         Parameters
         ----------
         form
-            ``"text"``, ``"latex"``, ``"sympy"``, or ``"numpy"`` for the source of a function
-            ``formula(X)`` that needs NumPy alone. That function takes a DataFrame or a dict of
-            columns, and treats missing values and categories as the model does.
+            ``"text"``, ``"latex"``, ``"sympy"``, or ``"numpy"`` for the source of the functions
+            ``formula(X)``, ``predict_proba(X)`` and ``predict(X)``, which need NumPy alone. They
+            take a DataFrame or a dict of columns, and read it as the model does.
         simplify
             Whether to apply `deapx.simplify` first, which changes no value.
         digits
-            Significant digits, for text and LaTeX. By default constants are exact.
+            The fewest significant digits, for text and LaTeX. There are more wherever the formula
+            would otherwise score differently. By default constants are exact.
 
         Returns
         -------
@@ -59,8 +64,9 @@ class FormulaClassifier(BaseClassifier):
         chosen = self.formula_trees(simplify=simplify)
         if form == "numpy":
             named = hasattr(self, "feature_names_in_")
-            return model_source(chosen, self.pset_, self.encoder_, named=named)
-        scaling = self.encoder_.scaling
+            source = model_source(chosen, self.pset_, self.encoder_, named=named)
+            return source + probability_source(self.classes_.tolist(), self._calibrations())
+        scaling, digits = self.encoder_.scaling, self.shown_digits(digits)
         if form == "sympy":
             results = [trees.formula_sympy(tree, self.pset_, scaling=scaling) for tree in chosen]
         else:
@@ -71,6 +77,19 @@ class FormulaClassifier(BaseClassifier):
         if len(results) == 1:
             return results[0]
         return dict(zip(self.classes_.tolist(), results, strict=True))
+
+    def probability_rule(self) -> str:
+        """Return, in words and numbers, how the formula's values give ``predict_proba``."""
+        check_is_fitted(self)
+        return probability_text(self.classes_.tolist(), self._calibrations())
+
+    def shown_digits(self, digits: int | None) -> int | None:
+        """Return ``digits``, raised to what the training rows need to keep their scores."""
+        check_digits(digits)
+        return digits and max(digits, getattr(self, "least_digits_", self._LEAST_DIGITS))
+
+    def _calibrations(self) -> list[Any]:
+        return list(getattr(self, "calibrations_", ()))
 
     def feature_counts(self) -> dict[str, int]:
         """Return how often the simplified formulas use each feature, commonest first."""

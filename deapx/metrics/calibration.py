@@ -10,15 +10,22 @@ from numpy.typing import ArrayLike, NDArray
 from deapx.arrays import Floats
 from deapx.metrics.labels import Tally, tally
 from deapx.metrics.threshold import best_threshold
+from deapx.summaries import few_quantiles, rounded_apart
 
-_QUANTILES = np.linspace(0, 1, 33)
 _LEAST_MARGIN = 1e-6  # log-odds next to the threshold
 _LEAST_SLOPE = 0.02  # a flat side would lose the ranking
 _SOFT_LIMIT = 8.0  # log-odds grow slowly past this, since floats are sparse near probability 1
-_TAIL_GROWTH = 0.1
 _CERTAIN = 30.0  # log-odds
-_EXTRA_KNOTS = 512  # a round, for scores that interpolation cannot tell apart
-_ROUNDS = 4
+_TOWARDS_ZERO = (0.3, 0.1, 1e-2, 1e-3, 1e-5, 1e-8)
+_CLOSE_ENOUGH = 0.01  # in probability
+# Scores this many floats apart differ by rounding alone, or else belong to one tight cluster.
+_NOISE, _CLUSTER, _MOST_CLUSTERS = 16, 2**32, 8
+#: `calibrated_log_odds` in words.
+BETWEEN_KNOTS = """\
+Between these points z is linear in u = sign(v) * (1022 + e + |v| / 2^e), a scale like the
+logarithm's, where e = floor(log2 |v|), and u is 0 at 0. Beyond the first or last point, z goes on
+by 0.1 * ln(1 + d / w), where d is the distance in u, and w is the points' span in u, at most 1.
+z is at most 0 up to the cut-off, and at least 0.000001 above it."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +37,10 @@ class Calibration:
     threshold : float
         Log-odds are above 0, and probabilities above 0.5, exactly where the score is above this.
     median : float
-        The training score that stands in for NaN.
+        The rounded training score that stands in for NaN.
     knots, knot_log_odds : tuple of float
-        Rising scores, and the log-odds at each.
+        Rising scores, and the log-odds at each. Model files hold these, so they are the threshold
+        and a few rounded quantiles, never the training scores.
     """
 
     threshold: float
@@ -42,11 +50,7 @@ class Calibration:
 
     def log_odds(self, scores: ArrayLike) -> Floats:
         """Return the finite log-odds of the positive class, in the shape of ``scores``."""
-        given = np.asarray(scores, dtype=np.float64)
-        filled = np.where(np.isnan(given), self.median, given).ravel()
-        odds = _interpolate(filled, np.array(self.knots), np.array(self.knot_log_odds))
-        odds = np.where(filled > self.threshold, odds.clip(min=_LEAST_MARGIN), odds.clip(max=0))
-        return odds.reshape(given.shape)
+        return calibrated_log_odds(scores, **vars(self))
 
     def probabilities(self, scores: ArrayLike) -> Floats:
         """Return the probability of the positive class, which is never 0 or 1."""
@@ -87,22 +91,13 @@ def fit_calibration(
     threshold = best_threshold(counts, criterion)
     scores, odds = _training_log_odds(counts, threshold)
     ranks = (counts.positives + counts.negatives).cumsum()
-    quantiles = counts.scores[ranks.searchsorted(_QUANTILES * ranks[-1])]
-    is_knot = np.zeros(len(scores), dtype=bool)
-    is_knot[scores.searchsorted(quantiles)] = True
-    cut = scores.searchsorted(threshold)
-    is_knot[max(cut - 1, 0) : cut + 3] = True
-    for _ in range(_ROUNDS):
-        mapped = _logistic(_interpolate(scores, scores[is_knot], odds[is_knot]))
-        merged = np.flatnonzero(np.diff(mapped) < 1e-14)
-        if not len(merged):
-            break
-        merged = merged[:: math.ceil(2 * len(merged) / _EXTRA_KNOTS)]
-        is_knot[merged] = is_knot[merged + 1] = True
-    median = float(quantiles[len(quantiles) // 2])
-    return Calibration(
-        threshold, median, tuple(scores[is_knot].tolist()), tuple(odds[is_knot].tolist())
-    )
+    quantiles = few_quantiles(counts.scores, ranks)
+    knots = _knots(rounded_apart(quantiles), threshold, scores, odds)
+    middle = counts.scores[ranks.searchsorted(ranks[-1] / 2)]
+    around = np.union1d(quantiles, middle)
+    median = float(rounded_apart(around)[around.searchsorted(middle)])
+    knot_odds = _interpolate(knots, scores, odds)
+    return Calibration(threshold, median, tuple(knots.tolist()), tuple(knot_odds.tolist()))
 
 
 def certain_calibration(positive: bool) -> Calibration:
@@ -111,10 +106,37 @@ def certain_calibration(positive: bool) -> Calibration:
     return Calibration(-sign * sys.float_info.max, 0.0, (0.0,), (sign * _CERTAIN,))
 
 
+def _knots(quantiles: Floats, threshold: float, scores: Floats, odds: Floats) -> Floats:
+    """Add to rounded quantiles the few round numbers that it takes to follow the fitted curve."""
+    knots = np.union1d(quantiles, _edges(threshold))
+
+    def mapped(values: Floats) -> Floats:
+        return _logistic(_interpolate(values, knots, _interpolate(knots, scores, odds)))
+
+    # Nearly all floats between a knot and 0 are tiny, so the whole rise would happen among them.
+    if quantiles[0] <= 0 <= quantiles[-1]:
+        nearest = [*quantiles[quantiles < 0][-1:], *quantiles[quantiles > 0][:1]]
+        small = np.array([float(f"{n * share:.1g}") for n in nearest for share in _TOWARDS_ZERO])
+        wanted = _logistic(_interpolate(small, scores, odds))
+        while (errors := np.abs(mapped(small) - wanted)).max(initial=0) > _CLOSE_ENOUGH:
+            knots = np.union1d(knots, small[errors.argmax()])
+    # The scores of a tight cluster far from any knot would get one probability.
+    gaps = np.diff(_positions(scores))
+    clusters = np.append(0, gaps > _CLUSTER).cumsum()
+    merged = (np.diff(mapped(scores)) < 1e-15) & (gaps > _NOISE) & (gaps <= _CLUSTER)
+    for cluster in np.unique(clusters[1:][merged])[:_MOST_CLUSTERS]:
+        knots = np.union1d(knots, rounded_apart(scores[clusters == cluster][[0, -1]]))
+    return knots
+
+
+def _edges(threshold: float) -> list[float]:
+    """The threshold and the next float, between which the log-odds jump."""
+    return [edge for edge in (threshold, math.nextafter(threshold, math.inf)) if edge < math.inf]
+
+
 def _training_log_odds(counts: Tally, threshold: float) -> tuple[Floats, Floats]:
     """Return the distinct scores, with the threshold and the next float, and their log-odds."""
-    edges = [edge for edge in (threshold, math.nextafter(threshold, math.inf)) if edge < math.inf]
-    scores = np.union1d(counts.scores, edges)
+    scores = np.union1d(counts.scores, _edges(threshold))
     seen = scores.searchsorted(counts.scores)
     rows, positives = np.zeros((2, len(scores)))
     rows[seen], positives[seen] = counts.positives + counts.negatives, counts.positives
@@ -158,6 +180,21 @@ def _fit_side(distance: Floats, rows: Floats, correct: Floats) -> Floats:
     return np.minimum(odds, _SOFT_LIMIT + np.log1p(np.maximum(odds - _SOFT_LIMIT, 0)))
 
 
+def calibrated_log_odds(
+    scores: ArrayLike,
+    threshold: float,
+    median: float,
+    knots: tuple[float, ...],
+    knot_log_odds: tuple[float, ...],
+) -> Floats:
+    """Return log-odds that rise with the scores, and are above 0 exactly above the threshold."""
+    given = np.asarray(scores, dtype=np.float64)
+    filled = np.where(np.isnan(given), median, given).ravel()
+    odds = _interpolate(filled, np.array(knots), np.array(knot_log_odds))
+    odds = np.where(filled > threshold, odds.clip(min=1e-6), odds.clip(max=0))
+    return odds.reshape(given.shape)
+
+
 def _interpolate(scores: Floats, knots: Floats, values: Floats) -> Floats:
     """Interpolate by position among the floats, which suits any scale and cannot overflow."""
     at, knots_at = _positions(scores), _positions(knots)
@@ -170,7 +207,7 @@ def _interpolate(scores: Floats, knots: Floats, values: Floats) -> Floats:
     unit = float(np.clip(knots_at[-1] - knots_at[0], 1, 2**52))
     for outside, sign in ((at > inside, 1), (at < inside, -1)):
         beyond = np.maximum(at[outside], inside[outside]) - np.minimum(at[outside], inside[outside])
-        result[outside] += sign * _TAIL_GROWTH * np.log1p(beyond / unit)
+        result[outside] += sign * 0.1 * np.log1p(beyond / unit)
     return np.asarray(result)
 
 
@@ -179,6 +216,10 @@ def _positions(scores: Floats) -> NDArray[np.uint64]:
     magnitude = np.abs(scores).view(np.uint64)
     zero = np.uint64(2**63)
     return np.where(scores < 0, zero - magnitude, zero + magnitude)
+
+
+#: Exported models hold the source of these, so they use NumPy and each other alone.
+STANDALONE_FUNCTIONS = (_positions, _interpolate, calibrated_log_odds)
 
 
 def _normal_scores(shares: Floats) -> Floats:

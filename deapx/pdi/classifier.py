@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice, check_count, check_hook
-from deapx.data import UnitScaling
+from deapx.data import UnitScaling, copy_groups
 from deapx.data.redundancy import CONSTANT, first_copies
 from deapx.data.unit_scaling import UNIT_SCALES
 from deapx.estimator import BaseClassifier, RandomState, validation_split
@@ -130,7 +130,8 @@ class PDIBaggingClassifier(BaseClassifier):
         self.scaling_ = UnitScaling.fit(features, self.scale)
         X, y = self.scaling_.transform(features), codes
         if self.theta is not None:
-            rows, held_out = validation_split(codes, self.validation_fraction, rng)
+            groups = copy_groups(table, codes)
+            rows, held_out = validation_split(codes, self.validation_fraction, rng, groups)
             X, y, validation = X[rows], y[rows], (X[held_out], y[held_out])
         toolbox = pdi_toolbox(
             self._learner(),

@@ -1,5 +1,6 @@
 """What all figures share: colours, axes, literal text and saving. Global styles are left alone."""
 
+import io
 import os
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from deapx.writing import write_whole
 
 #: Okabe and Ito's colour-blind-safe set.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -38,11 +41,15 @@ def literal(text: object) -> str:
 def save_figure(figure: Figure | Axes, path: str | os.PathLike[str]) -> None:
     """Save a figure for print, as PNG (200 dpi), SVG or PDF (with TrueType fonts) by its suffix.
 
-    The same figure gives the same bytes.
+    The same figure gives the same bytes. A failure leaves any old file whole.
     """
     whole = figure.get_figure(root=True)
     assert whole is not None
-    undated: dict[str, Any] = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+    file, image = Path(path), io.BytesIO()
+    if not file.suffix:
+        file = file.with_name(f"{file.name.rstrip('.')}.{mpl.rcParams['savefig.format']}")
+    kind = file.suffix[1:].lower()
+    undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
     with mpl.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "deapx"}):
-        metadata = undated.get(Path(path).suffix.lower())
-        whole.savefig(Path(path), dpi=200, bbox_inches="tight", metadata=metadata)
+        whole.savefig(image, format=kind, dpi=200, bbox_inches="tight", metadata=undated.get(kind))
+    write_whole(file, image.getvalue())

@@ -11,8 +11,8 @@ from matplotlib.collections import LineCollection
 from deapx.checks import check_choice
 from deapx.plots.style import get_axes, literal
 from deapx.trees import operations as ops
-from deapx.trees.formulas import check_digits, number
-from deapx.trees.steps import Kind, Meaning, Scaling, Step, fold
+from deapx.trees.rounding import fold_rounded
+from deapx.trees.steps import Kind, Meaning, Scaling, Step
 
 MAX_NODES = 1_000
 _SIGNS: dict[Meaning, str] = {
@@ -68,14 +68,13 @@ def plot_tree(
     ax
         Axes to fit the tree into. By default the figure is as large as the tree needs.
     """
-    check_digits(digits)
     if hasattr(tree, "formula_trees"):
         model, trees = tree, tree.formula_trees()
         labels = model.classes_.tolist()
         if len(trees) > 1 or label is not None:
             check_choice("label", label, labels[-len(trees) :])
         tree = trees[labels.index(label) if len(trees) > 1 else 0]
-        pset, scaling = model.pset_, model.encoder_.scaling
+        pset, scaling, digits = model.pset_, model.encoder_.scaling, model.shown_digits(digits)
     if len(tree) > MAX_NODES:
         raise ValueError(
             f"The tree has {len(tree):,} nodes, and a picture holds at most {MAX_NODES:,}. "
@@ -93,13 +92,12 @@ def plot_tree(
             column.lines.append(line)
             column.kind = "centered"
             return column
-        text = number(step, digits).text if step.meaning is Kind.LITERAL else step.name
-        lines = textwrap.wrap(_SIGNS.get(step.meaning, text), 28) or [""]
+        lines = textwrap.wrap(_SIGNS.get(step.meaning, step.name), 28) or [""]
         kind = "function" if children else "column" if step.meaning is Kind.COLUMN else "constant"
         boxes.append(_Box(lines, kind, children))
         return boxes[-1]
 
-    fold(tree, pset, make_box, scaling)
+    fold_rounded(tree, pset, make_box, scaling, digits)
     return _draw(boxes, ax)
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from deap import gp
 
-from deapx.checks import check_count
 from deapx.trees import operations as ops
 from deapx.trees.primitives import FUNCTIONS
+from deapx.trees.rounding import fold_rounded
 from deapx.trees.steps import Kind, Meaning, Scaling, Step, fold
 
 SUM, PRODUCT, SIGNED, ATOM = range(4)
@@ -54,9 +54,9 @@ def formula_text(
         A (center, spread) pair for each column, if the tree was evolved on
         ``(x - center) / spread``. The formula is then in terms of ``x``.
     digits
-        Significant digits, for display. By default constants are exact.
+        The fewest significant digits to show. A center keeps those that its spread needs, and
+        all constants get more if the formula would score differently. By default they are exact.
     """
-    check_digits(digits)
     reserved = {*FUNCTIONS, *NUMBER_WORDS, *pset.context}
 
     def write(step: Step, operands: list[Phrase]) -> Phrase:
@@ -64,7 +64,7 @@ def formula_text(
             plain = re.fullmatch(PLAIN_NAME, step.name) and step.name not in reserved
             return Phrase(step.name if plain else "`" + step.name.replace("`", "``") + "`")
         if step.meaning is Kind.LITERAL:
-            return number(step, digits)
+            return number(step.name)
         if step.meaning in INFIX:
             return infix(*INFIX[step.meaning], operands[0], operands[1])
         if step.meaning is ops.NEG:
@@ -73,7 +73,7 @@ def formula_text(
             return Phrase(step.name)
         return Phrase(f"{step.name}({', '.join(operand.text for operand in operands)})")
 
-    return fold(tree, pset, write, scaling).text
+    return fold_rounded(tree, pset, write, scaling, digits).text
 
 
 def feature_counts(tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> dict[str, int]:
@@ -89,17 +89,8 @@ def feature_counts(tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> dict[s
     return {name: counts[position, name] for position, name in ranked}
 
 
-def check_digits(digits: int | None) -> None:
-    """Refuse a count of significant digits that a float cannot have."""
-    if digits is not None:
-        check_count("digits", digits, 1, 17)
-
-
-def number(step: Step, digits: int | None) -> Phrase:
-    """Return a literal, exact or rounded."""
-    text = step.name
-    if digits is not None and text not in ("True", "False"):
-        text = str(float(f"{float(step.value):.{digits}g}")).removesuffix(".0")
+def number(text: str) -> Phrase:
+    """Return a literal."""
     return Phrase(text, SIGNED, True) if text.startswith("-") else Phrase(text)
 
 

@@ -5,8 +5,9 @@ import re
 from deap import gp
 
 from deapx.trees import operations as ops
-from deapx.trees.formulas import INFIX, SIGNED, Phrase, check_digits, infix, negated, number
-from deapx.trees.steps import Kind, Meaning, Scaling, Step, fold
+from deapx.trees.formulas import INFIX, SIGNED, Phrase, infix, negated, number
+from deapx.trees.rounding import fold_rounded
+from deapx.trees.steps import Kind, Meaning, Scaling, Step
 from deapx.wording import latex_text
 
 
@@ -21,12 +22,11 @@ def formula_latex(
 
     A closing "where" defines what departs from the usual notation, such as division by 0.
     """
-    check_digits(digits)
     used: set[Meaning] = set()
 
     def write(step: Step, operands: list[Phrase]) -> Phrase:
         if step.meaning is Kind.LITERAL:
-            return _number(number(step, digits))
+            return _number(number(step.name))
         template = getattr(step.meaning, "latex", "")
         if step.meaning in INFIX and not template:
             sign, level = INFIX[step.meaning]
@@ -51,7 +51,7 @@ def formula_latex(
         name = "own.ln" if name == "ln" else name
         return Phrase(rf"\mathrm{{{name}}}{_bracket(', '.join(texts))}")
 
-    formula = fold(tree, pset, write, scaling).text
+    formula = fold_rounded(tree, pset, write, scaling, digits).text
     notes = (operation.latex_note for operation in ops.OPERATIONS.values() if operation in used)
     definitions = r",\; ".join(filter(None, notes))
     return rf"{formula} \quad \text{{where }} {definitions}" if definitions else formula

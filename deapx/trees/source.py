@@ -157,8 +157,7 @@ class SourceWriter:
 
 
 def _number(value: float) -> Phrase:
-    text = repr(value) if math.isfinite(value) else f'float("{value}")'
-    return number(Step(Kind.LITERAL, text, value), None)
+    return number(repr(value) if math.isfinite(value) else f'float("{value}")')
 
 
 def _call(name: str, operands: Iterable[Phrase]) -> Phrase:

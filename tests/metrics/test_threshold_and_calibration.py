@@ -53,7 +53,10 @@ def test_probabilities_agree_with_the_threshold_and_keep_the_ranking(draw, crite
         y, scores = draw(rows, share, signal)
         fitted = fit_calibration(y, scores, criterion=criterion)
         assert fitted.threshold == fit_threshold(y, scores, criterion=criterion)
-        assert (np.diff(fitted.probabilities(np.unique(scores))) > 0).all()
+        # To tell scores apart by their last four bits, a calibration would have to list them.
+        distinct = np.unique(scores)
+        apart = np.diff(distinct / 2) > 16 * np.spacing(np.abs(distinct[1:] / 2))
+        assert (np.diff(fitted.probabilities(distinct))[apart] > 0).all()
         with np.errstate(over="ignore"):
             edges = np.nextafter(fitted.threshold, [-np.inf, fitted.threshold, np.inf])
         probes = np.sort([*scores, *draw(200)[1], *edges, -np.inf, -HUGE, HUGE, np.inf])

@@ -28,7 +28,7 @@ def test_memberships_show_four_terms_before_and_after(model, ax):
     dashed = [line.get_ydata() for line in ax.lines[:-2] if line.get_linestyle() == "--"]
     assert len(ax.lines[:-2]) == 8
     np.testing.assert_allclose(np.sum(dashed, axis=0), 1)
-    assert ax.lines[0].get_xdata()[-1] == FRAME["dose"].max()
+    assert ax.lines[0].get_xdata()[-1] == np.ceil(FRAME["dose"].max() / 10) * 10
 
 
 def test_the_map_shows_predictions_and_the_region_in_the_users_units(model, ax):
