@@ -140,6 +140,8 @@ def _centred(tree: Tree, fitness: GainFitness, factory: TermFactory) -> list[Any
         return list(tree)
     quantiles = np.sort(values)[(_CENTRES * len(values)).astype(np.intp)]
     spread = (quantiles[-2] - quantiles[1]) / 2 or values.std() or 1.0
+    # Rounded, or a model file would list the values of training rows.
+    quantiles = quantiles.round(1 - int(np.floor(np.log10(np.clip(spread, 1e-100, 1e100)))))
     centres = np.append(0.0, np.repeat(quantiles, len(_STEEPNESSES)))
     steepnesses = np.append(1.0, np.tile(_STEEPNESSES / max(spread, 1e-100), len(quantiles)))
     best = int(fitness.gains((values - centres[:, None]) * steepnesses[:, None]).argmax())

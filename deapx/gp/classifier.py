@@ -99,6 +99,8 @@ class GPClassifier(FrontClassifier):
         The trees' primitive set. Its arguments are the columns of ``encoder_.transform(X)``.
     calibrations_ : list of Calibration
         For each tree, its threshold and its map from values to probabilities.
+    least_digits_ : int
+        The fewest significant digits with which the formula scores the training rows alike.
     confidence_ : float
         What the log-odds were multiplied by. With more features than rows it comes from three
         more fits, each judged on rows that it never saw; otherwise it is 1.
