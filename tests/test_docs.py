@@ -58,7 +58,8 @@ def test_every_link_leads_to_a_file():
     links = [
         page.parent / target
         for page in pages
-        for target in re.findall(r"\]\((?!http)([^)#\s]+)", page.read_text(encoding="utf-8"))
+        for prose in [BLOCK.sub("", page.read_text(encoding="utf-8"))]
+        for target in re.findall(r"\]\((?!http)([^)#\s]+)", prose)
     ]
     assert len(links) > 20
     assert [link for link in links if not link.exists()] == []

@@ -92,7 +92,7 @@ def run(arguments: argparse.Namespace) -> int:
     say(held_out_text(held_out, arguments.model) + "\n")
     model.fit(X, y)
     record = {"model": arguments.model, "table": table, "held_out": held_out}
-    deapx.save(model, arguments.out, notes={NOTES_KEY: record})
+    deapx.save(model, arguments.out, notes={NOTES_KEY: record}, force=arguments.force)
     verb = "Refitted" if held_out["classes"] else "Fitted"
     say(f"{verb} on all {counted(len(y), 'row')}.\n\n{model_text(model)}\n")
     say(f"Model: {arguments.out}")

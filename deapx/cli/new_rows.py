@@ -19,7 +19,7 @@ from deapx.cli.new_units import (
 from deapx.data import CategoryColumn
 from deapx.data.names import match_name
 from deapx.data.reading.options import GAP_MARKERS
-from deapx.data.reading.units import CHECK_UNITS, SIGNS
+from deapx.data.units import CHECK_UNITS, SIGNS
 from deapx.wording import counted, listing, suggest
 
 

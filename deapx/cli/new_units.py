@@ -12,7 +12,7 @@ from deapx.arrays import Floats
 from deapx.data import CategoryColumn
 from deapx.data.categories import category_text, match_categories
 from deapx.data.names import find_column
-from deapx.data.reading.units import SIGNS, Units
+from deapx.data.units import SIGNS, Units
 from deapx.wording import listing
 
 

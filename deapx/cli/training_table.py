@@ -15,7 +15,7 @@ from deapx.data import CategoryColumn, ColumnWarning, TableEncoder, keep_columns
 from deapx.data.categories import holds_categories, holds_dates
 from deapx.data.names import find_column, loose, match_name
 from deapx.data.reading.options import ReadOptions
-from deapx.data.reading.units import SIGNS
+from deapx.data.units import SIGNS
 from deapx.wording import counted
 
 

@@ -67,7 +67,8 @@ class NumberColumn:
             message = (
                 f"Column {name!r} looks like a row counter or identifiers, and is left out. If it "
                 f"is a measurement, pass deapx.data.keep_columns(X, [{name!r}]), or use the keep "
-                "option of a command or a study."
+                "option of a command or a study. In a pipeline, make that call the last step "
+                "before the model, through FunctionTransformer."
             )
             warnings.warn(message, ColumnWarning, stacklevel=2)
             return cls(name, 0.0, left_out=IDENTIFIERS)

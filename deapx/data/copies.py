@@ -4,6 +4,8 @@ A model that is tested on copies of its training rows looks good on pure noise. 
 few categories repeats rows by chance, as new rows will, and those are separate cases.
 """
 
+import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from deapx.arrays import Mask, Positions
+from deapx.data.categories import CategoryColumn, holds_categories
+from deapx.data.columns import NumberColumn
 
 # Copies share their label. If more groups than these have mixed labels, rows repeat by chance.
 _MOST_MIXED, _FEW = 0.25, 3
@@ -28,22 +32,21 @@ def copy_groups(table: Any, labels: NDArray[Any]) -> Positions | None:
     Parameters
     ----------
     table
-        A DataFrame or a 2-D array. A column of whole numbers or text in which every cell differs
-        may be an identifier, so it tells no rows apart.
+        A DataFrame or a 2-D array. Identifiers, dates and free text tell no rows apart, since
+        models leave them out.
     labels
         Each row's class. They serve only to tell copies from chance.
     """
     n_rows, frame = len(labels), pd.DataFrame(table, copy=False).infer_objects()
     groups, columns = np.zeros(n_rows, np.intp), []
-    for _, cells in frame.items():
-        codes, values = pd.factorize(cells, use_na_sentinel=False)
-        is_numeric = cells.dtype.kind in "biuf"
-        if len(values) == n_rows and not (is_numeric and (cells % 1).any()):
+    for name, cells in frame.items():
+        if _is_left_out(name if isinstance(name, str) else f"x{name}", cells, frame):
             continue
+        codes, values = pd.factorize(cells, use_na_sentinel=False)
         groups, distinct = pd.factorize(groups * len(values) + codes)
         if len(distinct) == n_rows:
             return None
-        columns.append((codes, is_numeric))
+        columns.append((codes, cells.dtype.kind in "biuf"))
     if not columns or groups.max() < _LEAST_GROUPS - 1:
         return None
 
@@ -63,6 +66,17 @@ def first_rows(groups: Positions) -> Positions:
 def count_copies(groups: Positions | None) -> int:
     """Return how many rows are copies of an earlier one."""
     return 0 if groups is None else len(groups) - int(groups.max()) - 1
+
+
+def _is_left_out(name: str, cells: pd.Series, frame: pd.DataFrame) -> bool:
+    if cells.dtype.kind == "f" and (cells.head(50) % 1 > 0).any():
+        return False  # the commonest case, in which fitting the column would only cost time
+    # What is wrong with a column is for the encoder to say, if the model has one.
+    with suppress(TypeError, ValueError), warnings.catch_warnings(action="ignore"):
+        if holds_categories(cells):
+            return bool(CategoryColumn.fit(name, cells).left_out)
+        return bool(NumberColumn.fit(name, cells, table=frame).left_out)
+    return False
 
 
 def _expected(columns: list[tuple[Positions, bool]], sizes: Positions) -> Mask:

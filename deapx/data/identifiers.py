@@ -25,7 +25,8 @@ _LEAST_SHARE = 0.3  # of different values among the rows
 _YEARS = (1800, 2100)
 _ENTITY = (
     "patient|subject|participant|respondent|person|student|customer|client|user|member|employee|"
-    "passenger|account|case|sample|specimen|record|row|obs|observation|order|invoice|ticket|serial"
+    "passenger|account|case|sample|specimen|record|row|obs|observation|order|invoice|ticket|serial|"
+    "accession"
 )
 _WORD, _CAPITAL = re.compile(r"[^\W\d_]+|\d+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
 # These are matched with a name's words, in lower case and with one space between them.
@@ -38,6 +39,7 @@ _MEASURE_NAME = re.compile(
     r"\b(dos(e|age|is)|year|yr|age|price|cost|amount|income|salary|balance|value|score|rank|count|"
     r"total|size|weight|mass|height|length|width|depth|distance|area|volume|level|rate|speed|"
     r"temp(erature)?|pressure|conc(entration)?|duration|time|month|week|day|hour|minute|second|"
+    r"angle|frequency|wavelength|voltage|current|power|energy|force|load|rpm|hz|nm|"
     r"quantity|percent|pct|population|easting|northing|mg|kg|ml|mm|cm|km|usd|eur)s?\b"
 )
 
@@ -46,7 +48,8 @@ def keep_columns(X: Any, names: Iterable[str]) -> pd.DataFrame:
     """Return ``X`` with these columns declared, so that none is taken for a counter or for dates.
 
     Numbers get pandas' type ``"Float64"``, which marks a measurement, and any other column
-    ``"category"``. Unlike an option, a type stays with the table through splits and pipelines.
+    ``"category"``. The type stays with the table through splits. After a step that returns an
+    array, call this through scikit-learn's ``FunctionTransformer``.
     Columns without names are ``x0``, ``x1`` and so on.
     """
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(check_table(X))
@@ -81,7 +84,8 @@ def holds_identifiers(name: str, given: Floats, ordered: Floats, cells: Any, tab
         3 * int(np.sort(steps)[len(steps) // 2])
     )  # as many as random draws would have
     if _LIKELY_NAME.fullmatch(words):
-        if share > 0.9 and values[0] >= 10_000:
+        # The second is a numbering of people who each have several rows.
+        if (share > 0.9 and values[0] >= 10_000) or (is_sorted and steps.max() == 1):
             return True
         is_numbering = ties >= 2 or is_sorted
     elif np.gcd.reduce(steps) >= 5 or _YEARS[0] <= values[0] <= values[-1] <= _YEARS[1]:

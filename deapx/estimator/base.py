@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_one_label_a_row
 from deapx.data import TableEncoder, check_table
-from deapx.data.reading.units import check_signs, file_units
+from deapx.data.units import check_signs, file_units
 from deapx.estimator.classes import declare_classes, encode_labels
 from deapx.estimator.seeds import RandomState, draw_seed
 from deapx.metrics.labels import row_weights

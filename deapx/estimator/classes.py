@@ -120,9 +120,12 @@ def _is_quantity(values: list[Any], counts: Positions) -> bool:
     if np.isnan(numbers).any():
         return False
     are_codes = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
-    # A count also runs 0, 1, 2, but it has a thin tail.
-    is_even = len(values) <= _MOST_CODES and 10 * counts.min() > counts.max()
-    return not (are_codes and (len(values) <= _FEW_CLASSES or is_even))
+    # A count also runs 0, 1, 2, but its neighbouring values are about equally common, and it has
+    # a thin tail. Classes that a scikit-learn wrapper has numbered come in any order.
+    sizes = np.log(counts) - np.log(counts).mean()
+    is_count = 10 * counts.min() <= counts.max() and 2 * sizes[1:] @ sizes[:-1] > sizes @ sizes
+    is_few = len(values) <= _FEW_CLASSES or (len(values) <= _MOST_CODES and not is_count)
+    return not (are_codes and is_few)
 
 
 def positive_classes(n_classes: int) -> range:

@@ -25,6 +25,7 @@ def save(
     *,
     pset: gp.PrimitiveSetTyped | None = None,
     notes: dict[str, Any] | None = None,
+    force: bool = False,
 ) -> None:
     """Write a fitted deapx estimator, or a tree, as JSON. A failure leaves any old file whole.
 
@@ -39,6 +40,8 @@ def save(
         The file to write.
     notes
         Anything that JSON can hold, to be had back from `read_notes`.
+    force
+        Replace a file that is neither a model nor named ``.json``, as a table would be.
     """
     content = {
         "notes": notes or {},
@@ -52,7 +55,17 @@ def save(
     data = json.dumps({**header, "sha256": _checksum(content), **content}).encode() + b"\n"
     check_bytes("This model's file would be", len(data), MAX_BYTES)
 
+    if not force and _is_other_file(Path(path)):
+        raise FileExistsError(f"{path} is not a model file. Use another name, or force=True.")
     write_whole(path, data)
+
+
+def _is_other_file(path: Path) -> bool:
+    if path.suffix.lower() == ".json" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(200)
+    return bool(start) and _FORMAT.encode() not in start
 
 
 def load(path: PathLike) -> Any:

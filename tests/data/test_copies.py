@@ -48,3 +48,13 @@ def test_a_split_keeps_copies_on_one_side_and_its_shares():
     folds = stratified_folds(labels, 5, rng, groups)
     assert len(set(zip(THRICE, folds, strict=True))) == 100
     assert np.bincount(folds).tolist() == [60] * 5
+
+
+def test_only_columns_that_models_leave_out_are_ignored():
+    rng = np.random.default_rng(1)
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=300), "D")
+    table = pd.DataFrame(rng.normal(size=(100, 2))[THRICE]).add_prefix("noise")
+    table = table.assign(date=days.strftime("%Y-%m-%d"), patient_id=[0, *range(299)])
+    assert count_copies(copy_groups(table, LABELS[THRICE])) == 200
+    people = pd.DataFrame({"income": rng.permutation(200) * 37, "age": rng.integers(18, 90, 200)})
+    assert copy_groups(people, people["age"].to_numpy() > 50) is None

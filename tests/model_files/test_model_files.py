@@ -182,3 +182,13 @@ def test_a_malformed_file_with_a_right_checksum_loads_or_is_refused(name, path):
             assert len(deapx.load(path).predict_proba(X)) == len(X)
             refused -= 1
     assert refused > 10
+
+
+def test_a_table_is_not_replaced_by_a_model_unless_forced(tmp_path):
+    table, model = tmp_path / "table.csv", MODELS["gp"].fit(X, TWO)
+    X.to_csv(table)
+    with pytest.raises(FileExistsError, match="force=True"):
+        deapx.save(model, table)
+    assert len(pd.read_csv(table)) == len(X)
+    deapx.save(model, table, force=True)
+    deapx.save(model, table)

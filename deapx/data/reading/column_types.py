@@ -20,7 +20,7 @@ from deapx.data.reading.cells import (
     to_series,
 )
 from deapx.data.reading.options import ReadOptions
-from deapx.data.reading.units import SIGNS
+from deapx.data.units import SIGNS
 
 # A number with a currency, a unit, a bound or an accountant's minus: $5, 5 kg, <5, (5), 5-.
 _QUANTITY = r"^[($€£<>]? ?-?[0-9][0-9.,]*( ?[-%)$€]| [\pL°/]{1,6})?$"
