@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from deapx.arrays import Floats, Positions
 from deapx.data.effects import LEAST_ROWS, category_effects, held_out_effects, telling_classes
+from deapx.data.frames import is_categorical, is_declared_text
 from deapx.data.names import loose
 from deapx.data.reading.options import GAP_MARKERS
 from deapx.wording import counted, listing
@@ -217,7 +218,7 @@ class CategoryColumn:
 
 
 def holds_categories(cells: Any) -> bool:
-    """Whether cells are declared categorical, or hold dates or text that is not all numbers."""
+    """Whether cells are declared as text or categories, are dates, or are not all numbers."""
     if cells.dtype.kind not in "OUSTM":
         return False
     if _is_declared(cells) or holds_dates(cells):
@@ -232,7 +233,7 @@ def holds_categories(cells: Any) -> bool:
 
 def holds_dates(cells: Any) -> bool:
     """Whether cells are dates or text that spells them, and were not declared categorical."""
-    if cells.dtype.kind not in "OUST" or _is_declared(cells):
+    if cells.dtype.kind not in "OUST" or is_categorical(cells.dtype):
         return bool(cells.dtype.kind == "M")
     are_dates = (
         isinstance(cell, datetime.date | np.datetime64 | pd.Period) or bool(_DATE.fullmatch(text))
@@ -252,8 +253,10 @@ def category_text(cell: Any) -> str:
 
 # Exported formulas hold the source of the next two functions, so these use built-ins alone.
 def category_value(text: str) -> object:
-    """The number or truth value that a category spells, or else its text in lower case."""
+    """The number, truth value or time that a category spells, or else its text in lower case."""
     text = text.casefold()
+    if text[4:8:3] == "--" and text[:10].replace("-", "").isdigit() and text[10:11] in " t":
+        return text[:10], text[11:].rstrip("0:.")  # a date is the same with or without midnight
     for number in (int, float):
         try:
             return text if "_" in text or text == "nan" else number(text)
@@ -274,8 +277,7 @@ def match_categories(texts: list[str], known: tuple[str, ...]) -> list[int]:
 
 
 def _is_declared(cells: Any) -> bool:
-    """Whether the type is categorical, in the words of pandas or of Arrow."""
-    return bool(cells.dtype.kind == "O" and cells.dtype.name.startswith(("category", "dictionary")))
+    return is_categorical(cells.dtype) or is_declared_text(cells.dtype)
 
 
 def _is_packed(cells: Any) -> bool:
@@ -317,5 +319,6 @@ def _refuse_spoilt_numbers(name: str, counts: Any) -> None:
     if len(words) and len(words) < len(counts) / 10:
         raise ValueError(
             f"Column {name!r} of X holds numbers, but also {words.index[0]!r}. Correct such "
-            "cells or make them missing; or convert the column to a pandas category."
+            "cells or make them missing. If they are categories, convert the column to a pandas "
+            "category, or list it in the text option when reading its file."
         )

@@ -13,6 +13,7 @@ import pandas as pd
 from deapx.arrays import Floats, Positions
 from deapx.data.categories import MISSING_CATEGORY, ColumnWarning
 from deapx.data.effects import gaps_tell
+from deapx.data.frames import is_plain_number
 from deapx.data.identifiers import IDENTIFIERS, holds_identifiers
 from deapx.data.scaling import UNSCALED, fit_scaling
 
@@ -121,7 +122,7 @@ def _read_numbers(name: str, cells: Any) -> Floats:
         )
     values: Floats
     try:
-        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
+        if is_plain_number(cells.dtype):
             values = np.ascontiguousarray(cells, dtype=np.float64)
         else:
             objects = np.asarray(cells, dtype=object)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from deapx.arrays import Mask, Positions
 from deapx.data.categories import CategoryColumn, holds_categories
 from deapx.data.columns import NumberColumn
+from deapx.data.frames import columns_of
 
 # Copies share their label. If more groups than these have mixed labels, rows repeat by chance.
 _MOST_MIXED, _FEW = 0.25, 3
@@ -39,7 +40,7 @@ def copy_groups(table: Any, labels: NDArray[Any]) -> Positions | None:
     """
     n_rows, frame = len(labels), pd.DataFrame(table, copy=False).infer_objects()
     groups, columns = np.zeros(n_rows, np.intp), []
-    for name, cells in frame.items():
+    for name, cells in zip(frame.columns.tolist(), columns_of(frame), strict=True):
         if _is_left_out(name if isinstance(name, str) else f"x{name}", cells, frame):
             continue
         codes, values = pd.factorize(cells, use_na_sentinel=False)
@@ -68,8 +69,8 @@ def count_copies(groups: Positions | None) -> int:
     return 0 if groups is None else len(groups) - int(groups.max()) - 1
 
 
-def _is_left_out(name: str, cells: pd.Series, frame: pd.DataFrame) -> bool:
-    if cells.dtype.kind == "f" and (cells.head(50) % 1 > 0).any():
+def _is_left_out(name: str, cells: Any, frame: pd.DataFrame) -> bool:
+    if cells.dtype.kind == "f" and _has_fractions(cells):
         return False  # the commonest case, in which fitting the column would only cost time
     # What is wrong with a column is for the encoder to say, if the model has one.
     with suppress(TypeError, ValueError), warnings.catch_warnings(action="ignore"):
@@ -77,6 +78,11 @@ def _is_left_out(name: str, cells: pd.Series, frame: pd.DataFrame) -> bool:
             return bool(CategoryColumn.fit(name, cells).left_out)
         return bool(NumberColumn.fit(name, cells, table=frame).left_out)
     return False
+
+
+def _has_fractions(cells: Any) -> bool:
+    with np.errstate(invalid="ignore"):  # infinities
+        return bool((np.asarray(cells[:50], dtype=float) % 1 > 0).any())
 
 
 def _expected(columns: list[tuple[Positions, bool]], sizes: Positions) -> Mask:

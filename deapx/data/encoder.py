@@ -1,6 +1,6 @@
 """The step that every estimator shares, from a user's table to a matrix of finite numbers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
@@ -13,7 +13,7 @@ from deapx.checks import check_choice, check_one_label_a_row
 from deapx.data.categories import CategoryColumn, holds_categories
 from deapx.data.columns import NumberColumn
 from deapx.data.copies import copy_groups
-from deapx.data.frames import check_table
+from deapx.data.frames import check_table, columns_of
 from deapx.data.scaling import SCALES, UNSCALED
 
 
@@ -76,7 +76,7 @@ class TableEncoder:
                 else NumberColumn.fit(
                     name, cells, scale=scale, table=context, y=y, n_gapped=n_gapped
                 )
-                for name, cells in zip(map(str, names), _columns_of(table), strict=True)
+                for name, cells in zip(map(str, names), columns_of(table), strict=True)
             )
         )
         if not encoder.feature_names:
@@ -146,7 +146,7 @@ class TableEncoder:
         ):
             return table
         matrix, start = np.empty((len(table), len(self.feature_names)), order="F"), 0
-        for column, cells in zip(self.columns, _columns_of(table), strict=True):
+        for column, cells in zip(self.columns, columns_of(table), strict=True):
             if column.left_out:
                 continue
             features = column.transform(cells)
@@ -154,12 +154,3 @@ class TableEncoder:
             matrix[:, start : start + features.shape[1]] = features
             start += features.shape[1]
         return matrix
-
-
-def _columns_of(table: Any) -> Iterator[Any]:
-    if not isinstance(table, pd.DataFrame):
-        yield from table.T
-    elif all(dtype == np.float64 for dtype in table.dtypes.tolist()):
-        yield from table.to_numpy().T  # far quicker than making a Series of each
-    else:
-        yield from (cells for _, cells in table.items())

@@ -14,7 +14,7 @@ import pandas as pd
 
 from deapx.arrays import Floats
 from deapx.data.categories import holds_categories
-from deapx.data.frames import check_table
+from deapx.data.frames import check_table, with_types
 from deapx.data.names import find_column
 
 IDENTIFIERS = "identifiers"
@@ -56,7 +56,8 @@ def keep_columns(X: Any, names: Iterable[str]) -> pd.DataFrame:
     labels = {label if isinstance(label, str) else f"x{n}": label for n, label in enumerate(frame)}
     wanted = [names] if isinstance(names, str) else names
     found = [labels[find_column(list(labels), name, "keep")] for name in wanted]
-    return frame.astype({n: "category" if holds_categories(frame[n]) else "Float64" for n in found})
+    types = {name: "category" if holds_categories(frame[name]) else "Float64" for name in found}
+    return with_types(frame, types)
 
 
 def holds_identifiers(name: str, given: Floats, ordered: Floats, cells: Any, table: Any) -> bool:

@@ -1,7 +1,7 @@
 """Finding the column that a user means, forgiving letter case and stray spaces."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 
 from deapx.wording import listing, suggest
@@ -14,12 +14,21 @@ def loose(name: str) -> str:
 
 def match_name(columns: Sequence[str], wanted: str) -> str | None:
     """Return the column of this name, or None. An exact match wins."""
-    if wanted in columns:
-        return wanted
-    found = [name for name in columns if loose(name) == loose(wanted)]
-    if len(found) > 1:
-        raise ValueError(f"{wanted!r} could be any of the columns {found}. Spell it exactly.")
-    return found[0] if found else None
+    return wanted if wanted in columns else match_names(columns, [wanted])[0]
+
+
+def match_names(columns: Sequence[str], wanted: Iterable[str]) -> list[str | None]:
+    """Return `match_name` of each name, in one pass over the columns."""
+    alike: dict[str, list[str]] = {}
+    for name in columns:
+        alike.setdefault(loose(name), []).append(name)
+    matches: list[str | None] = []
+    for name in wanted:
+        found = alike.get(loose(name), [])
+        if len(found) > 1 and name not in found:
+            raise ValueError(f"{name!r} could be any of the columns {found}. Spell it exactly.")
+        matches.append(name if name in found else next(iter(found), None))
+    return matches
 
 
 def find_column(columns: Sequence[str], wanted: object, option: str) -> str:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from deapx.arrays import Floats
+from deapx.arrays import Floats, Mask
+from deapx.data.frames import without_attrs
 
 #: The key in a frame's ``attrs`` of the sign, such as ``%``, that reading took off each column.
 SIGNS = "signs"
@@ -28,24 +29,25 @@ class Units(NamedTuple):
     @classmethod
     def of(cls, values: Floats, sign: str) -> Self | None:
         """Summarise finite numbers, unless they are all alike."""
-        low, high = np.quantile(values, [0.005, 0.995]).tolist() if len(values) else (0, 0)
+        low, high = _quantiles(values, 0.005, 0.995) if len(values) else (0, 0)
         if not 1e-300 < high - low < 1e300:
             return None
         step = 10.0 ** math.floor(math.log10(high - low))
         ends = math.floor(low / step) * step, math.ceil(high / step) * step
         low, high = (float(f"{end:.12g}") for end in ends)
-        return cls(low, high, float(f"{np.median(np.abs(values[values != 0])):.2g}"), sign)
+        (size,) = _quantiles(np.abs(values[values != 0]), 0.5)
+        return cls(low, high, float(f"{size:.2g}"), sign)
 
     def suits(self, values: Floats) -> bool:
         """Tell whether numbers look like those of training. Zeros do in any unit."""
         values = values[np.isfinite(values) & (values != 0)]
         if not len(values):
             return True
-        sizes = np.abs(values)
+        median, quartile = _quantiles(np.abs(values), 0.5, 0.75)
         is_outside = np.mean((values < self.low) | (values > self.high)) > 0.5
-        is_near = self.size / _LEAST_FACTOR < np.median(sizes) < self.size * _LEAST_FACTOR
+        is_near = self.size / _LEAST_FACTOR < median < self.size * _LEAST_FACTOR
         # A range that reaches 0 also holds numbers that are far too small.
-        is_shrunk = np.quantile(sizes, 0.75) < self.size / (10 if _are_many(values) else 50)
+        is_shrunk = quartile < self.size / (10 if _are_many(values) else 50)
         return bool((is_near or not is_outside) and not is_shrunk)
 
     def rules_out(self, values: Floats) -> bool:
@@ -80,6 +82,14 @@ class Units(NamedTuple):
         )
 
 
+def surely_suit(units: Sequence[Units], values: Floats) -> Mask:
+    """Mark, all at once, columns of ``values`` that `Units.suits` would pass with room to spare."""
+    low, high, size = np.array([each[:3] for each in units]).reshape(-1, 3).T
+    counts = np.isfinite(values) & (values != 0)
+    is_usual = counts & (low <= values) & (values <= high) & (np.abs(values) >= size / 10)
+    return np.asarray(2 * is_usual.sum(axis=0) > counts.sum(axis=0))
+
+
 def column_units(X: pd.DataFrame) -> dict[str, Units]:
     """Summarise each column of numbers that varies."""
     signs, numbers = X.attrs.get(SIGNS, {}), X.select_dtypes("number")
@@ -100,12 +110,13 @@ def check_signs(X: Any, known: Mapping[str, Sequence[Any]]) -> None:
     """Stop if a column lost, gained or changed its sign since training, and may be misread."""
     if not isinstance(X, pd.DataFrame) or not X.attrs.get(CHECK_UNITS, True):
         return
+    signs, frame = X.attrs.get(SIGNS, {}), without_attrs(X)
     for name, summary in known.items():
-        units, sign = Units(*summary), X.attrs.get(SIGNS, {}).get(name, "")
+        units, sign = Units(*summary), signs.get(name, "")
         other = units.other_reading(sign)
         if sign == units.sign or not (other or sign) or name not in X:
             continue
-        values = pd.to_numeric(X[name], errors="coerce").to_numpy(float, na_value=np.nan)
+        values = pd.to_numeric(frame[name], errors="coerce").to_numpy(float, na_value=np.nan)
         # Only a table from a file is known to have had no sign.
         if units.factor(values, sign) != 1 and (SIGNS in X.attrs or units.rules_out(values)):
             raise ValueError(
@@ -113,6 +124,16 @@ def check_signs(X: Any, known: Mapping[str, Sequence[Any]]) -> None:
                 f"multiply it by {other or 'the right factor'}. If it is right as it is, set "
                 f"X.attrs[{CHECK_UNITS!r}] = False."
             )
+
+
+def _quantiles(values: Floats, *shares: float) -> list[float]:
+    """As ``np.quantile``, whose overhead is many times the work on a short column."""
+    ordered, found = np.sort(values), []
+    for share in shares:
+        place = share * (len(ordered) - 1)
+        below, above = float(ordered[math.floor(place)]), float(ordered[math.ceil(place)])
+        found.append(below + (above - below) * (place % 1))
+    return found
 
 
 def _are_many(values: Floats) -> bool:

@@ -15,6 +15,7 @@ from deapx import data
 from deapx.arrays import Positions
 from deapx.checks import check_choice, check_keywords, check_one_label_a_row
 from deapx.data.copies import first_rows
+from deapx.data.frames import is_declared_text
 from deapx.data.names import find_column
 from deapx.estimator import UnclearTargetError, declare_classes, encode_labels
 from deapx.study.design import Dataset, Split
@@ -238,5 +239,18 @@ def _checked(X: Any, y: Any) -> Table:
             "keep_labels = true; a generator returns a pandas.Categorical."
         ) from None
     check_one_label_a_row(len(table), len(codes))
+    return _for_any_library(table) if isinstance(table, pd.DataFrame) else table, classes[codes]
+
+
+def _for_any_library(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a copy without ``pandas.NA`` in its text, which scikit-learn's encoders refuse.
+
+    Declared text becomes plain text or, if a cell could be taken for a number, categorical.
+    """
     # A copy joins columns of one type into one block, which is far quicker to index.
-    return table.copy() if isinstance(table, pd.DataFrame) else table, classes[codes]
+    frame = frame.copy()
+    for position in np.flatnonzero(list(map(is_declared_text, frame.dtypes))):
+        cells = pd.Series(frame.iloc[:, position].to_numpy(object, na_value=np.nan), frame.index)
+        has_numbers = pd.to_numeric(cells.drop_duplicates(), errors="coerce").notna().any()
+        frame.isetitem(position, cells.astype("category") if has_numbers else cells)
+    return frame
