@@ -13,8 +13,11 @@ from sklearn.preprocessing import StandardScaler
 from deapx.arrays import Floats, Mask, Positions
 from deapx.data import ColumnWarning, copy_groups, count_copies
 from deapx.data.copies import first_rows
+from deapx.data.frames import columns_of
 from deapx.estimator import BaseClassifier, declare_classes, positive_classes, validation_split
 from deapx.metrics import auc, auc_interval
+from deapx.metrics.labels import smaller_class_first
+from deapx.metrics.pair_counts import auc_rows
 
 FRACTION = 0.25
 _NEAR_PERFECT = 0.98
@@ -69,8 +72,8 @@ def _telling_columns(
 ) -> list[tuple[str, float]]:
     """Return the columns that alone tell the classes apart, with their held-out AUCs."""
     found, targets = [], [codes == code for code in scored]
-    for name, cells in X.items():
-        values = cells.to_numpy(float, na_value=np.nan) if cells.dtype.kind in "if" else None
+    for name, cells in zip(X.columns.tolist(), columns_of(X), strict=True):
+        values = np.asarray(cells, dtype=float) if cells.dtype.kind in "if" else None
         bins = pd.factorize(cells)[0] + 1 if values is None else _bins(values, train)
         areas: list[float] = []
         for target in targets:
@@ -101,9 +104,11 @@ def _best_auc(
     own = np.zeros(len(bins))
     own[train] = 1
     scores = (hits[bins] - own * target + prior) / (rows[bins] - own + 1)
-    area = auc(target[train], scores[train])
+    # Unlike auc, this checks nothing, which would be most of the work on a wide table.
+    order, size, is_positive = smaller_class_first(target[train])
+    area = auc_rows(scores[train[order]][None], size, is_positive)[0]
     if values is not None and np.isfinite(values).all():
-        rising = auc(target[train], values[train])
+        rising = auc_rows(values[train[order]][None], size, is_positive)[0]
         if max(rising, 1 - rising) >= area:
             area, scores = max(rising, 1 - rising), values if rising > 0.5 else -values
     # Among many columns, some would sort a few held-out rows by luck.

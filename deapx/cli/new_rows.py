@@ -2,12 +2,14 @@
 
 import argparse
 import warnings
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
-import deapx
 from deapx.cli.files import reading_options
 from deapx.cli.new_units import (
     in_training_units,
@@ -17,8 +19,10 @@ from deapx.cli.new_units import (
     with_either_decimal,
 )
 from deapx.data import CategoryColumn
-from deapx.data.names import match_name
-from deapx.data.reading.options import GAP_MARKERS
+from deapx.data.names import match_names
+from deapx.data.reading.cells import Table
+from deapx.data.reading.options import GAP_MARKERS, ReadOptions
+from deapx.data.reading.tables import frame_of, open_table
 from deapx.data.units import CHECK_UNITS, SIGNS
 from deapx.wording import counted, listing, suggest
 
@@ -35,10 +39,9 @@ def read_new_rows(arguments: argparse.Namespace, model: Any, training: dict[str,
     stated = stated_factors(names, arguments.multiply, arguments.trust)
     known = training.get("columns", inputs)
     options.pop("text", None)  # the model says which columns are text
-    # This reading is for the names alone, and a column read as text cannot stop it.
-    raw = deapx.read_frame(path, **options, text=True)
-    found = list(raw.columns)
-    if _is_headerless(path, raw, options) or not (has_names or set(names) <= set(found)):
+    table = open_table(path, ReadOptions.parse(options), keep_blanks=True)
+    found = list(table.names)
+    if not table.has_header or not (has_names or set(names) <= set(found)):
         sources = _by_position(path, found, names, known, training.get("target"))
     else:
         sources = _by_name(path, found, names, known)
@@ -55,14 +58,16 @@ def read_new_rows(arguments: argparse.Namespace, model: Any, training: dict[str,
         if isinstance(column, CategoryColumn) and not set(GAP_MARKERS).isdisjoint(column.known)
     }
     given = options.pop("verbatim", [])
-    text = [name for name in found if name not in numeric]
+    text = [name for name in sources if name not in numeric]
+    table = _narrowed(table, sources, numeric)
 
     def read(decimal: str | None) -> pd.DataFrame:
         settings = options | {"decimal": decimal, "text": text, "verbatim": [*given, *gaps]}
-        frame = deapx.read_frame(path, **settings)
+        frame = frame_of(path, table, ReadOptions.parse(settings))
+        signs, frame.attrs = frame.attrs.get(SIGNS, {}), {}
         for source, markers in gaps.items():
             frame[source] = frame[source].mask(frame[source].isin(markers))
-        X, signs = frame[sources].set_axis(names, axis=1), frame.attrs.get(SIGNS, {})
+        X = frame.set_axis(names, axis=1)
         X.attrs[SIGNS] = {n: signs[s] for n, s in zip(names, sources, strict=True) if s in signs}
         return X
 
@@ -81,11 +86,18 @@ def read_new_rows(arguments: argparse.Namespace, model: Any, training: dict[str,
     return X if has_names else X.to_numpy()
 
 
-def _is_headerless(path: Path, raw: pd.DataFrame, options: dict[str, Any]) -> bool:
-    if list(raw.columns) != [f"x{position}" for position in range(raw.shape[1])]:
-        return False
-    # A real header may read x0, x1 and so on, but it would be one more row.
-    return len(deapx.read_frame(path, **options | {"header": False}, text=True)) == len(raw)
+def _narrowed(table: Table, sources: list[str], numeric: set[str]) -> Table:
+    """Return the model's columns alone. Where it has numbers, the file's own type gives way."""
+    columns = dict(zip(table.names, table.columns, strict=True))
+    for name in numeric:
+        if pa.types.is_dictionary(columns[name].type):
+            columns[name] = columns[name].cast(columns[name].type.value_type)
+    return replace(
+        table,
+        names=sources,
+        columns=[columns[name] for name in sources],
+        declared_text=table.declared_text - numeric,
+    )
 
 
 def _by_position(
@@ -99,7 +111,8 @@ def _by_position(
     widths: dict[int, str] = {}
     for description, layout in layouts.items():
         if len(layout) == len(found):
-            return [found[layout.index(name)] for name in names]
+            source_of = dict(zip(layout, found, strict=True))
+            return [source_of[name] for name in names]
         widths.setdefault(len(layout), f"{len(layout)} ({description})")
     raise ValueError(
         f"{path} has {counted(len(found), 'column')} and no names to match them by. "
@@ -109,15 +122,18 @@ def _by_position(
 
 def _by_name(path: Path, found: list[str], names: list[str], known: list[str]) -> list[str]:
     # A column that bears one training name exactly cannot stand in for another.
-    spare = [name for name in found if name not in known]
-    sources = [name if name in found else match_name(spare, name) for name in names]
+    present, taken = set(found), set(known)
+    spare = [name for name in found if name not in taken]
+    matches = iter(match_names(spare, [name for name in names if name not in present]))
+    sources = [name if name in present else next(matches) for name in names]
+    uses = Counter(sources)
     absent = [
         name
         for name, source in zip(names, sources, strict=True)
-        if source is None or sources.count(source) > 1
+        if source is None or uses[source] > 1
     ]
     if absent:
-        hint = suggest(absent[0], [name for name in spare if name not in sources])
+        hint = suggest(absent[0], [name for name in spare if name not in uses])
         raise ValueError(
             f"{path} lacks {counted(len(absent), 'column')} that the model needs: "
             f"{listing(map(repr, absent))}.{hint} Its columns are {listing(map(repr, found))}."
@@ -128,10 +144,10 @@ def _by_name(path: Path, found: list[str], names: list[str], known: list[str]) -
 def _warn_of_gaps(X: pd.DataFrame) -> None:
     """Warn of what the model accepts without complaint, but knows nothing about."""
     messages = []
-    gaps = X.isna()
+    gaps = X.isna().to_numpy()
     if blank := int(gaps.all(axis=1).sum()):
         messages.append(f"Predicted from no data: {counted(blank, 'empty row')}.")
-    if len(X) > 1 and (empty := list(X.columns[gaps.all()])):
+    if len(X) > 1 and (empty := list(X.columns[gaps.all(axis=0)])):
         messages.append(f"Empty in every row: {listing(map(repr, empty))}.")
     for message in messages:
         warnings.warn(message, stacklevel=3)

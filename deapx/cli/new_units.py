@@ -3,6 +3,7 @@
 import math
 import shlex
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ import pandas as pd
 from deapx.arrays import Floats
 from deapx.data import CategoryColumn
 from deapx.data.categories import category_text, match_categories
+from deapx.data.frames import columns_of, without_attrs
 from deapx.data.names import find_column
-from deapx.data.units import SIGNS, Units
+from deapx.data.units import SIGNS, Units, surely_suit
 from deapx.wording import listing
 
 
@@ -49,13 +51,16 @@ def with_either_decimal(
             errors.append(error)
     if not readings:
         raise errors[0]
-    first, last = readings[0], readings[-1]
+    if readings[0].equals(readings[-1]):
+        return readings[0]
+    views = list(map(without_attrs, readings))
+    first, last = views
     differing = [name for name in units if name in first and not first[name].equals(last[name])]
     if not differing:
-        return first
+        return readings[0]
     suitable = [
-        X
-        for X in readings
+        reading
+        for reading, X in zip(readings, views, strict=True)
         if all(X[n].dtype.kind in "if" and units[n].suits(_numbers(X[n])) for n in differing)
     ]
     if len(suitable) == 1:
@@ -72,20 +77,26 @@ def in_training_units(
     X: pd.DataFrame, units: dict[str, Units], stated: dict[str, float]
 ) -> pd.DataFrame:
     """Convert the columns whose units are stated or plain to see, and stop at doubtful ones."""
-    signs, converted, doubts = X.attrs.get(SIGNS, {}), {}, []
-    for name, cells in X.items():
-        factor: float | None = stated.get(str(name), 1.0)
-        if cells.dtype.kind not in "if":
-            if factor != 1:
-                raise ValueError(f"--multiply is for numbers, and {name!r} holds other cells.")
-            continue
-        values, sign = _numbers(cells), signs.get(name, "")
-        if name in units and name not in stated:
-            factor = units[str(name)].factor(values, sign)
+    signs, X, converted, doubts = X.attrs.get(SIGNS, {}), without_attrs(X), {}, []
+    numbers = {
+        name: _numbers(cells)
+        for name, cells in zip(X.columns.tolist(), columns_of(X), strict=True)
+        if cells.dtype.kind in "if"
+    }
+    for name in stated:
+        if name not in numbers and stated[name] != 1:
+            raise ValueError(f"--multiply is for numbers, and {name!r} holds other cells.")
+    same_sign = [n for n in numbers if n in units and units[n].sign == signs.get(n, "")]
+    matrix = np.array([numbers[name] for name in same_sign]).reshape(len(same_sign), len(X)).T
+    settled = set(compress(same_sign, surely_suit([units[name] for name in same_sign], matrix)))
+    for name, values in numbers.items():
+        factor: float | None = stated.get(name, 1.0)
+        if name in units and name not in stated and name not in settled:
+            factor = units[name].factor(values, signs.get(name, ""))
         if factor is None:
-            doubts.append((str(name), values, sign))
+            doubts.append((name, values, signs.get(name, "")))
         elif factor != 1:
-            converted[str(name)] = values * factor
+            converted[name] = values * factor
     if doubts:
         (name, values, sign), *others = doubts
         setting = f"{name}={units[name].other_reading(sign) or 'FACTOR'}"
@@ -95,10 +106,9 @@ def in_training_units(
             f"--trust {shlex.quote(name)}."
             + (f" The same goes for {listing(repr(n) for n, *_ in others)}." if others else "")
         )
-    X = X.copy(deep=False)
-    for name, values in converted.items():
-        X[name] = values
-    return X
+    if not converted:
+        return X
+    return X.drop(columns=list(converted)).join(pd.DataFrame(converted, X.index))[X.columns]
 
 
 def refuse_recoded(column: CategoryColumn, cells: pd.Series) -> None:
@@ -115,5 +125,5 @@ def refuse_recoded(column: CategoryColumn, cells: pd.Series) -> None:
         )
 
 
-def _numbers(cells: pd.Series) -> Floats:
-    return np.asarray(cells.to_numpy(float, na_value=np.nan))
+def _numbers(cells: Any) -> Floats:
+    return np.asarray(cells, dtype=float)

@@ -6,15 +6,18 @@ import warnings
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 import deapx
 from deapx.cli.files import reading_options, user_path
 from deapx.cli.labels import class_labels
 from deapx.cli.replacing import table_place
 from deapx.data import CategoryColumn, ColumnWarning, TableEncoder, keep_columns
-from deapx.data.categories import holds_categories, holds_dates
+from deapx.data.categories import holds_categories
+from deapx.data.frames import with_types
 from deapx.data.names import find_column, loose, match_name
 from deapx.data.reading.options import ReadOptions
+from deapx.data.reading.tables import features_and_target, open_table
 from deapx.data.units import SIGNS
 from deapx.wording import counted
 
@@ -24,7 +27,7 @@ def read_training_table(
 ) -> tuple[pd.DataFrame, pd.Series, dict[str, Any]]:
     """Return the columns to learn from, the labels, and JSON data that describes the table."""
     X, y, columns = _read(arguments)
-    signs = X.attrs.get(SIGNS, {})
+    signs, X.attrs = X.attrs.get(SIGNS, {}), {}
     dropped = _dropped(columns, arguments.drop)
     if y.name in dropped:
         raise ValueError(f"{y.name!r} is the target. Take it out of --drop, or set --target.")
@@ -46,14 +49,9 @@ def read_training_table(
     kept = [_choose_column(columns, name, "--keep") for name in arguments.keep]
     X = keep_columns(X, [name for name in kept if name in X])
 
-    # Declared categories stay so even where every cell, or every training cell, is a number.
-    options = reading_options(arguments)
-    declared = ReadOptions.parse(options).keeps_as_text
-    dates = {name for name in X if not declared(name) and holds_dates(X[name])}
-    texts = [
-        name for name in X if name not in dates and (declared(name) or holds_categories(X[name]))
-    ]
-    X = X.astype(dict.fromkeys(texts, "category"))
+    # Text stays text even if the held-out rows take all its words and leave only numbers.
+    texts = [name for name, dtype in X.dtypes.items() if is_string_dtype(dtype)]
+    X = with_types(X, {name: "string" for name in texts if holds_categories(X[name])})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ColumnWarning)  # fitting warns of any that stay
         encoder = TableEncoder.fit(X, y=y.cat.codes.to_numpy(int), names=X.columns)
@@ -63,12 +61,11 @@ def read_training_table(
     if lost := [name for name in kept if name not in X]:
         reason = left_out.get(lost[0], "the target")
         raise ValueError(f"--keep cannot keep {lost[0]!r} ({reason}). It is for numbers and dates.")
-    X.attrs[SIGNS] = signs  # so that a model records the units of any source
     path = user_path(arguments.table)
     record = {
         "source": path.name,
         "place": table_place(path, arguments.out) if path.is_file() else None,
-        "options": options,
+        "options": reading_options(arguments),
         "columns": columns,
         "target": y.name,
         "above": arguments.above,
@@ -84,6 +81,7 @@ def read_training_table(
         "gaps": [(name, int(count)) for name, count in X.isna().sum().items() if count],
         "left_out": list(left_out.items()),
     }
+    X.attrs[SIGNS] = signs  # so that a model records the units of any source
     return X, y, record
 
 
@@ -92,13 +90,13 @@ def _read(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, list[
     path, options, target = user_path(arguments.table), reading_options(arguments), arguments.target
     if not path.exists() or (path.is_dir() and loose(arguments.table) in deapx.DATASETS):
         return _load_dataset(arguments)
-    # As text, a column that is to be dropped cannot stop the reading.
-    text = options.pop("text", [])
-    columns = list(deapx.read_frame(path, **options, text=bool(arguments.drop) or text))
+    table = open_table(path, ReadOptions.parse(options), keep_blanks=False)
+    columns = list(table.names)
     if target is not None:
         target = _choose_column(columns, target, "--target")
-    text = text + _dropped(columns, arguments.drop)
-    return *deapx.read_table(path, target, **options, text=text), columns
+    # As text, a column that is to be dropped cannot stop the reading.
+    options["text"] = options.get("text", []) + _dropped(columns, arguments.drop)
+    return *features_and_target(path, table, target, ReadOptions.parse(options)), columns
 
 
 def _load_dataset(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, list[str]]:
