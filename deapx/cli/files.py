@@ -6,13 +6,21 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-_ANSWERS = {"true": True, "yes": True, "false": False, "no": False}
+_ANSWERS = {"true": True, "yes": True, "false": False, "no": False} | {
+    str(n): n for n in range(1, 6)
+}
 _READING_FLAGS: dict[str, dict[str, Any]] = {
     "separator": {"metavar": "MARK", "help": "one character, 'tab' or 'space'"},
     "decimal": {"metavar": "MARK", "help": "the decimal mark, '.' or ','"},
     "encoding": {"metavar": "NAME", "help": "such as cp1250"},
-    "header": {"type": str.lower, "choices": _ANSWERS, "help": "whether a row names the columns"},
+    "header": {
+        "type": str.lower,
+        "choices": _ANSWERS,
+        "metavar": "N",
+        "help": "true, false, or the rows of names",
+    },
     "skip": {"type": int, "metavar": "N", "help": "lines above the table"},
+    "footer": {"type": int, "metavar": "N", "help": "filled lines below the table"},
     "sheet": {"metavar": "NAME", "help": "a workbook's sheet, by name or 0-based position"},
     "missing": {"action": "append", "metavar": "CELL", "help": "marks a gap (repeatable)"},
     "text": {"action": "append", "metavar": "COLUMN", "help": "keep as text (repeatable)"},

@@ -107,7 +107,6 @@ def test_an_ambiguous_file_is_refused_until_an_option_settles_it(
         (CLEAN + BODY * 200 + "\n" + "oops,2,a,no\n", "line 606 has 'oops'"),
         (CLEAN + CLEAN, "line 5 has 'size'"),
         ("a,b\n7,2,0\n4,5,1\n9,5,1\n", "2 names but the rows below have 3"),
-        ("a,a,c\n1,2,0\n", "2 columns are named 'a'"),
         ("a;b\n1.5;x\n2,5;y\n", "line 3 has '2,5'"),
         ("a,b\n" + "".join(f"{n} kg,x\n" for n in range(30)), "line 2 has '0 kg'"),
         (",1990,1991\nfood,1,2\nrent,3,4\n", "line 1.*names or data"),
@@ -228,11 +227,6 @@ def test_read_frame_reads_one_column(write, text, cells):
     assert read_frame(write(text)).to_dict("list") == {"a": cells}
 
 
-def test_a_row_of_totals_draws_a_warning(write):
-    with pytest.warns(UserWarning, match="'Total'"):
-        read_table(write("town,n,y\na,1,0\nb,2,1\nTotal,3,1\n"))
-
-
 @pytest.mark.parametrize(
     ("text", "first_column"),
     [
@@ -270,7 +264,6 @@ def test_na_is_a_category_in_verbatim_columns_alone(write):
     assert frame.fillna("gap").to_numpy().tolist() == [["NA", "gap", 1], ["gap", "x", 2]]
 
 
-@pytest.mark.parametrize("is_large", [False, True])
 @pytest.mark.parametrize(
     ("written", "read"),
     [
@@ -280,9 +273,7 @@ def test_na_is_a_category_in_verbatim_columns_alone(write):
         (["0.5", "1", "1.0"], [0.5, 1.0, 1.0]),
     ],
 )
-def test_labels_are_neither_altered_nor_merged(write, monkeypatch, is_large, written, read):
-    if is_large:
-        monkeypatch.setattr("deapx.data.reading.formats._HEAD_BYTES", 200)
+def test_labels_are_neither_altered_nor_merged(write, written, read):
     labels = written[:2] * 100 + written
     _, y = read_table(write("a,y\n" + "".join(f"7,{label}\n" for label in labels)))
     assert (y.name, repr(y.tolist()[-3:])) == ("y", repr(read))

@@ -1,79 +1,34 @@
+"""Files of several of the parser's blocks, and of columns that are typed many at a time."""
+
+import numpy as np
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
 from deapx import read_frame
-from deapx.data.reading import formats
 
 HEADER = "size,count,town,flag,class\n"
-BLOCK = "1.5,30,Köln,TRUE,yes\n-2.25,?,Bonn,FALSE,no\n0.125,41,,FALSE,no\n" * 150
-REGULAR = HEADER + BLOCK * 2
+BLOCK = "1.5,30,Köln,TRUE,yes\n-2.25,?,Bonn,FALSE,no\n0.125,41,,FALSE,no\n"
+REPEATS = 80_000
 
 
-@pytest.fixture
-def read_both_ways(tmp_path, monkeypatch):
-    """Read a file line by line, then as a large one. Say too if pandas' result was used."""
-
-    def read(text, /, encoding="utf-8", **options):
-        path = tmp_path / "table.csv"
-        path.write_bytes(text.encode(encoding))
-        read_large, used = formats.read_large, []
-
-        def spy(*args):
-            used.append(read_large(*args))
-            return used[-1]
-
-        monkeypatch.setattr(formats, "read_large", spy)
-        results = []
-        for head_bytes in (10**9, 2001):
-            monkeypatch.setattr(formats, "_HEAD_BYTES", head_bytes)
-            try:
-                results.append(read_frame(path, **options))
-            except ValueError as error:
-                results.append(str(error))
-        return *results, used[0] is not None
-
-    return read
-
-
-FORMS = {
-    "plain": (REGULAR, {}),
-    "no header": (BLOCK * 2, {}),
-    "title and blank lines": ("Survey\n\n" + HEADER + BLOCK + "\n" + BLOCK + "\n\n", {}),
-    "decimal commas": (REGULAR.replace(",", ";").replace(".", ","), {}),
-    "spaces after commas": (REGULAR.replace(",", ", "), {}),
-    "spaces": (REGULAR.replace(",,", ",?,").replace(",", "  "), {}),
-    "CRLF and a BOM": (REGULAR.replace("\n", "\r\n"), {"encoding": "utf-8-sig"}),
-    "UTF-16": (REGULAR, {"encoding": "utf-16"}),
-    "trailing separators": (REGULAR.replace("\n", ",\n"), {}),
-    "row names": ("," + HEADER + "".join(f"{n},{n % 7},a,b,c,d\n" for n in range(900)), {}),
-    "missing label": (REGULAR + "1,2,Bonn ,TRUE,\n", {}),
-    "options": (REGULAR, {"text": ["count", "flag"], "missing": "Bonn"}),
-}
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_a_large_regular_file_is_read_quickly_to_the_same_table(read_both_ways, form):
-    text, options = FORMS[form]
-    slow, quick, was_quick = read_both_ways(text, **options)
-    assert was_quick
-    assert_frame_equal(quick, slow, check_exact=True)
-    quick.iloc[0, 0] = slow.iloc[0, 0] = 7  # neither is read-only
+def around(path, row):
+    path.write_text(HEADER + BLOCK * REPEATS + row + "\n" + BLOCK * REPEATS * 2, encoding="utf-8")
+    return path
 
 
 @pytest.mark.parametrize(
-    "row",
+    ("row", "cells"),
     [
-        ",,,,",
-        "# a note",
-        '1,2,"two\nlines",TRUE,no',
-        "1 000,2,a,,no",
-        '1,2, "Bonn",TRUE,no',
-        "1,2,007,,no",
+        ('1,2,"two\nlines",TRUE,no', [1, 2, "two\nlines"]),
+        ("# a note\n\n1 000,2,a,,no", [1000, 2, "a"]),
+        ('1,2, "Bonn, West",TRUE,no,', [1, 2, "Bonn, West"]),
     ],
 )
-def test_an_odd_row_deep_in_a_large_file_is_read_as_in_a_small_one(read_both_ways, row):
-    slow, quick, _ = read_both_ways(HEADER + BLOCK + row + "\n" + BLOCK)
-    assert_frame_equal(quick, slow)
+def test_an_odd_row_deep_in_a_long_file_is_read(tmp_path, row, cells):
+    frame = read_frame(around(tmp_path / "a", row))
+    assert len(frame) == 9 * REPEATS + 1
+    assert frame.iloc[3 * REPEATS, :3].tolist() == cells
 
 
 @pytest.mark.parametrize(
@@ -83,23 +38,34 @@ def test_an_odd_row_deep_in_a_large_file_is_read_as_in_a_small_one(read_both_way
         "1,2,Bonn,TRUE,no,extra",
         "oops,2,Bonn,TRUE,no",
         "1,2,Bo\0nn,TRUE,no",
+        '1,2,Bonn,TRUE,"no',
         '1,2,Bonn,TRUE,"no\n1,2,Bonn,TRUE,"no',
     ],
 )
-def test_a_bad_row_deep_in_a_large_file_is_refused_by_line(read_both_ways, row):
-    slow, quick, _ = read_both_ways(HEADER + BLOCK + row + "\n" + BLOCK)
-    assert "line 452" in slow
-    assert quick == slow
+def test_a_bad_row_deep_in_a_long_file_is_refused_by_line(tmp_path, row):
+    with pytest.raises(ValueError, match=f"line {3 * REPEATS + 2}\\b"):
+        read_frame(around(tmp_path / "a", row))
 
 
-def test_a_verbatim_column_keeps_its_markers(read_both_ways):
-    slow, fast, was_used = read_both_ways(REGULAR.replace("Bonn", "NA"), verbatim="town")
-    assert was_used
-    assert fast["town"].fillna("gap").tolist()[:3] == ["Köln", "NA", "gap"]
-    assert_frame_equal(fast, slow)
+def test_lines_are_counted_past_cells_of_several_lines(tmp_path):
+    (tmp_path / "a").write_text('Title\n\na,b\n1,"x\ny\nz"\n\n2,w\n3,v,u\n4,t\n5,s\n')
+    with pytest.raises(ValueError, match="line 9 has 3 cells"):
+        read_frame(tmp_path / "a")
 
 
-def test_a_blank_line_in_one_column_is_a_row(read_both_ways):
-    slow, fast, _ = read_both_ways("a\n" + "1.5\n" * 900 + "\n2.5\n")
-    assert len(fast) == 902
-    assert_frame_equal(fast, slow)
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}, {"sep": "\t", "na_rep": "NA"}])
+def test_each_column_of_a_wide_file_gets_its_own_type(tmp_path, style):
+    rng = np.random.default_rng(0)
+    kinds = [
+        lambda: rng.normal(size=20).round(4),
+        lambda: rng.integers(-9, 9, 20),
+        lambda: rng.integers(9, size=20) * 1.0,
+        lambda: np.where(np.arange(20) % 7, rng.integers(9, size=20), np.nan),
+        lambda: rng.choice(["AA", "AT", "TT"], 20),
+        lambda: rng.random(20) < 0.5,
+        lambda: rng.integers(2**60, 2**62, 20),
+    ]
+    chosen = rng.choice(len(kinds), 400, p=[0.4, 0.2, 0.1, 0.1, 0.1, 0.05, 0.05])
+    frame = pd.DataFrame({f"c{at}": kinds[kind]() for at, kind in enumerate(chosen)})
+    frame.to_csv(tmp_path / "a", index=False, **style)
+    assert_frame_equal(read_frame(tmp_path / "a"), frame, check_exact=True)

@@ -1,41 +1,42 @@
-"""Columns of text cells, and how a number or a gap is written in one."""
+"""A file's cells as columns of text, and its table before the columns get their types."""
 
-import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from deapx.arrays import Ints, Mask
 
-MINUS = "\N{MINUS SIGN}"
-_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
-THOUSANDS = {".": f"[,'{_SPACES}]", ",": f"[.'{_SPACES}]"}
-# How a number is written, for each decimal mark.
-NUMBER = {
-    mark: rf"^[-+{MINUS}]?((([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)([{mark}][0-9]*)?"
-    rf"|[{mark}][0-9]+)([eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
-    for mark, group in THOUSANDS.items()
-}
-_ANY_NUMBER = re.compile("|".join(NUMBER.values()))
-GLANCE = 100  # cells tried before a whole column is, since a failed cast is slow
+
+class Row(NamedTuple):
+    """The stripped cells of a row, and the line on which it starts."""
+
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        """The cells that are not empty."""
+        return list(filter(None, self.cells))
+
+    @property
+    def is_comment(self) -> bool:
+        """Whether the row starts as a comment does."""
+        return self.cells[0].startswith(("#", "%", "//"))
 
 
 @dataclass(frozen=True)
 class Cells:
-    """A table's columns, and the line that each row came from.
-
-    A column is an Arrow array of text, or a Series of numbers that pandas has parsed. A table
-    with any such Series has no blank rows.
-    """
+    """Rows of the usual width as Arrow columns of text, with their lines; and the ``odd`` rows."""
 
     columns: list[Any]
     lines: Ints
+    odd: Sequence[Row] = ()
 
     @classmethod
     def from_rows(cls, rows: Iterable[tuple[int, Sequence[str | None]]], width: int) -> Self:
@@ -48,62 +49,65 @@ class Cells:
             columns = zip(*(cells for _, cells in batch), strict=True)
             for chunk, column in zip(chunks, columns, strict=True):
                 chunk.append(pa.array(column, pa.large_string()))
-        return cls(
-            [pa.chunked_array(chunk, pa.large_string()) for chunk in chunks],
-            np.array(lines, dtype=np.int64),
+        joined = [pa.chunked_array(chunk, pa.large_string()) for chunk in chunks]
+        return cls(joined, np.array(lines, dtype=np.int64))
+
+    def rows(self, part: slice) -> list[Row]:
+        """Return some of the usual rows, with the odd ones among and beside them."""
+        start, stop, _ = part.indices(len(self.lines))
+        columns = (column.slice(start, stop - start).to_pylist() for column in self.columns)
+        pairs = zip(self.lines[part].tolist(), zip(*columns, strict=True), strict=True)
+        low = self.lines[start - 1] if start else 0
+        high = self.lines[stop] if stop < len(self.lines) else np.inf
+        odd = [row for row in self.odd if low < row.line < high]
+        return sorted(
+            [Row(line, [(c or "").strip() for c in cells]) for line, cells in pairs] + odd
         )
 
-    def without_blank_rows(self) -> Self:
-        """Drop the rows whose cells are all empty."""
+    def blank(self) -> Mask:
+        """Mark the usual rows whose cells are all empty."""
         blank = np.ones(len(self.lines), dtype=bool)
         for column in reversed(self.columns):
-            blank &= is_empty(column)
-            if not blank.any():
-                return self
-        keep = ~blank
-        return type(self)([column.filter(keep) for column in self.columns], self.lines[keep])
+            if not (blank := blank & is_empty(column)).any():
+                break
+        return blank
+
+    def where(self, keep: Mask) -> Self:
+        """Return only these of the usual rows."""
+        at = np.flatnonzero(keep)
+        start, is_run = int(at[0]) if len(at) else 0, (np.diff(at) == 1).all()
+        columns = [c.slice(start, len(at)) if is_run else c.take(at) for c in self.columns]
+        return type(self)(columns, self.lines[at], self.odd)
 
 
-def is_number(cell: str) -> bool:
-    """Tell whether a cell is a number, with either decimal mark."""
-    return _ANY_NUMBER.match(cell) is not None
+@dataclass(frozen=True)
+class Table:
+    """A file's named Arrow columns. Those of text have yet to be given a type."""
+
+    names: list[str]
+    columns: list[Any]
+    lines: Ints
+    declared_text: frozenset[str] = field(default_factory=frozenset)
+    targets: tuple[str, ...] = ()  # declared as outputs
+    unused: tuple[str, ...] = ()  # neither feature nor target, such as row names
+    has_header: bool = True
+    #: Whether ``1.234`` is a fraction where nothing shows the decimal mark.
+    expects_points: bool = True
 
 
 def is_empty(column: Any) -> Mask:
-    """Mark the cells that hold nothing."""
-    if isinstance(column, pd.Series):
-        return np.asarray(column.isna())
-    return np.asarray(pc.equal(column, "").fill_null(True))
+    """Mark the cells that hold nothing but spaces."""
+    return np.asarray(pc.or_(pc.equal(column, ""), pc.ascii_is_space(column)).fill_null(True))
 
 
-def as_text(column: Any, missing: Collection[str]) -> Any:
-    """Strip each cell, and put nulls for those that mark a missing value."""
-    column = pc.utf8_trim_whitespace(column)
-    return pc.if_else(pc.is_in(column, pa.array(list(missing), column.type)), None, column)
-
-
-def as_numbers(column: Any) -> Any:
-    """Return integers or floats if every cell is a plain number, and otherwise None."""
-    try:
-        column[:GLANCE].cast(pa.float64())
-        numbers = column.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return None
-    if column.null_count:
-        return numbers
-    try:
-        # Arrow takes a plus sign before a float, but not before an integer.
-        pc.utf8_ltrim(column[:GLANCE], "+").cast(pa.int64())
-        return pc.utf8_ltrim(column, "+").cast(pa.int64())
-    except pa.ArrowInvalid:
-        return numbers
-
-
-def to_series(column: Any) -> pd.Series:
-    """Convert an Arrow column, keeping booleans boolean where some are missing."""
-    if isinstance(column, pd.Series):
-        return column
-    nullable = {pa.bool_(): pd.BooleanDtype()} if column.null_count else {}
-    # By way of a table, text reaches pandas without becoming Python strings.
-    series = pa.table({"": column}).to_pandas(types_mapper=nullable.get)[""]
-    return series.copy() if isinstance(series.dtype, np.dtype) else series  # Arrow's is read-only
+def numbered_apart(names: Sequence[str]) -> list[str]:
+    """Return names with repeats numbered as pandas does: ``note``, ``note.1``."""
+    taken, uses, result = set(names), Counter[str](), []
+    for name in names:
+        unique = name
+        while uses[name] and unique in taken:
+            unique, uses[name] = f"{name}.{uses[name]}", uses[name] + 1
+        uses[name] = uses[name] or 1
+        taken.add(unique)
+        result.append(unique)
+    return result

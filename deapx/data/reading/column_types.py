@@ -1,24 +1,19 @@
-"""Deciding whether a column of cells holds numbers, booleans or text."""
+"""Deciding whether a column holds numbers, booleans or text."""
 
+import re
 import warnings
-from typing import Any
+from collections.abc import Collection, Iterator
+from decimal import Decimal
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from deapx.arrays import Ints
-from deapx.data.reading.cells import (
-    GLANCE,
-    MINUS,
-    NUMBER,
-    THOUSANDS,
-    Cells,
-    as_numbers,
-    as_text,
-    is_number,
-    to_series,
-)
+from deapx.data.reading.cells import Table
+from deapx.data.reading.numbers import NUMBER, all_match, as_floats, holds, is_number, respelt
 from deapx.data.reading.options import ReadOptions
 from deapx.data.units import SIGNS
 
@@ -28,123 +23,200 @@ _SIGNS = {sign: rf"^(?:(-?)[{sign}]\pZ?(.*)|(.*\d)\pZ?[{sign}])$" for sign in "%
 _BOOLEAN = "^(?i:true|false)$"
 _NOT_A_WORD = rf"^\PL|{_BOOLEAN}|^(?i:inf|infinity)$"
 MOST_NUMERIC_CODES = 25  # more distinct numbers than this are measurements
+# Short columns are joined end to end, up to this many cells, and read in one go if they are alike.
+_JOINED_CELLS = 50_000
+_DECLARED_TEXT = pd.StringDtype()
 
 
-def build_frame(
-    names: list[str], cells: Cells, options: ReadOptions, *, expect_points: bool
-) -> pd.DataFrame:
-    """Give each column its type.
+class _Numbers(NamedTuple):
+    """Joined columns of numbers: as Python writes them, for each decimal mark that they allow."""
 
-    A number such as 1,234 or 1.234 has two readings, and the other columns choose between them.
-    If they show no decimal mark, `expect_points` allows 1.234 to be read as it is in Python.
-    """
-    readings = {}
-    signs: dict[str, str] = {}
-    for name, column in zip(names, cells.columns, strict=True):
-        if options.keeps_as_text(name):
-            readings[name] = {"": as_text(column, options.gaps_in(name))}
-        else:
-            readings[name] = _read_column(name, column, cells.lines, options, signs)
-    shown = {mark for found in readings.values() if len(found) == 1 for mark in found} - {""}
+    names: list[str]
+    written: Any
+    readings: dict[str, Any]
+    floats: Any = None  # if they are written as Python would
+    sign: str = ""
 
-    columns = {}
-    for (name, found), column in zip(readings.items(), cells.columns, strict=True):
-        if len(found) == 1:
-            (mark,) = found
-        else:
-            row = pc.index(pc.not_equal(found["."], found[","]), True).as_py()
-            cell = as_text(column, ())[row].as_py()
-            if "." in cell and expect_points and "," not in shown:
-                mark = "."
-            elif len(shown) == 1 and not ("." in cell and expect_points):
-                (mark,) = shown
-            else:
-                raise ValueError(
-                    f"{cell!r} in column {name!r}, line {cells.lines[row]}, could be "
-                    f"{found['.'][row]} or {found[','][row]}. Set decimal to '.' or ','."
-                )
-        columns[name] = to_series(found[mark])
-    frame = pd.DataFrame(columns, copy=False)
-    frame.attrs[SIGNS] = signs
+
+def build_frame(table: Table, options: ReadOptions) -> pd.DataFrame:
+    """Give each column its type, and apply the options ``missing``, ``text`` and ``verbatim``."""
+    typed: dict[str, Any] = dict(zip(table.names, table.columns, strict=True))
+    declared = {
+        name for name in typed if name in table.declared_text or options.keeps_as_text(name)
+    }
+    for name in declared:
+        gaps = options.missing if name in table.declared_text else options.gaps_in(name)
+        typed[name] = as_text(_spelt(typed[name]), gaps, strip=name not in table.declared_text)
+    unknown = [name for name, column in typed.items() if name not in declared and _is_text(column)]
+    size = max(_JOINED_CELLS // len(table.lines), 1)
+    numbers = [
+        found
+        for start in range(0, len(unknown), size)
+        for found in _read_columns(unknown[start : start + size], typed, table, options)
+    ]
+    for found, mark in zip(numbers, _decimal_marks(numbers, table, options.decimal), strict=True):
+        typed.update(zip(found.names, _number_columns(found, mark, options), strict=True))
+    frame = _frame(typed, declared, options)
+    frame.attrs[SIGNS] = {name: each.sign for each in numbers if each.sign for name in each.names}
     return frame
 
 
-def _read_column(
-    name: str, column: Any, lines: Ints, options: ReadOptions, signs: dict[str, str]
-) -> dict[str, Any]:
-    """Return the column's readings, keyed by the decimal mark that each needs ("" for none).
-
-    A currency or per cent sign that is taken off its numbers is noted in `signs`.
-    """
-    if isinstance(column, pd.Series):
-        return {"": column}
-    if not any(is_number(cell or "") for cell in column[:10].to_pylist()):
-        # Most text needs no cleaning, which its few distinct values show quickly.
-        values = pc.unique(column).drop_null()
-        is_clean = len(values) and as_text(values, options.gaps).equals(values)
-        if is_clean and not pc.any(pc.match_substring_regex(values, _NOT_A_WORD)).as_py():
-            return {"": column}
-    is_plain = options.decimal != ","
-    numbers = as_numbers(column) if is_plain and not options.missing else None
-    if numbers is None:
-        column = as_text(column, options.gaps)
-        numbers = as_numbers(column) if is_plain else None
-    if numbers is not None:
-        if pa.types.is_integer(numbers.type) or not _holds(column, "."):
-            return {"": numbers}
-        if options.decimal or not _all_match(column, NUMBER[","]):
-            return {".": numbers}
-
-    marks = [options.decimal] if options.decimal else [".", ","]
-    if readings := _as_written(column, marks) or _without_sign(name, column, marks, signs):
-        return readings
-    if _all_match(column, _BOOLEAN):
-        return {"": pc.equal(pc.utf8_lower(column), "true")}
-    _refuse_stray_text(name, column, lines, marks)
-    return {"": column}
+def as_text(column: Any, gaps: Collection[str], *, strip: bool = True) -> Any:
+    """Strip each cell, and put nulls for those that mark a missing value."""
+    column = pc.utf8_trim_whitespace(column) if strip else column
+    is_gap = pc.is_in(column, pa.array(list(gaps), column.type))
+    return pc.if_else(is_gap, None, column) if pc.any(is_gap).as_py() else column
 
 
-def _as_written(column: Any, marks: list[str]) -> dict[str, Any]:
-    readings = {mark: _parse(column, mark) for mark in marks if _all_match(column, NUMBER[mark])}
-    if readings and not (_holds(column, ".") or _holds(column, ",")):
-        return {"": readings[marks[0]]}
-    return readings
+def _is_text(column: Any) -> bool:
+    return bool(column.type in (pa.large_string(), pa.string()))
 
 
-def _without_sign(
-    name: str, column: Any, marks: list[str], signs: dict[str, str]
-) -> dict[str, Any]:
-    """Read numbers that all carry one currency or per cent sign, as a spreadsheet exports them."""
-    for sign, pattern in _SIGNS.items():
-        if _all_match(column, pattern):
-            readings = _as_written(pc.replace_substring_regex(column, pattern, r"\1\2\3"), marks)
-            if readings:
-                signs[name] = sign
-            if sign != "%" or not readings:
-                return readings
-            warnings.warn(f"Column {name!r} holds percentages: 50% is read as 0.5.", stacklevel=1)
-            return {mark: pc.divide(numbers, 100.0) for mark, numbers in readings.items()}
-    return {}
+def _spelt(column: Any) -> Any:
+    if _is_text(column):
+        return column
+    texts = [None if cell is None else str(cell) for cell in column.to_pylist()]
+    return pa.array(texts, pa.large_string())
 
 
-def _holds(column: Any, text: str) -> bool:
-    return any(pc.any(pc.match_substring(part, text)).as_py() for part in _glance_first(column))
+def _read_columns(
+    names: list[str], typed: dict[str, Any], table: Table, options: ReadOptions
+) -> Iterator[_Numbers]:
+    """Yield those of some columns that are numbers. Put the others back, cleaned."""
+    parts = [
+        typed[name].cast(pa.large_string()) if typed[name].type == pa.string() else typed[name]
+        for name in names
+    ]
+    joined = pa.chunked_array([c for part in parts for c in getattr(part, "chunks", [part])])
+    joined = as_text(joined.combine_chunks() if names[1:] else joined, options.gaps, strip=False)
+    floats = None if options.decimal == "," else as_floats(joined)
+    values = joined.unique().drop_null() if floats is None else None
+    if values is not None and holds(values, r"^\s|\s$|^\pZ|\pZ$"):
+        joined = as_text(joined, options.gaps)
+        values = joined.unique().drop_null()
+        floats = None if options.decimal == "," else as_floats(joined)
+    marks, n_rows = [options.decimal] if options.decimal else [".", ","], len(table.lines)
+    if floats is not None:
+        yield _Numbers(names, joined, {".": joined}, floats)
+    elif values and not holds(values, _NOT_A_WORD):
+        typed.update((name, joined.slice(n * n_rows, n_rows)) for n, name in enumerate(names))
+    elif (found := _written_numbers(names, joined, values, marks)) and not (
+        # Beside decimal commas, a column of 1.234 must not be taken along unasked.
+        names[1:] and (found.sign or (table.expects_points and holds(values, "[.]")))
+    ):
+        yield found
+    elif names[1:]:
+        for half in names[: len(names) // 2], names[len(names) // 2 :]:
+            yield from _read_columns(half, typed, table, options)
+    elif all_match(values, _BOOLEAN):
+        typed[names[0]] = pc.equal(pc.utf8_lower(joined), "true")
+    else:
+        _refuse_stray_text(names[0], joined, table.lines, marks)
+        typed[names[0]] = joined
 
 
-def _all_match(column: Any, pattern: str) -> bool:
-    return all(
-        pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py()
-        for part in _glance_first(column)
+def _written_numbers(
+    names: list[str], joined: Any, values: Any, marks: list[str]
+) -> _Numbers | None:
+    """Read numbers with thousands, a decimal comma, or one currency or per cent sign on all."""
+    sign = next((s for s, pattern in _SIGNS.items() if values and all_match(values, pattern)), "")
+    if sign:
+        joined, values = (
+            pc.replace_substring_regex(c, _SIGNS[sign], r"\1\2\3") for c in (joined, values)
+        )
+    readings = {mark: respelt(joined, mark) for mark in marks if all_match(values, NUMBER[mark])}
+    return _Numbers(names, joined, readings, None, sign) if readings else None
+
+
+def _decimal_marks(numbers: list[_Numbers], table: Table, given: str | None) -> Iterator[str]:
+    """Choose each one's mark. 1,234 and 1.234 have two readings, and other columns decide."""
+    if given or (table.expects_points and not any("," in each.readings for each in numbers)):
+        yield from (given or ".") * len(numbers)
+        return
+    marked = [holds(each.written, "[.,]") for each in numbers]
+    for each, is_marked in zip(numbers, marked, strict=True):
+        if is_marked and each.floats is not None and all_match(each.written, NUMBER[","]):
+            each.readings[","] = respelt(each.written, ",")
+    shown = {
+        m
+        for n, each in enumerate(numbers)
+        if marked[n] and len(each.readings) == 1
+        for m in each.readings
+    }
+    for each, is_marked in zip(numbers, marked, strict=True):
+        if len(each.readings) == 1 or not is_marked:
+            yield next(iter(each.readings))
+            continue
+        at = pc.index(pc.match_substring_regex(each.written, "[.,]"), True).as_py()
+        cell, (column, row) = each.written[at].as_py(), divmod(at, len(table.lines))
+        is_fraction = "." in cell and table.expects_points
+        if ("," in shown) if is_fraction else len(shown) != 1:
+            point, comma = (float(each.readings[mark][at].as_py()) for mark in ".,")
+            raise ValueError(
+                f"{cell!r} in column {each.names[column]!r}, line {table.lines[row]}, could be "
+                f"{point:.15g} or {comma:.15g}. Set decimal to '.' or ','."
+            )
+        yield "." if is_fraction else next(iter(shown))
+
+
+def _number_columns(found: _Numbers, mark: str, options: ReadOptions) -> list[Any]:
+    """Return each column as floats, or as integers if it has no gap and no decimal mark."""
+    text = found.readings[mark]
+    floats = found.floats if found.floats is not None and mark == "." else text.cast(pa.float64())
+    values = np.array(floats.to_numpy(zero_copy_only=False)).reshape(len(found.names), -1)
+    if markers := _marker_values(options, mark):
+        values[np.isin(values, markers)] = np.nan
+    if found.sign == "%":
+        warnings.warn(
+            f"Column {found.names[0]!r} holds percentages: 50% is read as 0.5.", stacklevel=1
+        )
+        return list(values / 100)
+    whole = (np.floor(values[:, :100]) == values[:, :100]).all(axis=1)
+    if not whole.any():
+        return list(values)
+    has_point = np.asarray(pc.match_substring(text, ".").fill_null(True)).reshape(values.shape)
+    whole &= ~has_point.any(axis=1) & ((np.floor(values) == values) & (abs(values) < 2**63)).all(
+        axis=1
     )
+    columns = list(values)
+    for at in np.flatnonzero(whole):
+        columns[at] = values[at].astype(np.int64)
+        if abs(values[at]).max() > 2**53:  # a float has lost digits
+            own = text.slice(at * values.shape[1], values.shape[1]).to_pylist()
+            columns[at] = np.array([int(Decimal(cell)) for cell in own], np.int64)
+    return columns
 
 
-def _glance_first(column: Any) -> tuple[Any, Any]:
-    return column[:GLANCE], column[GLANCE:]
+def _marker_values(options: ReadOptions, mark: str) -> list[float]:
+    """The numbers among the markers of a gap, so that -999 also matches -999.0."""
+    markers = [
+        (text, m) for text in options.missing for m in (mark, ".", ",") if re.match(NUMBER[m], text)
+    ]
+    return [
+        float(respelt(pa.array([text]), m)[0].as_py()) for text, m in dict(markers[::-1]).items()
+    ]
 
 
-def _parse(column: Any, mark: str) -> Any:
-    column = pc.replace_substring_regex(column, THOUSANDS[mark], "")
-    return as_numbers(pc.replace_substring(pc.replace_substring(column, MINUS, "-"), mark, "."))
+def _frame(typed: dict[str, Any], declared: set[str], options: ReadOptions) -> pd.DataFrame:
+    """Convert Arrow's columns. Dates become text, as they are in a text file."""
+    arrow = {name: column for name, column in typed.items() if not isinstance(column, np.ndarray)}
+    for name, column in arrow.items():
+        if pa.types.is_temporal(column.type) and not pa.types.is_duration(column.type):
+            arrow[name] = _spelt(column)
+        elif pa.types.is_decimal(column.type):
+            arrow[name] = column.cast(pa.float64())
+    kinds = dict.fromkeys(declared, _DECLARED_TEXT) | {
+        name: pd.BooleanDtype()
+        for name, c in arrow.items()
+        if c.type == pa.bool_() and c.null_count
+    }
+    plain = pa.table(
+        {name: column for name, column in arrow.items() if name not in kinds}
+    ).to_pandas()
+    markers = [*options.missing, *_marker_values(options, options.decimal or ".")]
+    typed.update((plain.mask(plain.isin(markers)) if markers else plain).items())
+    typed.update((name, kind.__from_arrow__(arrow[name])) for name, kind in kinds.items())
+    return pd.DataFrame(typed, copy=len(typed) > 100)  # pandas is slow on many separate blocks
 
 
 def _refuse_stray_text(name: str, column: Any, lines: Ints, marks: list[str]) -> None:
@@ -155,12 +227,14 @@ def _refuse_stray_text(name: str, column: Any, lines: Ints, marks: list[str]) ->
     numbers, words = values.filter(numeric), values.filter(pc.invert(numeric))
     is_word = pc.is_in(column, words)
     n_words, n_cells = pc.sum(is_word).as_py(), len(column) - column.null_count
-    is_measured = len(numbers) > MOST_NUMERIC_CODES or any(_holds(numbers, mark) for mark in marks)
+    is_measured = len(numbers) > MOST_NUMERIC_CODES or any(
+        holds(numbers, f"[{mark}]") for mark in marks
+    )
     if is_measured:
         is_stray = len(words) <= min(5, len(numbers)) or n_words <= 0.1 * n_cells
     else:
         is_stray = n_words <= max(1, 0.02 * n_cells) and 2 * n_words < n_cells
-    is_quantity = (is_measured or len(words) > MOST_NUMERIC_CODES) and _all_match(words, _QUANTITY)
+    is_quantity = (is_measured or len(words) > MOST_NUMERIC_CODES) and all_match(words, _QUANTITY)
     if is_stray or is_quantity or all(is_number(word.as_py()) for word in words):
         row = pc.index(is_word, True).as_py()
         cell = column[row].as_py()

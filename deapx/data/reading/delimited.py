@@ -1,158 +1,179 @@
-"""Read text whose cells are split by a separator: CSV, TSV and columns between spaces."""
+"""Split text at its separator: CleverCSV finds the dialect, and Arrow parses it."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
+from itertools import groupby
+from statistics import mode
+from typing import Any, NamedTuple
 
 import clevercsv
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
-from deapx.data.reading.cells import Cells
-from deapx.data.reading.headers import find_layout, header_mismatch
-from deapx.data.reading.layout import SAMPLE_ROWS, Layout, Row, Table
+from deapx.data.reading.cells import Cells, Table
+from deapx.data.reading.layout import find_table
 from deapx.data.reading.options import ReadOptions
 
+MAX_COLUMNS = 200_000
 _SEPARATORS = [",", ";", "\t", "|", " "]
-_SNIFFED_LINES = 60
-_SNIFFED_CHARACTERS = 30_000
-_EXCEL_SEPARATOR_LINE = re.compile(rb'"?sep=([,;\t|])"?\r?\n')
+_EXCEL_SEPARATOR_LINE = re.compile(rb'"?sep=([,;\t|])"?\n')
+_START = re.compile(rb"(?:\s*+.*+\n){1,60}")
 _UNSPLIT_NUMBERS = re.compile(r"-?[\d.]+([;\t| ]+-?[\d.]+)+")
 
 
-@dataclass(frozen=True)
-class _Dialect:
+class _Dialect(NamedTuple):
     separator: str  # a space stands for any run of spaces and tabs
-    quote: str
-    escape: str | None
-
-
-@dataclass(frozen=True)
-class Plan:
-    """How a file is to be read, and the first data rows, from which that was learnt."""
-
-    dialect: _Dialect
-    skip: int
-    layout: Layout
-    sample: list[Row]
-
-    def build(self, cells: Cells, options: ReadOptions, *, keep_blanks: bool) -> Table:
-        """Name and type the columns."""
-        # Where semicolons separate cells, a point often groups thousands.
-        expect_points = self.dialect.separator != ";"
-        return self.layout.build(
-            cells, options, keep_blanks=keep_blanks, expect_points=expect_points
-        )
+    quote: str = '"'
+    escape: str = ""
 
 
 def read_delimited(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> Table:
-    """Read a table from UTF-8 text, line by line."""
-    plan = plan_reading(data, options)
-    rows = _rows(data, plan.dialect, plan.skip, blank_lines=plan.layout.width == 1)
-    cells = plan.layout.gather(rows, padded=plan.dialect.separator == "\t")
-    return plan.build(cells, options, keep_blanks=keep_blanks)
-
-
-def plan_reading(data: bytes, options: ReadOptions) -> Plan:
-    """Learn the dialect and the layout from the start of UTF-8 text."""
+    """Read a table from UTF-8 text."""
+    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
     skip, separator = options.skip or 0, options.separator
     if declared := _EXCEL_SEPARATOR_LINE.match(data):
         skip, separator = max(skip, 1), separator or declared[1].decode()
-    dialect = _sniff(data, skip, separator)
-    sample = list(islice(_rows(data, dialect, skip), SAMPLE_ROWS))
-    layout = find_layout(sample, options)
-    body = [row for row in sample if row.line >= layout.first_line and row.filled]
-    if separator is None and layout.header is None:
-        _refuse_second_separator(body)
-    if layout.header and len(layout.header) < layout.least_width:
-        layout = _with_row_names(layout, body, data, dialect)
-    return Plan(dialect, skip, layout, body)
+    data = b"".join(data.split(b"\n", skip)[skip:]) if skip else data
+    data = (
+        data if data.endswith(b"\n") and not data[-2:-1].isspace() else data.rstrip(b"\n") + b"\n"
+    )
+    dialect = _sniff(_start(data).decode(), separator)
+    data = _without_padding(data, dialect)
+    cells = _split(data, dialect, 1 + skip)
+    # R quotes the row names that its header has no name for.
+    has_row_names = data.startswith(dialect.quote.encode(), data.rfind(b"\n", 0, -1) + 1)
+    padded = dialect.separator == "\t"
+    table = find_table(cells, options, keep_blanks=keep_blanks, padded=padded, quoted=has_row_names)
+    if separator is None and not table.has_header:
+        rows = Cells(table.columns[:50], table.lines).rows(slice(50))
+        if all(any(map(_UNSPLIT_NUMBERS.fullmatch, row.cells)) for row in rows):
+            raise ValueError(f"line {rows[0].line} can be split in two ways. Set separator.")
+    # Where semicolons separate cells, a point often groups thousands.
+    return replace(table, expects_points=dialect.separator != ";")
 
 
-def _lines(data: bytes, skip: int) -> Iterator[str]:
-    return islice(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline=""), skip, None)
+def _start(data: bytes) -> bytes:
+    return found[0] if (found := _START.match(data)) else data
 
 
-def _sniff(data: bytes, skip: int, separator: str | None) -> _Dialect:
-    lines = (line.strip(" \r\n") for line in _lines(data, skip) if line.strip())
+def _sniff(start: str, separator: str | None) -> _Dialect:
     sample = ""
-    for line in islice(lines, _SNIFFED_LINES):
+    for line in filter(str.strip, start.split("\n")):
+        if len(line) > 5000:  # the first hundred cells show as much
+            mark = separator or next((mark for mark in ";\t|," if line.count(mark) > 100), " ")
+            line = mark.join(line.split(mark, 100)[:100])[:5000]
         # Spaces that only line cells up would hide the pattern that the sniffer looks for.
-        sample += re.sub(r" ?([,;\t|]) ?", r"\1", re.sub(" +", " ", line)) + "\n"
-        if len(sample) > _SNIFFED_CHARACTERS and sample.count("\n") > 2:
+        sample += re.sub(r" ?([,;\t|]) ?", r"\1", re.sub(" +", " ", line.strip(" "))) + "\n"
+        if len(sample) > 15_000:
             break
     found = clevercsv.Detector().detect(sample, [separator] if separator else _SEPARATORS)
     if found is None:
         if separator is None and sample:
             raise ValueError("it is unclear what separates its cells. Set separator.")
-        return _Dialect(separator or ",", '"', None)
-    return _Dialect(
-        # A file of one column is split at a character that text does not hold.
-        separator or found.delimiter or "\x1f",
-        "'" if found.quotechar == "'" else '"',
-        "\\" if found.escapechar == "\\" else None,
-    )
+        return _Dialect(separator or ",")
+    # A file of one column is split at a character that text does not hold.
+    quote, escape = "'" if found.quotechar == "'" else '"', "\\" * (found.escapechar == "\\")
+    return _Dialect(separator or found.delimiter or "\x1f", quote, escape)
 
 
-def _rows(data: bytes, dialect: _Dialect, skip: int, *, blank_lines: bool = False) -> Iterator[Row]:
-    """Yield each row. With `blank_lines`, a blank line above a row is a row of one empty cell."""
-    taken: list[str] = []
+def _without_padding(data: bytes, dialect: _Dialect) -> bytes:
+    """Take out the spaces that Arrow would read as further cells, or as the start of one."""
+    if dialect.separator == " ":
+        return b"\n".join([b" ".join(line.split()) for line in data.split(b"\n")])
+    quote, separator = dialect.quote.encode(), re.escape(dialect.separator)
+    if quote in data and b" " + quote in data:
+        return re.sub(f"(?m)(^|{separator}) *({_quoted(dialect)})".encode(), rb"\1\2", data)
+    return data
 
-    def feed() -> Iterator[str]:
-        for line in _lines(data, skip):
-            if dialect.separator == " ":
-                line = line.replace("\t", " ").strip() + "\n"
-            taken.append(line)
-            yield line
-        # A last blank line, which a quote left open on the line before will run into.
-        taken.append("\n")
-        yield "\n"
 
-    def split(lines: Iterator[str], *, strict: bool) -> Iterator[list[str]]:
-        return csv.reader(
-            lines,
-            delimiter=dialect.separator,
-            quotechar=dialect.quote,
-            escapechar=dialect.escape,
-            skipinitialspace=True,
-            strict=strict,
-        )
+def _quoted(dialect: _Dialect) -> str:
+    quote, escaped = dialect.quote, r"\\.|" * bool(dialect.escape)
+    return f"{quote}(?:{escaped}[^{quote}]|{quote}{quote})*+{quote}"
 
-    line = after_row = skip + 1
+
+def _split(data: bytes, dialect: _Dialect, first_line: int) -> Cells:
+    """Return all rows, each with its line. Blank lines are rows only in a file of one column."""
+    start = _parse(_start(data), dialect, 1)[1]
+    body = [row for row in start if not row.text.startswith(("#", "%", "//"))] or start
+    width = mode([row.actual_columns for row in reversed(body)] or [1])
+    is_quoted = dialect.quote.encode() in data
+    # A quote left open on the last line runs into this blank one, and so shows.
+    columns, odd = _parse(data + b"\n" if is_quoted else data, dialect, width)
+    is_odd = np.zeros(len(columns[0]) + len(odd), bool)
+    is_odd[[row.number - 1 for row in odd]] = True
+    starts = np.arange(len(is_odd))
+    if is_quoted and len(is_odd) != data.count(b"\n") + 1:
+        spans = np.ones(len(is_odd), np.int64)
+        spans[~is_odd] += sum(pc.count_substring(column, "\n").to_numpy() for column in columns)
+        spans[is_odd] += np.array([row.text.count("\n") for row in odd], np.int64)
+        starts = spans.cumsum() - spans
+        _refuse_stray_quotes(data.decode().split("\n"), starts, dialect, first_line)
+
+    rows = []
+    odd.sort(key=lambda row: row.actual_columns)
+    for count, group in groupby(odd, key=lambda row: row.actual_columns):
+        if alike := [row for row in group if row.text.strip(" ")]:
+            parsed = _parse("".join(f"{row.text}\n" for row in alike).encode(), dialect, count)[0]
+            lines = first_line + starts[[row.number - 1 for row in alike]]
+            rows += Cells(parsed, lines).rows(slice(None))
+    cells = Cells(columns, first_line + starts[~is_odd], sorted(rows))
+    keep = ~cells.blank()
+    if width == 1:
+        keep = np.maximum.accumulate(keep) & np.maximum.accumulate(keep[::-1])[::-1]
+    elif not keep[: len(keep) - is_quoted].all():
+        texts = [*data.split(b"\n"), b""]
+        keep[~keep] = [bool(texts[line - first_line]) for line in cells.lines[~keep]]
+    return cells if keep.all() else cells.where(keep)
+
+
+def _parse(
+    data: bytes, dialect: _Dialect, width: int, block: int = 0
+) -> tuple[list[Any], list[Any]]:
+    """Return the rows of this width as columns, and Arrow's account of the others."""
+    if width > MAX_COLUMNS:
+        raise ValueError(f"a row has {width:,} cells; the limit is {MAX_COLUMNS:,}.")
+    names, odd = list(map(str, range(width))), list[Any]()
+
+    def set_aside(row: Any) -> str:
+        odd.append(row)
+        return "skip"
+
+    size = block or max(2**22, 2000 * width)
     try:
-        for cells in split(feed(), strict=False):
-            if len(taken) > 1:
-                # A stray quote would swallow rows, so a row of several lines must be flawless.
-                next(split(iter(taken), strict=True))
-            if len(cells) > 1 or taken[0].strip():
-                if blank_lines:
-                    yield from (Row(blank, [""]) for blank in range(after_row, line))
-                yield Row(line, [cell.strip() for cell in cells])
-                after_row = line + len(taken)
-            line += len(taken)
-            taken.clear()
-    except csv.Error as error:
-        raise ValueError(
-            f"line {line} opens a quote that is not properly closed, or has an overlong cell "
-            f"({error}). Correct or delete the line."
-        ) from None
+        table = csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(use_threads=False, column_names=names, block_size=size),
+            csv.ParseOptions(
+                delimiter=dialect.separator,
+                quote_char=dialect.quote,
+                escape_char=dialect.escape or False,
+                newlines_in_values=dialect.quote.encode() in data,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
+            ),
+        )
+    except pa.ArrowInvalid:
+        if block or size > len(data):
+            raise
+        # Blocks that fit the cache are quicker, but after a stray quote a row outgrows them.
+        return _parse(data, dialect, width, min(len(data) + 1, 2**31 - 1))
+    return table.columns, odd
 
 
-def _refuse_second_separator(body: list[Row]) -> None:
-    """Stop if every row has a cell such as ``5 2``, left by splitting ``1,5 2,5`` at commas."""
-    if body and all(any(map(_UNSPLIT_NUMBERS.fullmatch, row.cells)) for row in body):
-        raise ValueError(f"line {body[0].line} can be split in two ways. Set separator.")
-
-
-def _with_row_names(layout: Layout, body: list[Row], data: bytes, dialect: _Dialect) -> Layout:
-    """Accept a header that is one name short only as R writes it, above row names."""
-    header = layout.header or []
-    names = [row.cells[0] for row in body]
-    is_quoted = next(_lines(data, body[0].line - 1)).startswith(dialect.quote)
-    is_counted = min(len(names), len(header)) > 1 and names == [
-        str(n + 1) for n in range(len(names))
-    ]
-    if len(set(names)) < len(names) or not (is_quoted or is_counted):
-        raise header_mismatch(layout.first_line - 1, len(header), layout.width)
-    return replace(layout, header=["", *header])
+def _refuse_stray_quotes(lines: list[str], starts: Any, dialect: _Dialect, first_line: int) -> None:
+    """A stray quote would swallow rows, so a row of several lines must be flawless."""
+    separator = re.escape(dialect.separator)
+    cell = rf"(?:{_quoted(dialect)} *|(?!{dialect.quote})[^{separator}\n]*+)"
+    flawless = re.compile(rf"{cell}(?:{separator}{cell})*+", re.DOTALL)
+    ends = np.append(starts[1:], len(lines))
+    for start, end in zip(starts[ends > starts + 1], ends[ends > starts + 1], strict=True):
+        if not flawless.fullmatch("\n".join(lines[start:end])):
+            raise ValueError(
+                f"line {first_line + start} opens a quote that is not properly closed. "
+                "Correct or delete the line."
+            )

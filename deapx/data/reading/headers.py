@@ -1,24 +1,30 @@
 """Telling titles, notes and the header from the data, by a file's first rows."""
 
-from collections import Counter
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from deapx.data.reading.cells import is_number
-from deapx.data.reading.layout import Layout, Row
+from deapx.data.reading.cells import Row
+from deapx.data.reading.numbers import is_number
 from deapx.data.reading.options import GAP_MARKERS, ReadOptions
 
+_UNIT = re.compile(r"[(\[].*[)\]]")
 _MOST_TITLE_ROWS = 30
 
 
-def find_layout(sample: Sequence[Row], options: ReadOptions) -> Layout:
+class Layout(NamedTuple):
+    """Where a table's data starts, and what heads it."""
+
+    header: list[str] | None
+    first_line: int
+    least_width: int  # without the separators that end every row
+
+
+def find_layout(sample: Sequence[Row], width: int, options: ReadOptions) -> Layout:
     """Work out the layout from a file's first rows."""
     rows = [row for row in sample if row.filled]
     if not rows:
         raise ValueError("it is empty" + (" below the skipped lines." if options.skip else "."))
-    body = [row for row in rows if not row.is_comment] or rows
-    if len(body) > 2 and any(len(row.cells) > 1 for row in body[:2]):
-        body = [row for row in body if len(row.cells) > 1]
-    width = Counter(len(row.cells) for row in reversed(body)).most_common(1)[0][0]
     n_titles = _count_title_rows(rows, width, options) if options.skip is None else 0
     top, *below = rows[n_titles:]
     least_width = max(
@@ -39,10 +45,16 @@ def find_layout(sample: Sequence[Row], options: ReadOptions) -> Layout:
         start = _first_data_row(rows, n_titles, width)
         # With nothing above them, rows of empty cells belong to the table too.
         first_line = rows[start].line if start else sample[0].line
-        return Layout(None, first_line, width, max(least_width, min(_extent(top), width)))
+        return Layout(None, first_line, max(least_width, min(_extent(top), width)))
     if _extent(top) > width or len(top.cells) < least_width - 1:
         raise header_mismatch(top.line, _extent(top), width)
-    return Layout(top.cells, top.line + 1, width, max(least_width, _extent(top)))
+    count = _count_header_rows(top, below, options) if options.header is None else options.header
+    heading = [top, *below[: count - 1]]
+    # A row of group names is a title, but for the names that the header leaves to it.
+    if n_titles and len(above := rows[n_titles - 1].cells) == width and sum(map(bool, above)) > 1:
+        if rows[n_titles - 1].line == top.line - 1 and len(top.cells) >= width:
+            heading[0] = Row(top.line, [a or b for a, b in zip(top.cells, above, strict=False)])
+    return Layout(_names(heading), heading[-1].line + 1, max(least_width, _extent(top)))
 
 
 def header_mismatch(line: int, n_names: int, width: int) -> ValueError:
@@ -54,6 +66,67 @@ def header_mismatch(line: int, n_names: int, width: int) -> ValueError:
     )
 
 
+def holds_numbers(column: Sequence[str]) -> bool:
+    """Tell whether most cells are numbers."""
+    return 2 * sum(map(is_number, column)) > len(column)
+
+
+def _with_columns(
+    row: Row, below: list[Row], options: ReadOptions
+) -> Iterator[tuple[int, str, list[str]]]:
+    """Yield a row's cells, or the outer ones of very many, each with the values below it."""
+    gaps, width = set(options.gaps), len(row.cells)
+    for at in [*range(min(width, 200)), *range(max(width - 20, 200), width)]:
+        cells = (other.cells[at] for other in below if at < len(other.cells))
+        yield at, row.cells[at], [cell for cell in cells if cell not in gaps]
+
+
+def _count_header_rows(top: Row, below: list[Row], options: ReadOptions) -> int:
+    """Count the header and the rows of units or subheadings below it."""
+    for count, row in enumerate(below[:3], start=1):
+        words = blanks = strangers = 0
+        for _, cell, column in _with_columns(row, below[count:], options):
+            if cell in options.gaps:
+                blanks += not cell and bool(column)
+            elif is_number(cell) or cell in column or not column:
+                return count
+            elif holds_numbers(column):
+                words += 1
+            else:
+                strangers += len(column) >= 2 * len(set(column)) or row.cells.count(cell) > 1
+        if (
+            row.is_comment
+            or len(row.cells) > len(top.cells)
+            or not (words or strangers > 1 or (strangers and blanks))
+        ):
+            return count
+        spans = "" in top.cells[1:] or len(set(top.cells)) < len(top.cells)
+        if not (words > 1 and (blanks or spans)) and not (
+            words and all(map(_UNIT.fullmatch, row.filled))
+        ):
+            raise ValueError(
+                f"line {row.line} ({', '.join(row.cells)[:60]}) could belong to the header or be "
+                f"data. Set header to {count + 1} if it holds units or subheadings, or to {count} "
+                f"if it is data. If it holds the names, set skip to {row.line - 1}."
+            )
+    return 1
+
+
+def _names(heading: list[Row]) -> list[str]:
+    """Join header rows. A name above several columns gives way to the names below it."""
+    names = heading[0].cells
+    for row in heading[1:]:
+        upper, lower = names, row.cells + [""] * len(names)
+        shared = [
+            not name
+            or name in upper[max(at - 1, 0) : at]
+            or upper[at + 1 : at + 2] in ([""], [name])
+            for at, name in enumerate(upper)
+        ]
+        names = [(lower[at] or name) if shared[at] else name for at, name in enumerate(upper)]
+    return names
+
+
 def _extent(row: Row) -> int:
     return max((position + 1 for position, cell in enumerate(row.cells) if cell), default=0)
 
@@ -63,7 +136,7 @@ def _count_title_rows(rows: list[Row], width: int, options: ReadOptions) -> int:
     start = 0
     while start < len(rows) - 1 and _is_note(rows[start], rows[start + 1 :], width, options):
         start += 1
-    if options.header is False:
+    if options.header is False or (options.header or 1) > 1:
         return start
     # Notes of several cells look like rows, so they go only if a fuller header follows them.
     first = start
@@ -88,7 +161,7 @@ def _count_title_rows(rows: list[Row], width: int, options: ReadOptions) -> int:
 def _first_data_row(rows: list[Row], n_titles: int, width: int) -> int:
     """Take back the titles that, with no header below them, are rows with one filled cell."""
     column = [row.cells[0] for row in rows[n_titles:] if row.cells[0] not in GAP_MARKERS]
-    if 2 * sum(map(is_number, column)) > len(column):
+    if holds_numbers(column):
         return n_titles
     start = n_titles
     while start and len(rows[start - 1].cells) == width and not rows[start - 1].is_comment:
@@ -133,14 +206,12 @@ def _is_header(
     # stranger among few categories (the last column likely holds labels), or other text.
     words = numbers = recurring = novel = others = 0
     is_new_label = False
-    for position, cell in enumerate(top.cells):
-        column = [row.cells[position] for row in below if position < len(row.cells)]
-        column = [other for other in column if other not in options.gaps]
+    for position, cell, column in _with_columns(top, below, options):
         if cell in options.gaps:
             continue
         if is_number(cell):
             numbers += 1
-        elif 2 * sum(map(is_number, column[:20])) > len(column[:20]):
+        elif holds_numbers(column[:20]):
             words += 1
         elif cell in column:
             recurring += 1

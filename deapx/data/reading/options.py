@@ -20,8 +20,9 @@ class ReadOptions:
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
-    header: bool | None = None
+    header: int | None = None  # True is one row
     skip: int | None = None
+    footer: int | None = None
     sheet: str | int | None = None
     missing: tuple[str, ...] = ()
     text: tuple[str, ...] | Literal[True] = ()
@@ -53,11 +54,15 @@ class ReadOptions:
 
     def gaps_in(self, column: str) -> tuple[str, ...]:
         """Return the cells that mark a missing value in one column."""
-        return ("", *self.missing) if loose(column) in map(loose, self.verbatim) else self.gaps
+        return (
+            ("", *self.missing)
+            if self.verbatim and loose(column) in map(loose, self.verbatim)
+            else self.gaps
+        )
 
     def keeps_as_text(self, column: str) -> bool:
         """Tell whether a column is to be read as text, whatever it holds."""
-        return self.text is True or loose(column) in self._text_columns
+        return self.text is True or bool(self._text_columns and loose(column) in self._text_columns)
 
     @property
     def listed_columns(self) -> tuple[str, ...]:
@@ -78,12 +83,14 @@ class ReadOptions:
             )
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
-        if not isinstance(self.header, bool | None):
+        if not isinstance(self.header, bool | None) and self.header not in range(1, 6):
             raise ValueError(
-                f"header must be True or False, not {self.header!r}. Use skip to pass over lines."
+                f"header must be True, False or a number of rows from 1 to 5, not {self.header!r}. "
+                "Use skip to pass over lines."
             )
-        if self.skip is not None and not (type(self.skip) is int and self.skip >= 0):
-            raise ValueError(f"skip must be a number of lines, 0 or more, not {self.skip!r}.")
+        for name, count in {"skip": self.skip, "footer": self.footer}.items():
+            if count is not None and not (type(count) is int and count >= 0):
+                raise ValueError(f"{name} must be a number of lines, 0 or more, not {count!r}.")
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)

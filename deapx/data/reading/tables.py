@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 import pandas as pd
 
 from deapx.data.names import find_column
+from deapx.data.reading.cells import Table
+from deapx.data.reading.column_types import build_frame
 from deapx.data.reading.formats import read_file
 from deapx.data.reading.options import ReadOptions
 from deapx.data.reading.targets import choose_target, declared_targets, typed_labels
@@ -38,10 +39,10 @@ def read_table(
             The decimal mark. The other mark may group thousands.
         encoding : str
             Needed unless the text is UTF-8, UTF-16 or Windows-1252.
-        header : bool
-            Whether the table's first row names the columns.
-        skip : int
-            How many lines lie above the table.
+        header : bool or int
+            Whether the table's first row names the columns; or how many rows do.
+        skip, footer : int
+            How many lines lie above the table, and how many that are not blank below it.
         sheet : str or int
             A workbook's sheet, by name or 0-based position.
         missing : str or list of str
@@ -72,22 +73,9 @@ def read_table(
     read_frame : Every column, with no target.
     """
     settings = ReadOptions.parse(options)
-    with _naming(path):
-        table = read_file(path, settings, keep_blanks=False)
-        for listed in settings.listed_columns:
-            find_column(list(table.frame), listed, "text")
-        name = choose_target(table, target)
-        X = table.frame.drop(columns=[name, *table.unused, *declared_targets(table)])
-        if X.columns.empty:
-            raise ValueError(
-                f"it has no column but the target, {name[:60]!r}. If it should have, set separator."
-            )
-
-        def target_as_text() -> pd.Series:
-            again = replace(settings, text=(*settings.listed_columns, name))
-            return read_file(path, again, keep_blanks=False).frame[name]
-
-        return X, typed_labels(table, name, settings, target_as_text)
+    return features_and_target(
+        path, open_table(path, settings, keep_blanks=False), target, settings
+    )
 
 
 def read_frame(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
@@ -109,8 +97,35 @@ def read_frame(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
         The table, with its rows numbered from 0.
     """
     settings = ReadOptions.parse(options)
+    return frame_of(path, open_table(path, settings, keep_blanks=True), settings)
+
+
+def open_table(path: str | PathLike[str], options: ReadOptions, *, keep_blanks: bool) -> Table:
+    """Read a file's names and cells, for a caller that chooses their types by the names."""
     with _naming(path):
-        return read_file(path, settings, keep_blanks=True).frame
+        return read_file(path, options, keep_blanks=keep_blanks)
+
+
+def frame_of(path: str | PathLike[str], table: Table, options: ReadOptions) -> pd.DataFrame:
+    """Finish `read_frame`."""
+    with _naming(path):
+        return build_frame(table, options)
+
+
+def features_and_target(
+    path: str | PathLike[str], table: Table, target: str | int | None, options: ReadOptions
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Finish `read_table`."""
+    with _naming(path):
+        for listed in options.listed_columns:
+            find_column(table.names, listed, "text")
+        name, frame = choose_target(table, target), build_frame(table, options)
+        X = frame.drop(columns=[name, *table.unused, *declared_targets(table)])
+        if X.columns.empty:
+            raise ValueError(
+                f"it has no column but the target, {name[:60]!r}. If it should have, set separator."
+            )
+        return X, typed_labels(frame[name], table, options)
 
 
 @contextmanager

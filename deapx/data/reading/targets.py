@@ -1,27 +1,24 @@
 """Choosing the column to learn, and giving its labels the type that alters none of them."""
 
 import re
-from collections.abc import Callable
-from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from deapx.data.names import find_column
-from deapx.data.reading.cells import as_text, is_number, to_series
-from deapx.data.reading.column_types import MOST_NUMERIC_CODES
-from deapx.data.reading.layout import Table
+from deapx.data.reading.cells import Table
+from deapx.data.reading.column_types import MOST_NUMERIC_CODES, as_text
+from deapx.data.reading.numbers import is_number
 from deapx.data.reading.options import ReadOptions
 
 
 def declared_targets(table: Table) -> list[str]:
     """Return the columns that the file itself calls outputs."""
-    return [find_column(list(table.frame), name, "@outputs") for name in table.targets]
+    return [find_column(table.names, name, "@outputs") for name in table.targets]
 
 
 def choose_target(table: Table, target: str | int | None) -> str:
     """Return the column that ``target`` gives; by default the declared or the last one."""
-    names: list[str] = list(table.frame)
+    names = table.names
     if target is None:
         declared = declared_targets(table)
         if len(declared) > 1:
@@ -34,36 +31,28 @@ def choose_target(table: Table, target: str | int | None) -> str:
                 f"column {target} ({name!r}) holds row names or is unused. Positions count every "
                 "column of the file: set target to another, or to a name."
             )
-    if table.frame[name].isna().all():
-        raise ValueError(f"the target, {name!r}, is empty. Set target to another column.")
     return name
 
 
-def typed_labels(
-    table: Table, name: str, options: ReadOptions, read_as_text: Callable[[], pd.Series]
-) -> pd.Series:
-    """Return a column as numbers, unless that would alter or merge labels."""
-    y = table.frame[name]
-    if options.keeps_as_text(name):
+def typed_labels(y: pd.Series, table: Table, options: ReadOptions) -> pd.Series:
+    """Return the target as numbers, unless that would alter or merge labels."""
+    if y.isna().all():
+        raise ValueError(f"the target, {y.name!r}, is empty. Set target to another column.")
+    if options.keeps_as_text(y.name):
         return y
     if y.dtype.kind not in "if":
         return _whole_number_labels(y)
-    if name not in table.spellings or y.nunique() > MOST_NUMERIC_CODES:
+    cells = table.columns[table.names.index(y.name)]
+    if "string" not in str(cells.type) or y.nunique() > MOST_NUMERIC_CODES:
         return y
-    texts = as_text(table.spellings[name], options.gaps)
-    if len(texts) < len(y):
-        # Of a large file only the first spellings are known. Plain integers there are trusted.
-        if y.dtype.kind == "i" and not _are_codes(texts, y.head(len(texts))):
-            return y
-        texts = pa.array(read_as_text(), pa.large_string())
-    return to_series(texts).rename(name) if _are_codes(texts, y) else y
+    if not _are_codes(as_text(cells.filter(y.notna().to_numpy()).unique(), ()).to_pylist(), y):
+        return y
+    return pd.Series(as_text(cells, options.gaps).to_pylist(), name=y.name).where(y.notna())
 
 
-def _are_codes(spellings: Any, numbers: pd.Series) -> bool:
+def _are_codes(spellings: list[str], numbers: pd.Series) -> bool:
     """Tell whether labels lose something as `numbers`: 01 its zero, 5% its sign, or 1.10 its 0."""
-    texts = {
-        re.sub(r"^\+|[.,]0*$", "", text) for text in spellings.unique().drop_null().to_pylist()
-    }
+    texts = {re.sub(r"^\+|[.,]0*$", "", text) for text in spellings}
     is_altered = any(re.match("0[0-9]", text) or not is_number(text or "0") for text in texts)
     return is_altered or len(texts) > numbers.nunique()
 

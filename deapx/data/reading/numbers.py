@@ -1,0 +1,54 @@
+"""How a number is written in a cell, and reading columns of them."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_MINUS = "\N{MINUS SIGN}"
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+_THOUSANDS = {".": f"[,'{_SPACES}]", ",": f"[.'{_SPACES}]"}
+#: The pattern of a number, for each decimal mark.
+NUMBER = {
+    mark: rf"^[-+{_MINUS}]?((([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)([{mark}][0-9]*)?"
+    rf"|[{mark}][0-9]+)([eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+    for mark, group in _THOUSANDS.items()
+}
+_ANY_NUMBER = re.compile("|".join(NUMBER.values()))
+_GLANCE = 100  # cells tried before a whole column is, since a failure is slow
+
+
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is a number, with either decimal mark."""
+    return _ANY_NUMBER.match(cell) is not None
+
+
+def as_floats(column: Any) -> Any:
+    """Return floats if every cell is a number as Python writes it, and otherwise None."""
+    with suppress(pa.ArrowInvalid):
+        column[:_GLANCE].cast(pa.float64())
+        return column.cast(pa.float64())
+    return None
+
+
+def respelt(column: Any, mark: str) -> Any:
+    """Return numbers that have this decimal mark as Python writes them."""
+    for pattern, new in (_THOUSANDS[mark], ""), (_MINUS, "-"), (",", "."):
+        column = (
+            pc.replace_substring_regex(column, pattern, new) if holds(column, pattern) else column
+        )
+    return column
+
+
+def holds(column: Any, pattern: str) -> bool:
+    """Tell whether a regular expression is found in any cell."""
+    parts = column[:_GLANCE], column[_GLANCE:]
+    return any(pc.any(pc.match_substring_regex(part, pattern)).as_py() for part in parts)
+
+
+def all_match(column: Any, pattern: str) -> bool:
+    """Tell whether it is found in every cell."""
+    parts = column[:_GLANCE], column[_GLANCE:]
+    return all(pc.all(pc.match_substring_regex(p, pattern), min_count=0).as_py() for p in parts)
