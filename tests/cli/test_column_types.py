@@ -11,7 +11,7 @@ import deapx
 from deapx.data.reading import tables
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
-FIT = ("--out", "model.json", "--model", "ensemble", "--set", "n_terms=5")
+FIT = ("--out", "model.json", "--model", "ensemble", "--set", "max_nodes=20")
 TABLE = pd.DataFrame({"region": [1, 2, 3] * 30, "y": ["no", "yes", "no"] * 30})
 
 
@@ -36,7 +36,7 @@ def test_declared_codes_are_categories_whatever_the_format_of_new_rows(run, sour
     TABLE.astype({"region": "category"}).to_parquet("t.parquet")
     TABLE.astype({"region": float}).to_parquet("floats.parquet")
     text = ["region"] if source == "t.csv" else []
-    model = deapx.GPEnsembleClassifier(5).fit(*deapx.read_table(source, text=text))
+    model = deapx.GPEnsembleClassifier(20).fit(*deapx.read_table(source, text=text))
     run("fit", source, *FIT, *(f"--text={name}" for name in text))
     assert features() == model.encoder_.feature_names == ["region=1", "region=2", "region=3"]
     for new in ("t.arff", "t.csv", "t.parquet", "floats.parquet"):

@@ -36,7 +36,7 @@ def each(makers):
 
 @each(TEXTS | CATEGORICALS)
 def test_declared_numbers_are_categories_in_a_saved_model(make, tmp_path):
-    model = deapx.GPEnsembleClassifier(5, random_state=0).fit(make(REGIONS), LABELS)
+    model = deapx.GPEnsembleClassifier(20, random_state=0).fit(make(REGIONS), LABELS)
     deapx.save(model, tmp_path / "model.json")
     loaded = deapx.load(tmp_path / "model.json")
     assert loaded.encoder_.feature_names == FEATURES
@@ -79,7 +79,7 @@ def test_a_kept_date_is_the_same_as_text_and_as_a_timestamp():
 @pytest.mark.parametrize(
     "model",
     [
-        deapx.GPEnsembleClassifier(5),
+        deapx.GPEnsembleClassifier(20),
         LogisticRegression(),
         make_pipeline(OneHotEncoder(), LogisticRegression()),
     ],
