@@ -1,3 +1,4 @@
+import gzip
 import io
 import os
 import random
@@ -20,6 +21,8 @@ TEXTS = [
     "@relation r\n@attribute a real\n@attribute 'b c' {x,NA}\n@data\n1,x\n?,NA\n{0 2}\n",
     "@relation r\n@attribute a integer [0, 9]\n@attribute b {x,y}\n@inputs a\n@outputs b\n"
     "@data\n1, x\n<null>, y\n",
+    "@relation r\n@attribute a date 'd/M/yy'\n@attribute b {x y} % c\n@data\n1/2/03 x % c\n?,y\n",
+    "+1 1:0.5 3:1\n-1 2:4\n",
 ]
 PIECES = [
     *(bytes([byte]) for byte in b",;\t| \n\r\"'\\#%{}?.-+0\0\xff"),
@@ -40,7 +43,9 @@ def samples():
     workbook = io.BytesIO()
     FRAME.to_excel(workbook, index=False)
     texts = [text.encode() for text in TEXTS]
-    return [*texts, TEXTS[0].encode("utf-16"), FRAME.to_parquet(), workbook.getvalue()]
+    FRAME.astype({"town": "category"}).to_stata(stata := io.BytesIO(), time_stamp=pd.Timestamp(0))
+    binary = [FRAME.to_parquet(), workbook.getvalue(), stata.getvalue()]
+    return [*texts, TEXTS[0].encode("utf-16"), gzip.compress(texts[0], mtime=0), *binary]
 
 
 def damage(data, rng):
