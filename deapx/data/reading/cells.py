@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from deapx.arrays import Ints, Mask
+from deapx.data.reading.numbers import is_number
 
 
 class Row(NamedTuple):
@@ -21,12 +22,22 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
-        """The cells that are not empty."""
         return list(filter(None, self.cells))
 
     @property
+    def extent(self) -> int:
+        """How many cells there are, without empty ones at the end."""
+        return next((at for at in range(len(self.cells), 0, -1) if self.cells[at - 1]), 0)
+
+    @property
+    def has_numbers(self) -> bool:
+        return any(map(is_number, self.cells))
+
+    def __str__(self) -> str:
+        return f"line {self.line} ({', '.join(self.filled)[:60]})"
+
+    @property
     def is_comment(self) -> bool:
-        """Whether the row starts as a comment does."""
         return self.cells[0].startswith(("#", "%", "//"))
 
 
@@ -37,6 +48,8 @@ class Cells:
     columns: list[Any]
     lines: Ints
     odd: Sequence[Row] = ()
+    starts_quoted: bool = False  # as R's row names do
+    may_double_separators: bool = False  # as tabs that line cells up do
 
     @classmethod
     def from_rows(cls, rows: Iterable[tuple[int, Sequence[str | None]]], width: int) -> Self:
@@ -77,7 +90,7 @@ class Cells:
         at = np.flatnonzero(keep)
         start, is_run = int(at[0]) if len(at) else 0, (np.diff(at) == 1).all()
         columns = [c.slice(start, len(at)) if is_run else c.take(at) for c in self.columns]
-        return type(self)(columns, self.lines[at], self.odd)
+        return type(self)(columns, self.lines[at])
 
 
 @dataclass(frozen=True)
@@ -87,7 +100,7 @@ class Table:
     names: list[str]
     columns: list[Any]
     lines: Ints
-    declared_text: frozenset[str] = field(default_factory=frozenset)
+    declared_text: frozenset[str] = frozenset()
     targets: tuple[str, ...] = ()  # declared as outputs
     unused: tuple[str, ...] = ()  # neither feature nor target, such as row names
     has_header: bool = True

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Collection, Iterator
-from decimal import Decimal
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from deapx.arrays import Ints
 from deapx.data.reading.cells import Table
-from deapx.data.reading.numbers import NUMBER, all_match, as_floats, holds, is_number, respelt
+from deapx.data.reading.numbers import NUMBER, all_match, as_type, holds, is_number, respelt
 from deapx.data.reading.options import ReadOptions
 from deapx.data.units import SIGNS
 
@@ -25,201 +25,143 @@ _NOT_A_WORD = rf"^\PL|{_BOOLEAN}|^(?i:inf|infinity)$"
 MOST_NUMERIC_CODES = 25  # more distinct numbers than this are measurements
 # Short columns are joined end to end, up to this many cells, and read in one go if they are alike.
 _JOINED_CELLS = 50_000
-_DECLARED_TEXT = pd.StringDtype()
+_TEXT = pd.StringDtype()  # unlike the default type of text, it is a declaration
 
 
 class _Numbers(NamedTuple):
-    """Joined columns of numbers: as Python writes them, for each decimal mark that they allow."""
+    """Columns of numbers, joined. ``floats`` is their reading if Python would write them so."""
 
     names: list[str]
-    written: Any
-    readings: dict[str, Any]
-    floats: Any = None  # if they are written as Python would
+    cells: Any
+    floats: Any = None
     sign: str = ""
 
 
 def build_frame(table: Table, options: ReadOptions) -> pd.DataFrame:
     """Give each column its type, and apply the options ``missing``, ``text`` and ``verbatim``."""
     typed: dict[str, Any] = dict(zip(table.names, table.columns, strict=True))
-    declared = {
-        name for name in typed if name in table.declared_text or options.keeps_as_text(name)
-    }
-    for name in declared:
-        gaps = options.missing if name in table.declared_text else options.gaps_in(name)
-        typed[name] = as_text(_spelt(typed[name]), gaps, strip=name not in table.declared_text)
-    unknown = [name for name, column in typed.items() if name not in declared and _is_text(column)]
-    size = max(_JOINED_CELLS // len(table.lines), 1)
-    numbers = [
-        found
-        for start in range(0, len(unknown), size)
-        for found in _read_columns(unknown[start : start + size], typed, table, options)
-    ]
-    for found, mark in zip(numbers, _decimal_marks(numbers, table, options.decimal), strict=True):
+    unknown, markers = [], [*options.missing, *_marker_values(options, options.decimal or ".")]
+    for name, column in typed.items():
+        if name in table.declared_text:
+            typed[name] = _TEXT.__from_arrow__(without_gaps(_spelt(column), options.missing))
+        elif options.keeps_as_text(name):
+            cells = pc.utf8_trim_whitespace(_spelt(column))
+            typed[name] = _TEXT.__from_arrow__(without_gaps(cells, options.gaps_in(name)))
+        elif column.type in (pa.large_string(), pa.string()):
+            unknown.append(name)
+        else:
+            typed[name] = (series := _series(column)).mask(series.isin(markers))
+    size, numbers = max(_JOINED_CELLS // len(table.lines), 1), list[_Numbers]()
+    for start in range(0, len(unknown), size):
+        numbers += _read_columns(unknown[start : start + size], typed, table, options)
+    for found, mark in zip(numbers, _decimal_marks(numbers, table, options), strict=True):
         typed.update(zip(found.names, _number_columns(found, mark, options), strict=True))
-    frame = _frame(typed, declared, options)
-    frame.attrs[SIGNS] = {name: each.sign for each in numbers if each.sign for name in each.names}
+    frame = pd.DataFrame(typed, copy=len(typed) > 100)  # pandas is slow on many separate blocks
+    frame.attrs[SIGNS] = {each.names[0]: each.sign for each in numbers if each.sign}
     return frame
 
 
-def as_text(column: Any, gaps: Collection[str], *, strip: bool = True) -> Any:
-    """Strip each cell, and put nulls for those that mark a missing value."""
-    column = pc.utf8_trim_whitespace(column) if strip else column
+def without_gaps(column: Any, gaps: Collection[str]) -> Any:
+    """Put nulls for the cells that mark a missing value."""
     is_gap = pc.is_in(column, pa.array(list(gaps), column.type))
     return pc.if_else(is_gap, None, column) if pc.any(is_gap).as_py() else column
 
 
-def _is_text(column: Any) -> bool:
-    return bool(column.type in (pa.large_string(), pa.string()))
-
-
 def _spelt(column: Any) -> Any:
-    if _is_text(column):
+    if column.type in (pa.large_string(), pa.string()):
         return column
-    texts = [None if cell is None else str(cell) for cell in column.to_pylist()]
-    return pa.array(texts, pa.large_string())
+    return pa.array([None if c is None else str(c) for c in column.to_pylist()], pa.large_string())
+
+
+def _series(column: Any) -> pd.Series:
+    """Convert a column that has a type. Dates become text, as they are in a text file."""
+    if pa.types.is_temporal(column.type) and not pa.types.is_duration(column.type):
+        column = _spelt(column)
+    column = column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column
+    nullable = {pa.bool_(): pd.BooleanDtype()} if column.null_count else {}
+    return pa.table({"": column}).to_pandas(types_mapper=nullable.get)[""]
 
 
 def _read_columns(
     names: list[str], typed: dict[str, Any], table: Table, options: ReadOptions
 ) -> Iterator[_Numbers]:
-    """Yield those of some columns that are numbers. Put the others back, cleaned."""
-    parts = [
-        typed[name].cast(pa.large_string()) if typed[name].type == pa.string() else typed[name]
-        for name in names
-    ]
-    joined = pa.chunked_array([c for part in parts for c in getattr(part, "chunks", [part])])
-    joined = as_text(joined.combine_chunks() if names[1:] else joined, options.gaps, strip=False)
-    floats = None if options.decimal == "," else as_floats(joined)
-    values = joined.unique().drop_null() if floats is None else None
-    if values is not None and holds(values, r"^\s|\s$|^\pZ|\pZ$"):
-        joined = as_text(joined, options.gaps)
-        values = joined.unique().drop_null()
-        floats = None if options.decimal == "," else as_floats(joined)
-    marks, n_rows = [options.decimal] if options.decimal else [".", ","], len(table.lines)
-    if floats is not None:
-        yield _Numbers(names, joined, {".": joined}, floats)
-    elif values and not holds(values, _NOT_A_WORD):
-        typed.update((name, joined.slice(n * n_rows, n_rows)) for n, name in enumerate(names))
-    elif (found := _written_numbers(names, joined, values, marks)) and not (
-        # Beside decimal commas, a column of 1.234 must not be taken along unasked.
-        names[1:] and (found.sign or (table.expects_points and holds(values, "[.]")))
-    ):
-        yield found
+    """Yield those of some columns that are numbers, and put the others in ``typed``."""
+    chunks = [c for name in names for c in getattr(typed[name], "chunks", [typed[name]])]
+    cells = pa.concat_arrays(chunks) if names[1:] else pa.chunked_array(chunks)
+    drop_gaps = partial(without_gaps, gaps=options.gaps)
+    # Most columns need little or none of this cleaning, which is slow.
+    for clean in (lambda same: same), drop_gaps, lambda c: drop_gaps(pc.utf8_trim_whitespace(c)):
+        cells = clean(cells)
+        if options.decimal != "," and (floats := as_type(cells, pa.float64())) is not None:
+            yield _Numbers(names, cells, floats)
+            return
+    values, marks = cells.unique().drop_null(), options.decimal or ".,"
+    sign = next((sign for sign in _SIGNS if values and all_match(values, _SIGNS[sign])), "")
+    unsigned = partial(pc.replace_substring_regex, pattern=_SIGNS.get(sign), replacement=r"\1\2\3")
+    # Beside decimal commas, a column of 1.234 must not be taken along unasked.
+    are_alike = not names[1:] or not (sign or (table.expects_points and holds(values, "[.]")))
+    if are_alike and any(all_match(unsigned(values) if sign else values, NUMBER[m]) for m in marks):
+        yield _Numbers(names, unsigned(cells) if sign else cells, None, sign)
+    elif not holds(values, _NOT_A_WORD):
+        texts, n_rows = _series(cells).array, len(table.lines)
+        typed.update((name, texts[n * n_rows :][:n_rows]) for n, name in enumerate(names))
     elif names[1:]:
         for half in names[: len(names) // 2], names[len(names) // 2 :]:
             yield from _read_columns(half, typed, table, options)
     elif all_match(values, _BOOLEAN):
-        typed[names[0]] = pc.equal(pc.utf8_lower(joined), "true")
+        typed[names[0]] = _series(pc.equal(pc.utf8_lower(cells), "true"))
     else:
-        _refuse_stray_text(names[0], joined, table.lines, marks)
-        typed[names[0]] = joined
+        _refuse_stray_text(names[0], cells, table.lines, marks)
+        typed[names[0]] = _series(cells)
 
 
-def _written_numbers(
-    names: list[str], joined: Any, values: Any, marks: list[str]
-) -> _Numbers | None:
-    """Read numbers with thousands, a decimal comma, or one currency or per cent sign on all."""
-    sign = next((s for s, pattern in _SIGNS.items() if values and all_match(values, pattern)), "")
-    if sign:
-        joined, values = (
-            pc.replace_substring_regex(c, _SIGNS[sign], r"\1\2\3") for c in (joined, values)
-        )
-    readings = {mark: respelt(joined, mark) for mark in marks if all_match(values, NUMBER[mark])}
-    return _Numbers(names, joined, readings, None, sign) if readings else None
-
-
-def _decimal_marks(numbers: list[_Numbers], table: Table, given: str | None) -> Iterator[str]:
+def _decimal_marks(numbers: list[_Numbers], table: Table, options: ReadOptions) -> Iterator[str]:
     """Choose each one's mark. 1,234 and 1.234 have two readings, and other columns decide."""
-    if given or (table.expects_points and not any("," in each.readings for each in numbers)):
-        yield from (given or ".") * len(numbers)
+    if options.decimal or (table.expects_points and all(each.floats for each in numbers)):
+        yield from (options.decimal or ".") * len(numbers)
         return
-    marked = [holds(each.written, "[.,]") for each in numbers]
-    for each, is_marked in zip(numbers, marked, strict=True):
-        if is_marked and each.floats is not None and all_match(each.written, NUMBER[","]):
-            each.readings[","] = respelt(each.written, ",")
-    shown = {
-        m
-        for n, each in enumerate(numbers)
-        if marked[n] and len(each.readings) == 1
-        for m in each.readings
-    }
-    for each, is_marked in zip(numbers, marked, strict=True):
-        if len(each.readings) == 1 or not is_marked:
-            yield next(iter(each.readings))
-            continue
-        at = pc.index(pc.match_substring_regex(each.written, "[.,]"), True).as_py()
-        cell, (column, row) = each.written[at].as_py(), divmod(at, len(table.lines))
-        is_fraction = "." in cell and table.expects_points
-        if ("," in shown) if is_fraction else len(shown) != 1:
-            point, comma = (float(each.readings[mark][at].as_py()) for mark in ".,")
+    fitting = [[m for m in ".," if all_match(each.cells, NUMBER[m])] or ["."] for each in numbers]
+    shown = {marks[0] for marks in fitting if len(marks) == 1}
+    for (names, cells, *_), marks in zip(numbers, fitting, strict=True):
+        at = pc.index(pc.match_substring_regex(cells, "[.,]"), True).as_py() if marks[1:] else -1
+        is_fraction = at >= 0 and table.expects_points and "." in cells[at].as_py()
+        if at >= 0 and ("," in shown if is_fraction else len(shown) != 1):
+            (column, row), cell = divmod(at, len(table.lines)), cells[at : at + 1]
             raise ValueError(
-                f"{cell!r} in column {each.names[column]!r}, line {table.lines[row]}, could be "
-                f"{point:.15g} or {comma:.15g}. Set decimal to '.' or ','."
+                f"{cell[0].as_py()!r} in column {names[column]!r}, line {table.lines[row]}, could "
+                f"be {respelt(cell, '.')[0]} or {respelt(cell, ',')[0]}. Set decimal to '.' or ','."
             )
-        yield "." if is_fraction else next(iter(shown))
+        yield marks[0] if at < 0 or is_fraction else next(iter(shown))
 
 
-def _number_columns(found: _Numbers, mark: str, options: ReadOptions) -> list[Any]:
-    """Return each column as floats, or as integers if it has no gap and no decimal mark."""
-    text = found.readings[mark]
-    floats = found.floats if found.floats is not None and mark == "." else text.cast(pa.float64())
-    values = np.array(floats.to_numpy(zero_copy_only=False)).reshape(len(found.names), -1)
-    if markers := _marker_values(options, mark):
-        values[np.isin(values, markers)] = np.nan
-    if found.sign == "%":
-        warnings.warn(
-            f"Column {found.names[0]!r} holds percentages: 50% is read as 0.5.", stacklevel=1
-        )
-        return list(values / 100)
-    whole = (np.floor(values[:, :100]) == values[:, :100]).all(axis=1)
-    if not whole.any():
-        return list(values)
-    has_point = np.asarray(pc.match_substring(text, ".").fill_null(True)).reshape(values.shape)
-    whole &= ~has_point.any(axis=1) & ((np.floor(values) == values) & (abs(values) < 2**63)).all(
-        axis=1
-    )
-    columns = list(values)
-    for at in np.flatnonzero(whole):
-        columns[at] = values[at].astype(np.int64)
-        if abs(values[at]).max() > 2**53:  # a float has lost digits
-            own = text.slice(at * values.shape[1], values.shape[1]).to_pylist()
-            columns[at] = np.array([int(Decimal(cell)) for cell in own], np.int64)
-    return columns
+def _number_columns(found: _Numbers, mark: str, options: ReadOptions) -> Iterator[Any]:
+    """Yield each column as floats, or as integers if it has no gap and no decimal mark."""
+    names, cells, floats, sign = found
+    if floats is None or mark == ",":
+        floats = (cells := respelt(cells, mark)).cast(pa.float64())
+    values = np.require(np.asarray(floats), requirements="W").reshape(len(names), -1)
+    values[np.isin(values, _marker_values(options, mark))] = np.nan
+    if sign == "%":
+        warnings.warn(f"Column {names[0]!r} holds percentages: 50% is read as 0.5.", stacklevel=1)
+    with np.errstate(invalid="ignore"):
+        whole = (values[:, :100] % 1 == 0).all(axis=1) & ~np.isnan(values).any(axis=1)
+    for at, column in enumerate(values / 100 if sign == "%" else values):
+        integers = None
+        if whole[at] and sign != "%":
+            own = cells.slice(at * len(column), len(column))
+            # Arrow takes a plus sign before a float, but not before an integer.
+            integers = as_type(own, pa.int64()) or as_type(pc.utf8_ltrim(own, "+"), pa.int64())
+        yield column if integers is None else np.array(integers)
 
 
 def _marker_values(options: ReadOptions, mark: str) -> list[float]:
     """The numbers among the markers of a gap, so that -999 also matches -999.0."""
-    markers = [
-        (text, m) for text in options.missing for m in (mark, ".", ",") if re.match(NUMBER[m], text)
-    ]
-    return [
-        float(respelt(pa.array([text]), m)[0].as_py()) for text, m in dict(markers[::-1]).items()
-    ]
+    markers = (text for text in options.missing if is_number(text))
+    marks = {text: mark if re.match(NUMBER[mark], text) else ".,".strip(mark) for text in markers}
+    return [float(respelt(pa.array([text]), marks[text])[0].as_py()) for text in marks]
 
 
-def _frame(typed: dict[str, Any], declared: set[str], options: ReadOptions) -> pd.DataFrame:
-    """Convert Arrow's columns. Dates become text, as they are in a text file."""
-    arrow = {name: column for name, column in typed.items() if not isinstance(column, np.ndarray)}
-    for name, column in arrow.items():
-        if pa.types.is_temporal(column.type) and not pa.types.is_duration(column.type):
-            arrow[name] = _spelt(column)
-        elif pa.types.is_decimal(column.type):
-            arrow[name] = column.cast(pa.float64())
-    kinds = dict.fromkeys(declared, _DECLARED_TEXT) | {
-        name: pd.BooleanDtype()
-        for name, c in arrow.items()
-        if c.type == pa.bool_() and c.null_count
-    }
-    plain = pa.table(
-        {name: column for name, column in arrow.items() if name not in kinds}
-    ).to_pandas()
-    markers = [*options.missing, *_marker_values(options, options.decimal or ".")]
-    typed.update((plain.mask(plain.isin(markers)) if markers else plain).items())
-    typed.update((name, kind.__from_arrow__(arrow[name])) for name, kind in kinds.items())
-    return pd.DataFrame(typed, copy=len(typed) > 100)  # pandas is slow on many separate blocks
-
-
-def _refuse_stray_text(name: str, column: Any, lines: Ints, marks: list[str]) -> None:
+def _refuse_stray_text(name: str, column: Any, lines: Ints, marks: str) -> None:
     """Stop at numbers with a few words among them, unless they look like categories or codes."""
     values = pc.unique(column).drop_null()
     matches = [pc.match_substring_regex(values, NUMBER[mark]) for mark in marks]

@@ -42,10 +42,7 @@ def read_delimited(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> T
     dialect = _sniff(_start(data).decode(), separator)
     data = _without_padding(data, dialect)
     cells = _split(data, dialect, 1 + skip)
-    # R quotes the row names that its header has no name for.
-    has_row_names = data.startswith(dialect.quote.encode(), data.rfind(b"\n", 0, -1) + 1)
-    padded = dialect.separator == "\t"
-    table = find_table(cells, options, keep_blanks=keep_blanks, padded=padded, quoted=has_row_names)
+    table = find_table(cells, options, keep_blanks=keep_blanks)
     if separator is None and not table.has_header:
         rows = Cells(table.columns[:50], table.lines).rows(slice(50))
         if all(any(map(_UNSPLIT_NUMBERS.fullmatch, row.cells)) for row in rows):
@@ -118,14 +115,16 @@ def _split(data: bytes, dialect: _Dialect, first_line: int) -> Cells:
             parsed = _parse("".join(f"{row.text}\n" for row in alike).encode(), dialect, count)[0]
             lines = first_line + starts[[row.number - 1 for row in alike]]
             rows += Cells(parsed, lines).rows(slice(None))
-    cells = Cells(columns, first_line + starts[~is_odd], sorted(rows))
+    cells = Cells(columns, first_line + starts[~is_odd])
     keep = ~cells.blank()
     if width == 1:
         keep = np.maximum.accumulate(keep) & np.maximum.accumulate(keep[::-1])[::-1]
     elif not keep[: len(keep) - is_quoted].all():
         texts = [*data.split(b"\n"), b""]
         keep[~keep] = [bool(texts[line - first_line]) for line in cells.lines[~keep]]
-    return cells if keep.all() else cells.where(keep)
+    kept = cells if keep.all() else cells.where(keep)
+    starts_quoted = data.startswith(dialect.quote.encode(), data.rfind(b"\n", 0, -1) + 1)
+    return Cells(kept.columns, kept.lines, sorted(rows), starts_quoted, dialect.separator == "\t")
 
 
 def _parse(

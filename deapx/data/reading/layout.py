@@ -2,7 +2,6 @@
 
 import re
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,61 +10,75 @@ import pyarrow.compute as pc
 
 from deapx.data.names import loose
 from deapx.data.reading.cells import Cells, Row, Table, is_empty, numbered_apart
-from deapx.data.reading.headers import Layout, find_layout, header_mismatch, holds_numbers
-from deapx.data.reading.numbers import is_number
+from deapx.data.reading.headers import find_header
+from deapx.data.reading.numbers import holds_numbers, is_number
 from deapx.data.reading.options import ReadOptions
 
 ROW_NAMES = "rownames"
 _ROW_NAME_HEADINGS = (ROW_NAMES, "row.names", "unnamed: 0")
 _TOTAL = re.compile(r"((grand )?totals?|sum|mean|average)\b ?(:|\(.*\))?|total .*", re.IGNORECASE)
 _NOTE = re.compile(r"(sources?|notes?)\b.*|\w[\w ]*: .+|[*†].+", re.IGNORECASE)
+_REMEDIES = (
+    "set separator if the file is split at the wrong character, or set skip or footer to pass "
+    "over lines above or below the table."
+)
 
 
-def find_table(
-    cells: Cells,
-    options: ReadOptions,
-    *,
-    keep_blanks: bool,
-    padded: bool = False,
-    quoted: bool = False,
-) -> Table:
-    """Return the table without what stands above and below it.
+def find_table(cells: Cells, options: ReadOptions, *, keep_blanks: bool) -> Table:
+    """Return the table without what stands above and below it, and perhaps its blank rows."""
+    width, filled = len(cells.columns), np.flatnonzero(~(blank := cells.blank()))
+    count, bounds = min(max(30_000 // width, 6), 300), filled if len(filled) else [0]
+    sample = cells.rows(slice(bounds[:count][-1] + 1))
+    if not (rows := [row for row in sample if row.filled]):
+        raise ValueError("it is empty" + (" below the skipped lines." if options.skip else "."))
+    header, start = find_header(rows, width, options)
+    # Rows of empty cells belong to the table, unless they only set a title apart.
+    first = rows[start - 1].line + 1 if header else rows[start].line if start else 0
+    body = rows[start:]
+    # The width without the separators that end every row.
+    least = max([row.extent for row in body if len(row.cells) == width], default=0)
+    if header:
+        header = _fitted_header(Row(first - 1, header), body, least, cells)
+    last = [row for row in cells.rows(slice(bounds[-count // 3 :][0], None)) if row.line >= first]
+    end = _end_line(last, body, width, options)
 
-    ``keep_blanks`` keeps rows whose cells are all empty. With ``padded``, a row that is too long
-    may double its separators. With ``quoted``, a header that is one name short is above row names.
-    """
-    width, blank = len(cells.columns), cells.blank()
-    count = min(max(30_000 // width, 6), 300)
-    filled = np.flatnonzero(~blank)
-    sample = cells.rows(slice(filled[:count][-1] + 1 if len(filled) else count))
-    layout = find_layout(sample, width, options)
-    body = [row for row in sample if row.line >= layout.first_line and row.filled]
-    if layout.header and len(layout.header) < layout.least_width:
-        layout = _with_row_names(layout, body, quoted)
-    last = cells.rows(slice(filled[-min(count // 2, 50) :][0] if len(filled) else 0, None))
-    end = _end_line([row for row in last if row.line >= layout.first_line], body, width, options)
-
-    inside = (cells.lines >= layout.first_line) & (cells.lines < end)
-    table = cells.where(inside if keep_blanks else inside & ~blank)
-    odd = [row for row in cells.odd if layout.first_line <= row.line < end]
-    if fitted := list(_fitted([r for r in odd if keep_blanks or r.filled], layout, width, padded)):
-        more = Cells.from_rows(fitted, width)
+    table = cells.where((cells.lines >= first) & (cells.lines < end) & (keep_blanks | ~blank))
+    odd = [row for row in cells.odd if first <= row.line < end and (keep_blanks or row.filled)]
+    if odd := [row for row in odd if not row.is_comment]:
+        least = max(least, Row(0, header).extent)
+        more = Cells.from_rows((_fitted(row, least, cells) for row in odd), width)
         order = np.argsort(lines := np.append(table.lines, more.lines))
         pairs = zip(table.columns, more.columns, strict=True)
-        table = Cells(
-            [pa.chunked_array(a.chunks + b.chunks).take(order) for a, b in pairs], lines[order]
-        )
+        joined = [pa.chunked_array(a.chunks + b.chunks).take(order) for a, b in pairs]
+        table = Cells(joined, lines[order])
     if not len(table.lines):
         raise ValueError("it has a header but no rows. If that line is data, set header to False.")
-    return _named(table, layout.header)
+    return _named(table, header)
 
 
-def _with_row_names(layout: Layout, body: list[Row], quoted: bool) -> Layout:
-    header, names = layout.header or [], [row.cells[0] for row in body]
-    is_counted = len(names) > 1 < len(header) and names == [str(n + 1) for n in range(len(names))]
-    if len(set(names)) < len(names) or not (quoted or is_counted):
-        raise header_mismatch(layout.first_line - 1, len(header), layout.least_width)
-    return layout._replace(header=["", *header])
+def _fitted_header(top: Row, body: list[Row], least: int, cells: Cells) -> list[str]:
+    """Accept a header that is one name short only as R writes it, above row names."""
+    names = [row.cells[0] for row in body]
+    is_counted = len(names) > 1 < len(top.cells) and names == [*map(str, range(1, len(names) + 1))]
+    are_row_names = len(set(names)) == len(names) and (cells.starts_quoted or is_counted)
+    if top.extent > len(cells.columns) or len(top.cells) < least - are_row_names:
+        raise ValueError(
+            f"line {top.line} has {top.extent} names but the rows below have {len(cells.columns)} "
+            f"cells. Correct the header, {_REMEDIES}"
+        )
+    return [""] * (len(top.cells) < least) + top.cells
+
+
+def _fitted(row: Row, least: int, table: Cells) -> Row:
+    cells, width = row.cells, len(table.columns)
+    if table.may_double_separators and len(cells) > width and len(row.filled) == least:
+        cells = row.filled
+    elif row.extent > width or (len(cells) < least and row.filled):
+        raise ValueError(
+            f"line {row.line} has {len(cells)} cells where the table has {width}. Correct or "
+            f"delete the line, {_REMEDIES}"
+        )
+    return Row(row.line, (cells + [""] * width)[:width])
 
 
 def _end_line(last: list[Row], body: list[Row], width: int, options: ReadOptions) -> float:
@@ -73,63 +86,29 @@ def _end_line(last: list[Row], body: list[Row], width: int, options: ReadOptions
     rows = [row for row in last if row.filled]
     if options.footer is not None:
         return rows[-options.footer :][0].line if options.footer and rows else np.inf
-    firsts = {row.line: row.cells[0] for row in body + rows}
-
-    def is_stranger(row: Row) -> bool:
-        return not is_number(row.filled[0]) and [*firsts.values()].count(row.filled[0]) <= 1
-
-    end = at = len(rows)
-    while width > 1 and (at := at - 1) > 0 and is_stranger(row := rows[at]):
+    firsts = [*{row.line: row.filled[0] for row in body + rows}.values()]
+    end = len(rows)
+    for at in range(len(rows) - 1, 0, -1) if width > 1 else ():
+        row, text = rows[at], rows[at].filled[0]
+        is_apart = row.line > rows[at - 1].line + 1
         is_sparse = len(row.cells) != width or len(row.filled) <= max(width // 3, 1)
-        is_prose = " " in row.filled[0] or not any(map(is_number, row.filled))
-        is_labelled = _NOTE.fullmatch(row.filled[0]) and (
-            is_sparse or row.line > rows[at - 1].line + 1
-        )
-        if not (is_labelled or (is_sparse and is_prose)):
+        if is_number(text) or firsts.count(text) > 1:
             break
-        # A note that does not say what it is must stand apart, or be words below numbers.
-        below_numbers = row.filled == row.cells[:1] and holds_numbers([*firsts.values()])
-        if (
-            is_labelled
-            or row.line > rows[at - 1].line + 1
-            or (below_numbers and " " in row.cells[0])
-        ):
-            end = at
-    while end > 1 and _TOTAL.fullmatch((row := rows[end - 1]).filled[0]) and is_stranger(row):
-        if not any(map(is_number, row.filled)) or row.filled[0] in rows[end - 2].cells:
-            break
-        end -= 1
-        warnings.warn(
-            f"Line {row.line} starts with {row.filled[0][:60]!r}, and is left out as a summary of "
-            f"the rows above. If it is data, set footer to {len(rows) - end - 1}.",
-            stacklevel=1,
-        )
-    return np.inf if end == len(rows) else _after(rows[end - 1], last, rows[end])
+        if _TOTAL.fullmatch(text) and row.has_numbers and text not in rows[at - 1].cells:
+            advice = f"If it is data, set footer to {len(rows) - at - 1}."
+            warnings.warn(f"The summary in {row} is left out. {advice}", stacklevel=1)
+        elif not (_NOTE.fullmatch(text) and (is_sparse or is_apart)):
+            if not is_sparse or (row.has_numbers and " " not in text):
+                break
+            # A note that does not say what it is must stand apart, or be words below numbers.
+            if not (is_apart or (" " in text and row.extent == 1 and holds_numbers(firsts))):
+                continue
+        end = at
+    return np.inf if end == len(rows) else min(r.line for r in last if r.line > rows[end - 1].line)
 
 
-def _after(kept: Row, rows: list[Row], left_out: Row) -> int:
-    """The blank rows that set a note apart go with it."""
-    return next((row.line for row in rows if row.line > kept.line), left_out.line)
-
-
-def _fitted(rows: list[Row], layout: Layout, width: int, padded: bool) -> Iterator[Row]:
-    for row in rows:
-        cells = row.cells
-        if row.is_comment:
-            continue
-        if padded and len(cells) > width and len(row.filled) == layout.least_width:
-            cells = row.filled
-        elif any(cells[width:]) or (len(cells) < layout.least_width and any(cells)):
-            raise ValueError(
-                f"line {row.line} has {len(cells)} cells where the table has {width}. Correct or "
-                "delete the line, set separator if the file is split at the wrong character, or "
-                "set skip or footer to pass over lines above or below the table."
-            )
-        yield Row(row.line, (cells + [""] * width)[:width])
-
-
-def _named(cells: Cells, header: list[str] | None) -> Table:
-    headings = (header or []) + [""] * len(cells.columns)
+def _named(cells: Cells, header: list[str]) -> Table:
+    headings = header + [""] * len(cells.columns)
     names, columns, unused = list[str](), [], []
     for position, (heading, column) in enumerate(zip(headings, cells.columns, strict=False)):
         name = heading or f"x{position}"
@@ -144,9 +123,8 @@ def _named(cells: Cells, header: list[str] | None) -> Table:
             unused.append(name)
         names.append(name)
         columns.append(column)
-    return Table(
-        numbered_apart(names), columns, cells.lines, unused=(*unused,), has_header=bool(header)
-    )
+    names = numbered_apart(names)
+    return Table(names, columns, cells.lines, unused=(*unused,), has_header=bool(header))
 
 
 def _names_rows(column: Any, position: int) -> bool:

@@ -25,20 +25,24 @@ def is_number(cell: str) -> bool:
     return _ANY_NUMBER.match(cell) is not None
 
 
-def as_floats(column: Any) -> Any:
-    """Return floats if every cell is a number as Python writes it, and otherwise None."""
+def holds_numbers(cells: list[str]) -> bool:
+    """Tell whether most cells are numbers."""
+    return 2 * sum(map(is_number, cells)) > len(cells)
+
+
+def as_type(column: Any, kind: Any) -> Any:
+    """Return numbers of an Arrow type if every cell is plainly one, and otherwise None."""
     with suppress(pa.ArrowInvalid):
-        column[:_GLANCE].cast(pa.float64())
-        return column.cast(pa.float64())
+        column[:_GLANCE].cast(kind)
+        return column.cast(kind)
     return None
 
 
 def respelt(column: Any, mark: str) -> Any:
     """Return numbers that have this decimal mark as Python writes them."""
     for pattern, new in (_THOUSANDS[mark], ""), (_MINUS, "-"), (",", "."):
-        column = (
-            pc.replace_substring_regex(column, pattern, new) if holds(column, pattern) else column
-        )
+        if holds(column, pattern):
+            column = pc.replace_substring_regex(column, pattern, new)
     return column
 
 

@@ -20,57 +20,21 @@ def read_table(
 ) -> tuple[pd.DataFrame, pd.Series]:
     """Read a file as features and a target.
 
-    The format is told from the content: delimited text (CSV, TSV, columns between spaces), ARFF,
-    KEEL, a workbook (xlsx, xls, ods) or Parquet. Titles, blank rows and row names are left out.
-    The columns of a file with no header are named ``x0``, ``x1`` and so on. Options are needed
-    only when an error asks for one.
+    It may be delimited text, a workbook, Parquet, ARFF, KEEL, LIBSVM, Stata or SPSS, and may be
+    compressed. Titles, notes, totals, blank rows and row names are left out. A file that is
+    malformed or has two readings raises a ValueError that names the line and the option to set.
 
     Parameters
     ----------
     path : str or path
         A local file.
     target : str or int, optional
-        The target's name, forgiving letter case and stray spaces, or its 0-based position among
-        the file's columns, row names included. By default the declared or else the last column.
+        The target's name, or its 0-based position. By default the declared or else the last column.
     **options
-        separator : str
-            One character, ``"tab"``, or ``"space"`` for any run of spaces and tabs.
-        decimal : {".", ","}
-            The decimal mark. The other mark may group thousands.
-        encoding : str
-            Needed unless the text is UTF-8, UTF-16 or Windows-1252.
-        header : bool or int
-            Whether the table's first row names the columns; or how many rows do.
-        skip, footer : int
-            How many lines lie above the table, and how many that are not blank below it.
-        sheet : str or int
-            A workbook's sheet, by name or 0-based position.
-        missing : str or list of str
-            Further cells that mark a missing value, beside empty ones, ``?``, ``NA`` and the like.
-        text : str, list of str or True
-            Columns to keep as text, so that ``01`` is not read as 1. True is every column.
-        verbatim : str or list of str
-            Columns to keep as text in which ``NA``, ``?`` and the like are categories, not gaps.
-
-    Returns
-    -------
-    X : pandas.DataFrame
-        The features: numbers, booleans and text, with missing values left missing.
-    y : pandas.Series
-        The target. Labels that numbers would alter, such as ``01``, or ``1.10`` beside ``1.1``,
-        stay text.
-
-    Raises
-    ------
-    ValueError
-        If the file is malformed or can be read in two ways. The message names the line or
-        column, and the option that settles it.
-    OSError
-        If the file cannot be opened.
-
-    See Also
-    --------
-    read_frame : Every column, with no target.
+        Needed only when an error asks for one: ``separator``, ``decimal``, ``encoding``,
+        ``sheet``; ``header`` (False, True or a number of rows), ``skip`` and ``footer`` (lines
+        above and below the table); ``missing`` (further markers of a gap); ``text`` (columns that
+        are categories, or True for all) and ``verbatim`` (the same, with ``NA`` as a category).
     """
     settings = ReadOptions.parse(options)
     return features_and_target(
@@ -81,20 +45,8 @@ def read_table(
 def read_frame(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     """Read every column of a file, and every data row in order.
 
-    Unlike `read_table` this keeps row names, as a column, and rows of empty cells, so that
-    results line up with the file.
-
-    Parameters
-    ----------
-    path : str or path
-        A local file, in any format that `read_table` takes.
-    **options
-        As for `read_table`, except that `text` may name columns that the file lacks.
-
-    Returns
-    -------
-    pandas.DataFrame
-        The table, with its rows numbered from 0.
+    Unlike `read_table`, whose options it takes, this keeps row names and rows of empty cells, so
+    that results line up with the file. ``text`` may name columns that the file lacks.
     """
     settings = ReadOptions.parse(options)
     return frame_of(path, open_table(path, settings, keep_blanks=True), settings)

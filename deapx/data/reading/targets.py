@@ -6,7 +6,7 @@ import pandas as pd
 
 from deapx.data.names import find_column
 from deapx.data.reading.cells import Table
-from deapx.data.reading.column_types import MOST_NUMERIC_CODES, as_text
+from deapx.data.reading.column_types import MOST_NUMERIC_CODES
 from deapx.data.reading.numbers import is_number
 from deapx.data.reading.options import ReadOptions
 
@@ -41,25 +41,16 @@ def typed_labels(y: pd.Series, table: Table, options: ReadOptions) -> pd.Series:
     if options.keeps_as_text(y.name):
         return y
     if y.dtype.kind not in "if":
-        return _whole_number_labels(y)
+        # ARFF's classes {0, 1} are the integers that they would be in a CSV file.
+        is_whole = y.drop_duplicates().astype(str).str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all()
+        return y.astype("int64") if is_whole and not y.hasnans and y.dtype.kind == "O" else y
     cells = table.columns[table.names.index(y.name)]
     if "string" not in str(cells.type) or y.nunique() > MOST_NUMERIC_CODES:
         return y
-    if not _are_codes(as_text(cells.filter(y.notna().to_numpy()).unique(), ()).to_pylist(), y):
-        return y
-    return pd.Series(as_text(cells, options.gaps).to_pylist(), name=y.name).where(y.notna())
-
-
-def _are_codes(spellings: list[str], numbers: pd.Series) -> bool:
-    """Tell whether labels lose something as `numbers`: 01 its zero, 5% its sign, or 1.10 its 0."""
-    texts = {re.sub(r"^\+|[.,]0*$", "", text) for text in spellings}
+    written = [text.strip() for text in cells.filter(y.notna().to_numpy()).unique().to_pylist()]
+    # As numbers, 01 would lose its zero, 5% its sign, and 1.10 its difference from 1.1.
+    texts = {re.sub(r"^\+|[.,]0*$", "", text) for text in written}
     is_altered = any(re.match("0[0-9]", text) or not is_number(text or "0") for text in texts)
-    return is_altered or len(texts) > numbers.nunique()
-
-
-def _whole_number_labels(y: pd.Series) -> pd.Series:
-    """Read ARFF's classes {0, 1} as the integers that they would be in a CSV file."""
-    if y.dtype.kind != "O" or y.isna().any():
-        return y
-    is_whole = y.drop_duplicates().astype(str).str.fullmatch(r"0|-?[1-9][0-9]{0,17}")
-    return y.astype("int64") if is_whole.all() else y
+    if is_altered or len(texts) > y.nunique():
+        return pd.Series(cells.to_pylist(), name=y.name).str.strip().where(y.notna())
+    return y
