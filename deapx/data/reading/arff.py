@@ -8,10 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from deapx.data.names import loose
-from deapx.data.reading.cells import Cells, Table, as_numbers, as_text, numbered_apart
+from deapx.data.reading.cells import Cells, Table, numbered_apart
+from deapx.data.reading.column_types import as_text
+from deapx.data.reading.numbers import all_match, as_floats
 from deapx.data.reading.options import ReadOptions
 
-ARFF_START = rb"(?i)(?:\s++|%[^\r\n]*+)*+@(?:relation|attribute)\b"
+START = rb"(?i)(?:\s++|%[^\r\n]*+)*+@(?:relation|attribute)\b"
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TYPE = r"""(?<=[\s'"])(numeric|real|integer|string|date)\b"""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s++({_QUOTED}|[^{{]+?(?<!\s))\s*+(?:\{{|{_TYPE})(.*)")
@@ -22,15 +24,14 @@ _FIELD = re.compile(rf"(?:^|,)\s*+({_QUOTED}|[^,]*)")
 _JAVA_DATES = {"yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j"}
 _JAVA_DATES |= {"EEEE": "%A", "E": "%a", "H": "%H", "k": "%H", "h": "%I", "K": "%I", "a": "%p"}
 _JAVA_DATES |= {"m": "%M", "s": "%S", "S": "%f", "z": "%z", "Z": "%z", "X": "%z"}
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-_MOST_SPARSE_CELLS = 200_000_000
+_ESCAPES, _ABSENT = {"n": "\n", "r": "\r", "t": "\t"}, ("?", "<null>", "")
 
 
 def read_arff(data: bytes, options: ReadOptions) -> Table:
     """Read a table from UTF-8 text. Each column has the type that the file declares."""
     numbered = enumerate((line.decode().strip() for line in data.splitlines()), start=1)
     lines = ((number, line) for number, line in numbered if line and not line.startswith("%"))
-    names, kinds, roles = [], [], dict[str, list[str]]()
+    names, kinds, omitted, roles = [], [], [], dict[str, list[str]]()
     for number, line in lines:
         if (keyword := re.split(r"[\s%]", line)[0].lower()) == "@data":
             if not names:
@@ -39,10 +40,11 @@ def read_arff(data: bytes, options: ReadOptions) -> Table:
         if keyword in ("@input", "@inputs", "@output", "@outputs"):
             roles[keyword[1]] = [_unquote(name).strip() for name in _fields(line[len(keyword) :])]
         elif match := _ATTRIBUTE.fullmatch(line):
+            kind, rest = (match[2] or "nominal").lower(), _uncommented(match[3]).rstrip(",}")
+            first = _unquote(_fields(rest if "," in rest else ",".join(_WORD.findall(rest)))[0])
+            omitted.append({"nominal": first, "string": None, "date": None}.get(kind, "0"))
             names.append(_unquote(match[1]).strip())
-            kinds.append(
-                ((match[2] or "nominal").lower(), _uncommented(match[3]).removesuffix("}"))
-            )
+            kinds.append((kind, rest))
         elif keyword != "@relation":
             raise ValueError(
                 f"line {number} ({line[:60]!r}) is not an ARFF declaration of a flat table. Write "
@@ -50,17 +52,8 @@ def read_arff(data: bytes, options: ReadOptions) -> Table:
             )
     if not (body := dict(lines)):
         raise ValueError("it has no rows. They belong below a line that says @data.")
-    if len(body) * len(names) > max(_MOST_SPARSE_CELLS, len(data)):
-        raise ValueError(
-            f"it is over the limit of {_MOST_SPARSE_CELLS:,} cells. Select some first."
-        )
-    firsts = [
-        (_fields(rest) if "," in rest else _WORD.findall(rest) or [""])[0] for _, rest in kinds
-    ]
-    omitted = [
-        _unquote(first) if kind == "nominal" else None if kind in ("string", "date") else "0"
-        for (kind, _), first in zip(kinds, firsts, strict=True)
-    ]
+    if len(body) * len(names) > max(200_000_000, len(data)):
+        raise ValueError("its sparse rows are over the limit of 200,000,000 cells.")
     cells = Cells.from_rows(((n, _row(n, line, omitted)) for n, line in body.items()), len(names))
     names, used = numbered_apart(names), {loose(n) for listed in roles.values() for n in listed}
     parts = zip(names, kinds, cells.columns, strict=True)
@@ -85,26 +78,22 @@ def _unquote(value: str) -> str:
 
 
 def _row(number: int, line: str, omitted: list[str | None]) -> list[str | None]:
-    line, width, row = _uncommented(line), len(omitted), omitted.copy()
+    line, width = _uncommented(line), len(omitted)
     if line.endswith("}") and re.search(r"[,\s}]\{[\d.eE+-]+\}$", line):
         raise ValueError(f"line {number} gives its row a weight, which no model uses. Remove it.")
-    if not (line.startswith("{") and line.endswith("}")):
-        if len(values := _WORD.findall(line)) != width:
-            values = max(_fields(line), values if "," not in line else [], key=len)
-        if len(values) < width or any(values[width:]):
-            raise ValueError(f"line {number} has {len(values)} values, not {width}. Correct it.")
-        return [
-            None if value in ("?", "<null>", "") else _unquote(value) for value in values[:width]
-        ]
-    words = _WORD.findall(line[1:-1])
-    for index, value in zip(words[::2], [*words[1::2], ""], strict=False):
-        if not (index.isdecimal() and int(index) < width and value):
-            raise ValueError(
-                f"line {number} has the sparse entry {f'{index} {value}'[:60]!r}. Write it as a "
-                f"position below {width}, a space and a value."
-            )
-        row[int(index)] = None if value in ("?", "<null>") else _unquote(value)
-    return row
+    if line.startswith("{") and line.endswith("}"):
+        words, row = _WORD.findall(line[1:-1]), omitted.copy()
+        for at, value in zip(words[::2], [*words[1::2], ""], strict=False):
+            if not (at.isdecimal() and int(at) < width and value):
+                advice = f"Write it as a position below {width}, a space and a value."
+                raise ValueError(f"line {number} has the sparse entry {at[:60]!r}. {advice}")
+            row[int(at)] = None if value in _ABSENT else _unquote(value)
+        return row
+    if len(values := _WORD.findall(line)) != width and ("," in line or width == 1):
+        values = _fields(line)
+    if len(values) < width or any(values[width:]):
+        raise ValueError(f"line {number} has {len(values)} values, not {width}. Correct it.")
+    return [None if value in _ABSENT else _unquote(value) for value in values[:width]]
 
 
 def _typed(name: str, kind: str, rest: str, column: Any, lines: Any, options: ReadOptions) -> Any:
@@ -112,28 +101,26 @@ def _typed(name: str, kind: str, rest: str, column: Any, lines: Any, options: Re
     listed = set(map(_unquote, _fields(rest) + _WORD.findall(rest)))
     if len(stripped := {value.strip() for value in listed}) == len(listed) or kind != "nominal":
         column, listed = pc.utf8_trim_whitespace(column), stripped  # no two values merge
+    column = column if kind in ("nominal", "string") else as_text(column, options.gaps)
     if kind == "string" or options.keeps_as_text(name):
         return column
     if kind == "nominal":
-        wrong = set(column.unique().to_pylist()) - {None, *listed, *options.missing}
-        typed, expected = None if wrong else column, "one of its declared values"
+        typed, wrong = column, {*column.unique().to_pylist()} - {None, *listed, *options.missing}
     elif kind == "date":
-        column = as_text(column, options.gaps)
         form = re.sub(r"'(.*?)'|([a-zA-Z])\2*", _date_code, _unquote(rest)) or "ISO8601"
         texts = column.to_pandas().replace(r"\b(?!OCT|SAT)(UTC|[A-Z]{2,4}T)\b", "+0000", regex=True)
         dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True).dt.tz_localize(None)
-        wrong = set(column.filter(dates.isna().to_numpy()).drop_null().to_pylist())
-        typed, expected = None if wrong else pa.array(dates), "a date in the declared format"
+        typed, wrong = pa.array(dates), set(column.to_pandas()[dates.isna()].dropna())
+    elif (typed := as_floats(column)) is not None:
+        is_whole = not column.null_count and all_match(column, r"^[-+]?[0-9]{1,18}$")
+        return pc.utf8_ltrim(column, "+").cast(pa.int64()) if is_whole else typed
     else:
-        typed, expected = as_numbers(column := as_text(column, options.gaps)), "a number"
-        values = column.unique().drop_null().to_pylist() if typed is None else []
-        wrong = {value for value in values if as_numbers(pa.array([value])) is None}
-    if typed is None:
+        wrong = {next(v.as_py() for v in column.unique() if as_floats(pa.array([v])) is None)}
+    if wrong:
         row = pc.index(pc.is_in(column, pa.array(wrong, column.type)), True).as_py()
         raise ValueError(
-            f"line {lines[row]} has {column[row].as_py()[:60]!r} in column {name!r}, which is not "
-            f"{expected}. Correct it, list it in the missing option, or list the column in the "
-            "text option."
+            f"line {lines[row]} has {column[row].as_py()[:60]!r} in column {name!r}, which is "
+            f"declared {kind}. Correct it, or list it in missing, or its column in the text option."
         )
     return typed
 

@@ -10,37 +10,29 @@ from pathlib import Path
 import chardet
 import pyarrow as pa
 
-from deapx.data.reading.archives import unpack
-from deapx.data.reading.arff import ARFF_START, read_arff
+from deapx.data.reading import archives, arff, delimited, typed, workbooks
 from deapx.data.reading.cells import Table
-from deapx.data.reading.delimited import read_delimited
 from deapx.data.reading.options import ReadOptions
-from deapx.data.reading.typed import is_libsvm, read_libsvm, read_parquet, read_spss, read_stata
-from deapx.data.reading.workbooks import read_workbook
 
 # Among all encodings, a table's few accented letters are too little to choose by.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_SIGNATURES = {
-    rb"PAR1\x15": read_parquet,
-    rb"<stata_dta>|[\x66-\x73][\0-\2]\x01": read_stata,
-    rb"\$FL[23]@": read_spss,
-}
+_USUAL = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_GUESSED = "The file was read as Windows-1252. If its names or categories look wrong, set encoding."
+_BINARY = {"Parquet": rb"PAR1\x15", "Stata": rb"<stata_dta>|[f-s][\0-\2]\x01", "SPSS": rb"\$FL[23]"}
 
 
 def read_file(path: str | PathLike[str], options: ReadOptions, *, keep_blanks: bool) -> Table:
     """Read a file of any format. ``keep_blanks`` keeps the rows whose cells are all empty."""
-    name, data = unpack(Path(path).name, Path(path).expanduser().read_bytes())
+    name, data = archives.unpack(Path(path).name, Path(path).expanduser().read_bytes())
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return read_workbook(data, options, keep_blanks=keep_blanks)
-    for signature, read in _SIGNATURES.items():
-        if re.match(signature, data):
-            return read(data)
-    data = _to_utf8(data, options.encoding)
-    if re.match(ARFF_START, data):
-        return read_arff(data, options)
-    if options.separator is None and is_libsvm(name, data):
-        return read_libsvm(data, options)
-    return read_delimited(data, options, keep_blanks=keep_blanks)
+        return workbooks.read_workbook(data, options, keep_blanks=keep_blanks)
+    if kinds := [kind for kind, start in _BINARY.items() if re.match(start, data)]:
+        return typed.read_binary(kinds[0], data)
+    if re.match(arff.START, data := _to_utf8(data, options.encoding)):
+        return arff.read_arff(data, options)
+    is_libsvm = name.endswith((".libsvm", ".svm", ".svmlight")) or typed.LIBSVM.search(data[:99999])
+    if is_libsvm and options.separator is None:
+        return typed.read_libsvm(data, options.skip)
+    return delimited.read_delimited(data, options, keep_blanks=keep_blanks)
 
 
 def _to_utf8(data: bytes, given: str | None) -> bytes:
@@ -50,9 +42,7 @@ def _to_utf8(data: bytes, given: str | None) -> bytes:
             pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(data)).validate(full=True)
             return data.removeprefix(codecs.BOM_UTF8)
     # The only accented letter may be on the last line, so the detector is shown all of them.
-    found = (
-        given or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
-    )
+    found = given or chardet.detect(data, max_bytes=len(data), include_encodings=_USUAL)["encoding"]
     if found is None:
         raise ValueError("it is not text or a known format. Save it as CSV, or set encoding.")
     try:
@@ -60,17 +50,11 @@ def _to_utf8(data: bytes, given: str | None) -> bytes:
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(found, "replace").count("\n") + 1
         guess = chardet.detect(data, max_bytes=len(data))["encoding"] or "latin-1"
-        raise ValueError(
-            f"line {line} is not {found} text. Set encoding to {guess!r}, which reads all of the "
-            "file, or to the one that it was saved in."
-        ) from None
+        advice = f"Set encoding to {guess!r}, which fits its bytes, or to its own if you know it."
+        raise ValueError(f"line {line} is not {found} text. {advice}") from None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ValueError(f"line {line} holds a NUL character. Remove it, or set encoding.")
     if not given and not found.lower().startswith("utf"):
-        warnings.warn(
-            "The file is not Unicode, and was read as Windows-1252. "
-            "If its names or categories look wrong, set encoding.",
-            stacklevel=1,
-        )
+        warnings.warn(_GUESSED, stacklevel=1)
     return text.encode().removeprefix(codecs.BOM_UTF8)

@@ -14,7 +14,7 @@ from deapx.data.reading.cells import Table, numbered_apart
 _NUMBER = rb"[-+]?[\d.]++(?:[eE][-+]?\d+)?"
 _PAIR = rb"[ \t]+(?:qid|0|[1-9]\d*):%b(?!\S)" % _NUMBER
 #: A first row of a label and a pair, or any row of pairs that cannot all be times of day.
-LIBSVM_ROW = re.compile(
+LIBSVM = re.compile(
     rb"(?m)\A(?:\s*+(?:#.*|%b(?!\S)))++%b" % (_NUMBER, _PAIR)
     + rb"|^ *+[^\s#]++(?!(?:[ \t]+\d\d?:\d\d?)+\s*$)(?:%b){2,}+[ \t\r]*$" % _PAIR
 )
@@ -23,11 +23,14 @@ LIBSVM_ROW = re.compile(
 def read_binary(kind: str, data: bytes) -> Table:
     """Read a file of the kind "Parquet", "Stata" or "SPSS"."""
     try:
-        return _parquet(data) if kind == "Parquet" else _labelled(kind, io.BytesIO(data))
+        table = _parquet(data) if kind == "Parquet" else _labelled(kind, io.BytesIO(data))
     except ImportError:
         raise ValueError("SPSS files need pyreadstat: pip install 'deapx[spss]'") from None
     except Exception as error:  # these libraries meet damage with errors of many types
         raise ValueError(f"it is a damaged {kind} file ({error}). Write it again.") from None
+    if not len(table.lines):
+        raise ValueError("it has no rows.")
+    return table
 
 
 def _table(columns: list[tuple[str, Any]], inferred: Any = (), unused: Any = ()) -> Table:
@@ -76,8 +79,8 @@ def read_libsvm(data: bytes, skip: int | None) -> Table:
             f"it is not valid LIBSVM ({error}). Give each row one number, then rising index:value "
             "pairs. Set skip to pass over a header, or set separator if it is delimited text."
         ) from None
-    if X.shape[0] * X.shape[1] > 100_000_000 or X.shape[1] - 1 > 100_000:
-        raise ValueError("it is over the limit of 100,000,000 cells or 100,000 columns.")
+    if not 0 < X.shape[0] * X.shape[1] <= 100_000_000 or X.shape[1] - 1 > 100_000:
+        raise ValueError("it is empty, or over the limit of 100,000,000 cells or 100,000 columns.")
     columns = [(f"x{n}", pa.array(column)) for n, column in enumerate(X.T.tocsr().toarray())]
     labels = pa.array(y.astype(np.int64) if (abs(y) < 2**53).all() and not (y % 1).any() else y)
     return _table([*columns[0 not in X.indices :], ("label", labels)])

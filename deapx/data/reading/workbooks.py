@@ -13,7 +13,7 @@ from deapx.data.reading.cells import Cells, Table
 from deapx.data.reading.layout import find_table
 from deapx.data.reading.options import ReadOptions
 
-_FILLED = rb'c [^>]*?\br="%b"[^>]*+(?<!/)><(?!/)'
+_FILLED = rb'c [^>]*?\br="([A-Z]+)(\d+)"[^>]*+(?<!/)><(?!/)'
 _FORMULA = rb'c r="[A-Z]+(\d+)"([^>]*+)><f\b[^<]*+(?:</f>)?(?:<v>([^<]*))?'
 
 
@@ -36,13 +36,12 @@ def read_workbook(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> Ta
     _check_span(sheet.height * sheet.width, sheet.height * sheet.width)
     (top, left), skip, mark = sheet.start or (0, 0), options.skip or 0, options.decimal or "."
     rows = {n: [_text(cell, mark) for cell in row] for n, row in enumerate(sheet.to_python(), top)}
-    for (first, x), (last, _) in sheet.merged_cell_ranges if spans is None else spans[sheet.name]:
-        if first in rows and 0 <= x - left < sheet.width:
-            for n in range(first, min(last + 1, top + sheet.height)):
-                rows[n][x - left] = rows[first][x - left]
-    cells = Cells.from_rows(
-        ((n + 1, row) for n, row in rows.items() if n >= skip), sheet.width or 1
-    )
+    for (y, x), (last, _) in sheet.merged_cell_ranges if spans is None else spans[sheet.name]:
+        for n in range(y, min(last + 1, top + sheet.height)):
+            if y >= top and 0 <= x - left < sheet.width and any(rows[n]):  # else one tall row
+                rows[n][x - left] = rows[y][x - left]
+    below = ((n + 1, row) for n, row in rows.items() if n >= skip)
+    cells = Cells.from_rows(below, sheet.width or 1)
     unsaved = [line for line in formulas.get(sheet.name, []) if line > skip]
     # Formulas on one line alone may be totals, which are left out anyway.
     table = None if len(set(unsaved)) > 1 else find_table(cells, options, keep_blanks=keep_blanks)
@@ -55,12 +54,9 @@ def read_workbook(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> Ta
 
 
 def _candidates(book: CalamineWorkbook, wanted: str | int | None) -> list[str]:
-    names = book.sheet_names
+    names, visible = book.sheet_names, SheetVisibleEnum.Visible
     if wanted is None:
-        sheets = book.sheets_metadata
-        return [
-            sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible
-        ] or names
+        return [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible] or names
     found = [name for name in names if loose(name) == loose(str(wanted))]
     if not (found := found or [name for n, name in enumerate(names) if str(n) == str(wanted)]):
         raise ValueError(f"it has no sheet {wanted!r}. Set sheet to one of {names}.")
@@ -88,7 +84,7 @@ def _survey_xlsx(archive: ZipFile, name: str) -> list[int]:
     ids = [value for key, value in entry[0].items() if key.endswith("}id")]
     part = {link.get("Id"): link.attrib["Target"] for link in fromstring(links)}[ids[0]]
     xml = archive.read(part[1:] if part.startswith("/") else f"xl/{part}")
-    if cells := re.findall(_FILLED % rb"([A-Z]+)(\d+)", xml):
+    if cells := re.findall(_FILLED, xml):
         xs = [sum((c - 64) * 26**n for n, c in enumerate(x[::-1])) for x in {x for x, _ in cells}]
         ys = [int(y) for y in {y for _, y in cells}]
         _check_span((max(xs) - min(xs) + 1) * (max(ys) - min(ys) + 1), len(xs) * len(ys))
