@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from deapx.data.names import loose
 from deapx.data.reading.cells import Cells, Table, numbered_apart
-from deapx.data.reading.column_types import as_text
-from deapx.data.reading.numbers import all_match, as_floats
+from deapx.data.reading.column_types import without_gaps
+from deapx.data.reading.numbers import all_match, as_type
 from deapx.data.reading.options import ReadOptions
 
 START = rb"(?i)(?:\s++|%[^\r\n]*+)*+@(?:relation|attribute)\b"
@@ -31,7 +31,7 @@ def read_arff(data: bytes, options: ReadOptions) -> Table:
     """Read a table from UTF-8 text. Each column has the type that the file declares."""
     numbered = enumerate((line.decode().strip() for line in data.splitlines()), start=1)
     lines = ((number, line) for number, line in numbered if line and not line.startswith("%"))
-    names, kinds, omitted, roles = [], [], [], dict[str, list[str]]()
+    names, kinds, omitted, roles = list[str](), [], [], dict[str, list[str]]()
     for number, line in lines:
         if (keyword := re.split(r"[\s%]", line)[0].lower()) == "@data":
             if not names:
@@ -101,8 +101,8 @@ def _typed(name: str, kind: str, rest: str, column: Any, lines: Any, options: Re
     listed = set(map(_unquote, _fields(rest) + _WORD.findall(rest)))
     if len(stripped := {value.strip() for value in listed}) == len(listed) or kind != "nominal":
         column, listed = pc.utf8_trim_whitespace(column), stripped  # no two values merge
-    column = column if kind in ("nominal", "string") else as_text(column, options.gaps)
-    if kind == "string" or options.keeps_as_text(name):
+    column = column if kind in ("nominal", "string") else without_gaps(column, options.gaps)
+    if kind == "string" or options.keeps_without_gaps(name):
         return column
     if kind == "nominal":
         typed, wrong = column, {*column.unique().to_pylist()} - {None, *listed, *options.missing}
@@ -111,11 +111,11 @@ def _typed(name: str, kind: str, rest: str, column: Any, lines: Any, options: Re
         texts = column.to_pandas().replace(r"\b(?!OCT|SAT)(UTC|[A-Z]{2,4}T)\b", "+0000", regex=True)
         dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True).dt.tz_localize(None)
         typed, wrong = pa.array(dates), set(column.to_pandas()[dates.isna()].dropna())
-    elif (typed := as_floats(column)) is not None:
+    elif (typed := as_type(column, pa.float64())) is not None:
         is_whole = not column.null_count and all_match(column, r"^[-+]?[0-9]{1,18}$")
         return pc.utf8_ltrim(column, "+").cast(pa.int64()) if is_whole else typed
     else:
-        wrong = {next(v.as_py() for v in column.unique() if as_floats(pa.array([v])) is None)}
+        wrong = {next(str(v) for v in column.unique() if not as_type(pa.array([v]), pa.float64()))}
     if wrong:
         row = pc.index(pc.is_in(column, pa.array(wrong, column.type)), True).as_py()
         raise ValueError(
