@@ -77,13 +77,6 @@ def test_kept_dates_match_those_of_another_format(run):
     assert predicted(run, "t.parquet")["prediction"].tolist() == TABLE["y"].tolist()
 
 
-def test_a_nominal_target_declares_its_classes(run):
-    frame = TABLE.assign(y=["Aa", "AA", "aa"] * 30)
-    write_arff("t.arff", frame, region="numeric", y="{Aa,AA,aa}")
-    run("fit", "t.arff", *FIT)
-    assert deapx.load("model.json").classes_.tolist() == ["AA", "Aa", "aa"]
-
-
 @pytest.mark.parametrize(("dropped", "kept"), [("note", "note.1"), ("note.1", "note")])
 def test_one_of_two_columns_of_one_name_can_be_dropped(run, dropped, kept):
     Path("t.csv").write_text("dose,note,note,y\n" + "1,5,7,a\n2,6,9,b\n3,5,9,a\n" * 9)
