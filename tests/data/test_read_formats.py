@@ -261,6 +261,12 @@ def test_a_formula_needs_a_saved_value(path, saved, expected):
             read_frame(path)
 
 
+def test_a_formula_in_ods_needs_a_saved_value(path):
+    save_ods(path, ["[a][b]", "[1][2]", '[3]<table:table-cell table:formula="of:=1+1"/>'])
+    with pytest.raises(ValueError, match="line 3 has a formula with no saved value"):
+        read_frame(path)
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_formulas_outside_the_table_need_no_value(path):
     rows = [["id", "a", "b"], ["p", 1, 2], ["q", 3, 4], ["r", 5, 6], ["Total", "=SUM(B2:B4)", 12]]

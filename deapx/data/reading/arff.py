@@ -102,7 +102,7 @@ def _typed(name: str, kind: str, rest: str, column: Any, lines: Any, options: Re
     if len(stripped := {value.strip() for value in listed}) == len(listed) or kind != "nominal":
         column, listed = pc.utf8_trim_whitespace(column), stripped  # no two values merge
     column = column if kind in ("nominal", "string") else without_gaps(column, options.gaps)
-    if kind == "string" or options.keeps_without_gaps(name):
+    if kind == "string" or options.keeps_as_text(name):
         return column
     if kind == "nominal":
         typed, wrong = column, {*column.unique().to_pylist()} - {None, *listed, *options.missing}

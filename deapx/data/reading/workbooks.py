@@ -2,6 +2,7 @@
 
 import io
 import re
+from typing import Any
 from xml.etree.ElementTree import ParseError, fromstring, iterparse
 from zipfile import ZipFile
 
@@ -22,8 +23,9 @@ def read_workbook(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> Ta
     try:
         archive = ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
         parts = archive.namelist() if archive else []
-        spans = _survey_ods(archive) if archive and "content.xml" in parts else None
-        book, sheets, formulas = CalamineWorkbook.from_filelike(io.BytesIO(data)), [], {}
+        formulas: dict[str, list[int]] = {}
+        spans = _survey_ods(archive, formulas) if archive and "content.xml" in parts else None
+        book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)), []
         for name in _candidates(book, options.sheet):
             if archive and "xl/workbook.xml" in parts:
                 formulas[name] = _survey_xlsx(archive, name)
@@ -33,7 +35,8 @@ def read_workbook(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> Ta
     if len(tables := [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1]) > 1:
         raise ValueError(f"several sheets hold tables. Set sheet to one of {book.sheet_names}.")
     sheet = max(tables or sheets, key=lambda sheet: sheet.height)
-    _check_span(sheet.height * sheet.width, sheet.height * sheet.width)
+    n_filled = sum(row.count("") < len(row) for row in sheet.iter_rows())
+    _check_span(sheet.height * sheet.width, n_filled * sheet.width)
     (top, left), skip, mark = sheet.start or (0, 0), options.skip or 0, options.decimal or "."
     rows = {n: [_text(cell, mark) for cell in row] for n, row in enumerate(sheet.to_python(), top)}
     for (y, x), (last, _) in sheet.merged_cell_ranges if spans is None else spans[sheet.name]:
@@ -69,8 +72,8 @@ def _text(cell: object, mark: str) -> str:
 
 
 def _check_span(span: int, used: int) -> None:
-    """Refuse a sheet before calamine sets memory aside for every cell up to its last."""
-    if span > (limit := min(50_000_000, max(5_000_000, 10 * used))):
+    """Refuse a vast or nearly empty sheet: calamine sets memory aside for every cell of it."""
+    if span > (limit := min(50_000_000, max(1_000_000, 10 * used))):
         raise ValueError(
             f"a sheet spans more than the limit of {limit:,} cells. Delete any stray cell far "
             "from the table, or save the table as CSV."
@@ -94,9 +97,9 @@ def _survey_xlsx(archive: ZipFile, name: str) -> list[int]:
     return [int(y) for y, kind, value in found if zeros or not (value or b'"str"' in kind)]
 
 
-def _survey_ods(archive: ZipFile) -> dict[str, list[tuple[tuple[int, int], tuple[int, int]]]]:
-    """Check each sheet's span, and return its merged cells, which calamine does not read."""
-    sheets, merged, x, y, width, used = {}, [], 0, 0, 0, 0
+def _survey_ods(archive: ZipFile, formulas: dict[str, list[int]]) -> dict[str, list[Any]]:
+    """Do likewise for every sheet, and return its merged cells, which calamine does not read."""
+    sheets, merged, unsaved, x, y, width, used = {}, [], [], 0, 0, 0, 0
     for _, element in iterparse(archive.open("content.xml")):
         tag, has = element.tag.split("}")[-1], {k.split("}")[-1]: v for k, v in element.items()}
         if tag.endswith("table-cell"):
@@ -105,9 +108,12 @@ def _survey_ods(archive: ZipFile) -> dict[str, list[tuple[tuple[int, int], tuple
             x += int(has.get("number-columns-repeated", 1))
             if "value-type" in has:
                 _check_span((y + 1) * (width := max(width, x)), used := used + x)
+            elif "formula" in has and not len(element):
+                unsaved.append(y + 1)
         elif tag == "table-row":
             x, y = 0, y + int(has.get("number-rows-repeated", 1))
         elif tag == "table":
-            sheets[has["name"]], merged, y, width = merged, [], 0, 0
+            sheets[has["name"]], formulas[has["name"]] = merged, unsaved
+            merged, unsaved, y, width = [], [], 0, 0
         element.clear()
     return sheets
