@@ -4,6 +4,7 @@ import operator
 import struct
 import threading
 import weakref
+from array import array
 from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
@@ -44,8 +45,12 @@ class Vocabulary:
         )
         self.positions = {name: position for position, name in enumerate(pset.arguments)}
         self._traces: dict[tuple[str, int], Trace] = {}
-        self._routines: dict[int, Routine | None] = dict.fromkeys(range(3), _LITERAL)
-        self._routines[encoding.OTHER_LITERAL] = None
+        self._learnt = {*range(3), encoding.OTHER_LITERAL}
+        self._uncompiled = {encoding.OTHER_LITERAL}
+        # Packed as they are learnt, since a wide table brings new columns in every generation.
+        self._heads, self._body = array("q"), array("q")
+        for symbol in range(3):
+            _pack(symbol, _LITERAL, self._heads, self._body)
         self._programs: dict[tuple[Expression, ...], Program] = {}
         self._lock = threading.RLock()
         # DEAP looks names up at each compilation, so a script may rebind any of them.
@@ -87,10 +92,14 @@ class Vocabulary:
         """Work out these symbols, and return those that `machine` cannot run."""
         with self._lock:
             for symbol in symbols:
-                if symbol not in self._routines:
-                    self._routines[symbol] = self._routine(*encoding.SYMBOLS[symbol])
+                if symbol not in self._learnt:
+                    if routine := self._routine(*encoding.SYMBOLS[symbol]):
+                        _pack(symbol, routine, self._heads, self._body)
+                    else:
+                        self._uncompiled.add(symbol)
+                    self._learnt.add(symbol)
                     self._programs = {}
-            return {symbol for symbol, routine in self._routines.items() if routine is None}
+            return set(self._uncompiled)
 
     def _routine(self, name: str, arity: int) -> Routine | None:
         if arity == 0 and name in self.positions:
@@ -107,7 +116,8 @@ class Vocabulary:
         """Return the symbols learnt so far, with losses of a value and of the target columns."""
         if (program := self._programs.get(losses)) is None:
             with self._lock:
-                program = self._programs[losses] = _assemble(self._routines, losses)
+                program = _assemble(max(self._learnt) + 1, self._heads[:], self._body[:], losses)
+                self._programs[losses] = program
         return program
 
 
@@ -134,17 +144,21 @@ def _instructions(expression: Expression) -> Routine:
     return instructions, expression.result  # type: ignore[return-value]
 
 
-def _assemble(routines: dict[int, Routine | None], losses: Sequence[Expression]) -> Program:
-    n_symbols = max(routines) + 1
-    entries = {symbol: routine for symbol, routine in routines.items() if routine}
+def _pack(row: int, routine: Routine, heads: "array[int]", body: "array[int]") -> None:
+    instructions, result = routine
+    heads.extend((row, len(body) // machine.WIDTH, len(instructions), result))
+    body.extend(number for instruction in instructions for number in instruction)
+
+
+def _assemble(
+    n_symbols: int, heads: "array[int]", body: "array[int]", losses: Sequence[Expression]
+) -> Program:
     for row, loss in enumerate(losses, n_symbols):
         instructions, result = _instructions(loss)
         targets = [(machine.TARGET, column, 0, 0) for column in range(loss.arity - 1)]
-        entries[row] = targets + instructions, result
+        _pack(row, (targets + instructions, result), heads, body)
     head = np.full((n_symbols + len(losses), machine.WIDTH), machine.NOT_COMPILED, np.int64)
-    body: list[Instruction] = []
-    for row, (instructions, result) in entries.items():
-        head[row, :3] = len(head) + len(body), len(instructions), result
-        body += instructions
-    table = np.concatenate((head, np.array(body, np.int64)))
+    entries = np.asarray(heads).reshape(-1, 4)
+    head[entries[:, 0], :3] = entries[:, 1:] + np.array([len(head), 0, 0])
+    table = np.concatenate((head, np.asarray(body).reshape(-1, machine.WIDTH)))
     return Program(table, n_symbols, np.arange(n_symbols, len(head), dtype=np.int64))
