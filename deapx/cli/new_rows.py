@@ -1,6 +1,7 @@
 """Reading the rows that ``deapx predict`` labels, lined up with the model's columns."""
 
 import argparse
+import re
 import warnings
 from collections import Counter
 from dataclasses import replace
@@ -40,6 +41,10 @@ def read_new_rows(arguments: argparse.Namespace, model: Any, training: dict[str,
     known = training.get("columns", inputs)
     options.pop("text", None)  # the model says which columns are text
     table = open_table(path, ReadOptions.parse(options), keep_blanks=True)
+    if table.is_sparse:
+        absent = sorted(filter(re.compile(r"x\d+").fullmatch, set(names) - set(table.names)))
+        zeros = [pa.repeat(0.0, len(table.lines))] * len(absent)
+        table = replace(table, names=table.names + absent, columns=table.columns + zeros)
     found = list(table.names)
     if not table.has_header or not (has_names or set(names) <= set(found)):
         sources = _by_position(path, found, names, known, training.get("target"))

@@ -77,6 +77,13 @@ def test_kept_dates_match_those_of_another_format(run):
     assert predicted(run, "t.parquet")["prediction"].tolist() == TABLE["y"].tolist()
 
 
+def test_a_nominal_target_declares_its_classes(run):
+    frame = TABLE.assign(y=["Aa", "AA", "aa"] * 30)
+    write_arff("t.arff", frame, region="numeric", y="{Aa,AA,aa}")
+    run("fit", "t.arff", *FIT)
+    assert deapx.load("model.json").classes_.tolist() == ["AA", "Aa", "aa"]
+
+
 @pytest.mark.parametrize(("dropped", "kept"), [("note", "note.1"), ("note.1", "note")])
 def test_one_of_two_columns_of_one_name_can_be_dropped(run, dropped, kept):
     Path("t.csv").write_text("dose,note,note,y\n" + "1,5,7,a\n2,6,9,b\n3,5,9,a\n" * 9)
@@ -93,3 +100,12 @@ def test_each_command_reads_its_file_once(run, monkeypatch):
     assert len(readings) == 1
     run("predict", "model.json", "t.csv")
     assert len(readings) == 2
+
+
+def test_libsvm_rows_may_lack_the_last_columns(run):
+    Path("t.svm").write_text("0 1:1 3:2\n1 1:1\n1 1:2 2:1\n" * 10)
+    Path("new.svm").write_text("1 1:1\n")
+    run("fit", "t.svm", *FIT)
+    pd.testing.assert_series_equal(
+        predicted(run, "new.svm").iloc[0], predicted(run, "t.svm").iloc[1], check_names=False
+    )

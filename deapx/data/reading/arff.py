@@ -60,7 +60,9 @@ def read_arff(data: bytes, options: ReadOptions) -> Table:
     columns = [_typed(name, *kind, column, cells.lines, options) for name, kind, column in parts]
     texts = {n for n, c in zip(names, columns, strict=True) if pa.types.is_large_string(c.type)}
     unused = tuple(name for name in names if "i" in roles and loose(name) not in used)
-    return Table(names, columns, cells.lines, frozenset(texts), tuple(roles.get("o", ())), unused)
+    nominal = frozenset(n for n, (kind, _) in zip(names, kinds, strict=True) if kind == "nominal")
+    targets = tuple(roles.get("o", ()))
+    return Table(names, columns, cells.lines, frozenset(texts), targets, unused, nominal=nominal)
 
 
 def _uncommented(text: str) -> str:

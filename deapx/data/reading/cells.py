@@ -106,6 +106,8 @@ class Table:
     has_header: bool = True
     #: Whether ``1.234`` is a fraction where nothing shows the decimal mark.
     expects_points: bool = True
+    nominal: frozenset[str] = frozenset()  # the columns whose values the file lists
+    is_sparse: bool = False  # whether a column that the file never mentions is 0
 
 
 def is_empty(column: Any) -> Mask:

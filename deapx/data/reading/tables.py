@@ -77,7 +77,9 @@ def features_and_target(
             raise ValueError(
                 f"it has no column but the target, {name[:60]!r}. If it should have, set separator."
             )
-        return X, typed_labels(frame[name], table, options)
+        y = typed_labels(frame[name], table, options)
+        is_declared = name in table.nominal or frame[name].dtype == "category"
+        return X, y.astype("category") if is_declared else y
 
 
 @contextmanager

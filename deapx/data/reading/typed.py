@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -83,4 +84,4 @@ def read_libsvm(data: bytes, skip: int | None) -> Table:
         raise ValueError("it is empty, or over the limit of 100,000,000 cells or 100,000 columns.")
     columns = [(f"x{n}", pa.array(column)) for n, column in enumerate(X.T.tocsr().toarray())]
     labels = pa.array(y.astype(np.int64) if (abs(y) < 2**53).all() and not (y % 1).any() else y)
-    return _table([*columns[0 not in X.indices :], ("label", labels)])
+    return replace(_table([*columns[0 not in X.indices :], ("label", labels)]), is_sparse=True)
