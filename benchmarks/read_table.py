@@ -17,7 +17,7 @@ from deapx import read_table
 
 
 def make_tables(rows: int) -> dict[str, pd.DataFrame]:
-    """Return tables of 19 features and a label."""
+    """Return long tables of 19 features and a label, and a wide one."""
     rng = np.random.default_rng(0)
     full = pd.DataFrame(rng.normal(size=(rows, 19))).add_prefix("f")
     full["label"] = rng.integers(2, size=rows)
@@ -28,10 +28,16 @@ def make_tables(rows: int) -> dict[str, pd.DataFrame]:
         mixed[name] = rng.integers(1000, size=rows)
     for name in full.columns[9:14]:
         mixed[name] = mixed[name].mask(rng.random(rows) < 0.05)
-    return {"full precision": full, "four decimals": full.round(4), "text and gaps": mixed}
+    wide = pd.DataFrame(rng.normal(size=(200, 11_999)).round(4)).add_prefix("f")
+    return {
+        "full precision": full,
+        "four decimals": full.round(4),
+        "text and gaps": mixed,
+        "200 x 12,000": wide.assign(label=rng.integers(2, size=200)),
+    }
 
 
-def main(rows: int = 1_000_000, repeats: int = 7) -> None:
+def main(rows: int = 1_000_000, repeats: int = 3) -> None:
     """Print the best time of each reader, taking turns, after checking that they agree."""
     print(f"{'table':16}{'MB':>6}{'pandas s':>10}{'deapx s':>10}{'ratio':>7}{'CPU ratio':>11}")
     with tempfile.TemporaryDirectory() as folder:

@@ -50,14 +50,19 @@ def build_frame(table: Table, options: ReadOptions) -> pd.DataFrame:
         elif column.type in (pa.large_string(), pa.string()):
             unknown.append(name)
         else:
-            typed[name] = (series := _series(column)).mask(series.isin(markers))
+            series = _series(column)
+            typed[name] = series.mask(series.isin(markers)) if markers else series
     size, numbers = max(_JOINED_CELLS // len(table.lines), 1), list[_Numbers]()
     for start in range(0, len(unknown), size):
         numbers += _read_columns(unknown[start : start + size], typed, table, options)
     for found, mark in zip(numbers, _decimal_marks(numbers, table, options), strict=True):
         typed.update(zip(found.names, _number_columns(found, mark, options), strict=True))
     frame = pd.DataFrame(typed, copy=len(typed) > 100)  # pandas is slow on many separate blocks
-    frame.attrs[SIGNS] = {each.names[0]: each.sign for each in numbers if each.sign}
+    signs = {name: each.sign for each in numbers if each.sign for name in each.names}
+    frame.attrs[SIGNS] = {name: sign for name, sign in signs.items() if pd.notna(typed[name]).any()}
+    if shares := [name for name, sign in frame.attrs[SIGNS].items() if sign == "%"]:
+        more = f", as do {len(shares) - 1:,} more" * (len(shares) > 1)
+        warnings.warn(f"Column {shares[0]!r} holds percentages{more}: 50% is read as 0.5.", None, 1)
     return frame
 
 
@@ -88,10 +93,9 @@ def _read_columns(
     """Yield those of some columns that are numbers, and put the others in ``typed``."""
     chunks = [c for name in names for c in getattr(typed[name], "chunks", [typed[name]])]
     cells = pa.concat_arrays(chunks) if names[1:] else pa.chunked_array(chunks)
-    drop_gaps = partial(without_gaps, gaps=options.gaps)
-    # Most columns need little or none of this cleaning, which is slow.
-    for clean in (lambda same: same), drop_gaps, lambda c: drop_gaps(pc.utf8_trim_whitespace(c)):
-        cells = clean(cells)
+    for cleaning in "none", "gaps", "spaces":  # each is slow, and most columns need none
+        cells = pc.utf8_trim_whitespace(cells) if cleaning == "spaces" else cells
+        cells = cells if cleaning == "none" else without_gaps(cells, options.gaps)
         if options.decimal != "," and (floats := as_type(cells, pa.float64())) is not None:
             yield _Numbers(names, cells, floats)
             return
@@ -99,8 +103,9 @@ def _read_columns(
     sign = next((sign for sign in _SIGNS if values and all_match(values, _SIGNS[sign])), "")
     unsigned = partial(pc.replace_substring_regex, pattern=_SIGNS.get(sign), replacement=r"\1\2\3")
     # Beside decimal commas, a column of 1.234 must not be taken along unasked.
-    are_alike = not names[1:] or not (sign or (table.expects_points and holds(values, "[.]")))
-    if are_alike and any(all_match(unsigned(values) if sign else values, NUMBER[m]) for m in marks):
+    is_mixed = names[1:] and table.expects_points and holds(values, "[.]") and holds(values, ",")
+    bare = unsigned(values) if sign else values
+    if not is_mixed and any(all_match(bare, NUMBER[mark]) for mark in marks):
         yield _Numbers(names, unsigned(cells) if sign else cells, None, sign)
     elif not holds(values, _NOT_A_WORD):
         texts, n_rows = _series(cells).array, len(table.lines)
@@ -141,8 +146,6 @@ def _number_columns(found: _Numbers, mark: str, options: ReadOptions) -> Iterato
         floats = (cells := respelt(cells, mark)).cast(pa.float64())
     values = np.require(np.asarray(floats), requirements="W").reshape(len(names), -1)
     values[np.isin(values, _marker_values(options, mark))] = np.nan
-    if sign == "%":
-        warnings.warn(f"Column {names[0]!r} holds percentages: 50% is read as 0.5.", stacklevel=1)
     with np.errstate(invalid="ignore"):
         whole = (values[:, :100] % 1 == 0).all(axis=1) & ~np.isnan(values).any(axis=1)
     for at, column in enumerate(values / 100 if sign == "%" else values):

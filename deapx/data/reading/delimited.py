@@ -36,12 +36,10 @@ def read_delimited(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> T
     if declared := _EXCEL_SEPARATOR_LINE.match(data):
         skip, separator = max(skip, 1), separator or declared[1].decode()
     data = b"".join(data.split(b"\n", skip)[skip:]) if skip else data
-    data = (
-        data if data.endswith(b"\n") and not data[-2:-1].isspace() else data.rstrip(b"\n") + b"\n"
-    )
+    if not data.endswith(b"\n") or data.endswith(b"\n\n"):
+        data = data.rstrip(b"\n") + b"\n"
     dialect = _sniff(_start(data).decode(), separator)
-    data = _without_padding(data, dialect)
-    cells = _split(data, dialect, 1 + skip)
+    cells = _split(_without_padding(data, dialect), dialect, 1 + skip)
     table = find_table(cells, options, keep_blanks=keep_blanks)
     if separator is None and not table.has_header:
         rows = Cells(table.columns[:50], table.lines).rows(slice(50))
@@ -117,11 +115,11 @@ def _split(data: bytes, dialect: _Dialect, first_line: int) -> Cells:
             rows += Cells(parsed, lines).rows(slice(None))
     cells = Cells(columns, first_line + starts[~is_odd])
     keep = ~cells.blank()
+    if not keep[: len(keep) - is_quoted].all():
+        texts = [*data.split(b"\n"), b""]
+        keep[~keep] = [bool(texts[line - first_line].strip(b" ")) for line in cells.lines[~keep]]
     if width == 1:
         keep = np.maximum.accumulate(keep) & np.maximum.accumulate(keep[::-1])[::-1]
-    elif not keep[: len(keep) - is_quoted].all():
-        texts = [*data.split(b"\n"), b""]
-        keep[~keep] = [bool(texts[line - first_line]) for line in cells.lines[~keep]]
     kept = cells if keep.all() else cells.where(keep)
     starts_quoted = data.startswith(dialect.quote.encode(), data.rfind(b"\n", 0, -1) + 1)
     return Cells(kept.columns, kept.lines, sorted(rows), starts_quoted, dialect.separator == "\t")

@@ -58,9 +58,8 @@ def _is_header(top: Row, below: list[Row], options: ReadOptions) -> bool | None:
         return bool(below or not numbers)
     if numbers:
         # pandas heads unnamed columns 0, 1, 2 and so on.
-        is_counted = (
-            numbers > 1 and top.filled[: min(numbers, 200)] == [*map(str, range(numbers))][:200]
-        )
+        counted = [*map(str, range(min(numbers, 200)))]
+        is_counted = numbers > 1 and top.filled[: len(counted)] == counted
         if is_counted and (words or seen["stranger"]):
             return True
         is_corner = not top.cells[0] and len({r.cells[0] for r in below} - {""}) == len(below) > 1
