@@ -93,7 +93,7 @@ CASES = {
     ),
     "model labels": (lambda: deapx.load(model_holding(LONG_LABEL)), "letters"),
     "sheet": (lambda: deapx.read_table(sheet_with("XFD1048576")), "stray cell"),
-    "cell": (lambda: deapx.read_table(written(f"a,b\n1{SPACES},2\n")), "overlong"),
+    "row": (lambda: deapx.read_table(written(("1," * 300_000 + "1\n") * 3)), "200,000"),
     "sparse": (lambda: deapx.read_table(written(SPARSE)), "200,000,000"),
     "attribute": (lambda: deapx.read_table(written(f"@attribute a{SPACES}b")), "declaration"),
     "value": (

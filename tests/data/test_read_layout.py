@@ -64,9 +64,9 @@ def test_totals_are_left_out_and_that_is_said(write, ending):
     "ending", ["Total,1,2\na,3,4\nTotal,5,6\n", "\na,,\n", "c,,\n", "\nnew group,1,2\n"]
 )
 def test_rows_of_data_at_the_end_stay(write, ending):
-    assert len(read_frame(write(HEADER + BODY + ending))) == 8 + len(ending.split()) - (
-        "new" in ending
-    )
+    frame = read_frame(write(HEADER + BODY + ending))
+    added = [line.split(",")[0] for line in ending.splitlines() if line]
+    assert frame["group"].dropna().tolist() == [*EXPECTED["group"], *added]
 
 
 SURVEY = "id,Drink,Cycles\n,Response,Response\n" + "1,Tea,Yes\n2,Coffee,No\n" * 3
@@ -101,3 +101,50 @@ def test_the_advice_for_a_ragged_last_line_works(tmp_path):
     with pytest.raises(ValueError, match=r"line 10 has 2 cells.*footer"):
         read_frame(tmp_path / "a")
     assert_frame_equal(read_frame(tmp_path / "a", footer=1), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "title,year,y\n\nAlien,1979,a\n\nHeat,1995,b\n\nUp,2009,a\n\nRocky: Part 2,1996,b\n",
+        "title,y\nAlien,a\nHeat,b\nUp,a\nStar Wars: A New Hope,\n",
+        "text,y\ngood film,pos\nbad film,neg\nfine,pos\nNote to self never again,\n",
+        "name,a,b,y\nAl,1,2,p\nBo,3,4,q\nCy,5,6,p\n\nDi,,,\n",
+        "rating,v,y\nGood,1,p\nPoor,2,q\nGood,3,p\nAverage,2,q\n",
+        "firm,v,y\nShell,1,0\nTotal,2,1\nUniper,5,0\nValero,3,1\n",
+        "name,v,y\nFat,1,0\nSalt,2,1\nSugar,5,0\nTotal protein,3,1\n",
+    ],
+)
+def test_a_last_row_that_only_resembles_a_note_stays(write, text):
+    first_cells = [line.split(",")[0] for line in text.splitlines()[1:] if line]
+    assert read_frame(write(text)).iloc[:, 0].dropna().tolist() == first_cells
+
+
+@pytest.mark.parametrize("ending", ["\ngreen,big\n", "Source Code,2011\n", "\n1 May 13:00,7\n"])
+def test_a_ragged_last_row_is_no_note(tmp_path, ending):
+    (path := tmp_path / "table.csv").write_text(text := HEADER + BODY + ending)
+    with pytest.raises(ValueError, match=f"line {text.count(chr(10))} has 2 cells"):
+        read_frame(path)
+
+
+def test_markers_of_gaps_in_the_first_row_are_not_taken_for_units(write):
+    path = write(HEADER + ",ND,ND\n" + BODY)
+    with pytest.raises(ValueError, match=r"line 2 .* or to 1 if it is data"):
+        read_frame(path)
+    assert len(read_frame(path, header=1, missing="ND")) == 9
+
+
+def test_a_unit_does_not_replace_a_name_beside_an_empty_heading(write):
+    frame = read_frame(write("height,mass,\ncm,kg,\n150,60,a\n160,70,b\n170,80,a\n"))
+    assert list(frame) == ["height", "mass", "x2"]
+
+
+def test_other_statistics_go_with_the_total_above_them(write):
+    with pytest.warns(UserWarning, match="line 10"):
+        frame = read_frame(write(HEADER + BODY + "Total,1320,604\nSD,11,11\nMax,180,90.5\n"))
+    assert_frame_equal(frame, EXPECTED)
+
+
+def test_footer_counts_lines_and_applies_before_the_table_is_found(write):
+    assert read_frame(write("v\n1\n2\n3\n\nSource: us\n"), footer=2)["v"].tolist() == [1, 2, 3]
+    assert_frame_equal(read_frame(write(HEADER + BODY + "1,2\n" * 12), footer=12), EXPECTED)

@@ -68,14 +68,12 @@ class Cells:
     def rows(self, part: slice) -> list[Row]:
         """Return some of the usual rows, with the odd ones among and beside them."""
         start, stop, _ = part.indices(len(self.lines))
-        columns = (column.slice(start, stop - start).to_pylist() for column in self.columns)
+        columns = (column[start:stop].to_pylist() for column in self.columns)
         pairs = zip(self.lines[part].tolist(), zip(*columns, strict=True), strict=True)
         low = self.lines[start - 1] if start else 0
         high = self.lines[stop] if stop < len(self.lines) else np.inf
         odd = [row for row in self.odd if low < row.line < high]
-        return sorted(
-            [Row(line, [(c or "").strip() for c in cells]) for line, cells in pairs] + odd
-        )
+        return sorted([Row(line, [(c or "").strip() for c in row]) for line, row in pairs] + odd)
 
     def blank(self) -> Mask:
         """Mark the usual rows whose cells are all empty."""

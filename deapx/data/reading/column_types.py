@@ -3,7 +3,9 @@
 import re
 import warnings
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,11 +54,12 @@ def build_frame(table: Table, options: ReadOptions) -> pd.DataFrame:
         else:
             series = _series(column)
             typed[name] = series.mask(series.isin(markers)) if markers else series
-    size, numbers = max(_JOINED_CELLS // len(table.lines), 1), list[_Numbers]()
-    for start in range(0, len(unknown), size):
-        numbers += _read_columns(unknown[start : start + size], typed, table, options)
-    for found, mark in zip(numbers, _decimal_marks(numbers, table, options), strict=True):
-        typed.update(zip(found.names, _number_columns(found, mark, options), strict=True))
+    size = max(_JOINED_CELLS // len(table.lines), 1)
+    groups = (unknown[start : start + size] for start in range(0, len(unknown), size))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow works without Python's lock
+        numbers = [*chain(*pool.map(list, (_read(g, typed, table, options) for g in groups)))]
+        marks = _decimal_marks(numbers, table, options)
+        typed.update(chain(*pool.map(list, map(_number_columns, numbers, marks, repeat(options)))))
     frame = pd.DataFrame(typed, copy=len(typed) > 100)  # pandas is slow on many separate blocks
     signs = {name: each.sign for each in numbers if each.sign for name in each.names}
     frame.attrs[SIGNS] = {name: sign for name, sign in signs.items() if pd.notna(typed[name]).any()}
@@ -87,9 +90,7 @@ def _series(column: Any) -> pd.Series:
     return pa.table({"": column}).to_pandas(types_mapper=nullable.get)[""]
 
 
-def _read_columns(
-    names: list[str], typed: dict[str, Any], table: Table, options: ReadOptions
-) -> Iterator[_Numbers]:
+def _read(names: list[str], typed: Any, table: Table, options: ReadOptions) -> Iterator[_Numbers]:
     """Yield those of some columns that are numbers, and put the others in ``typed``."""
     chunks = [c for name in names for c in getattr(typed[name], "chunks", [typed[name]])]
     cells = pa.concat_arrays(chunks) if names[1:] else pa.chunked_array(chunks)
@@ -112,7 +113,7 @@ def _read_columns(
         typed.update((name, texts[n * n_rows :][:n_rows]) for n, name in enumerate(names))
     elif names[1:]:
         for half in names[: len(names) // 2], names[len(names) // 2 :]:
-            yield from _read_columns(half, typed, table, options)
+            yield from _read(half, typed, table, options)
     elif all_match(values, _BOOLEAN):
         typed[names[0]] = _series(pc.equal(pc.utf8_lower(cells), "true"))
     else:
@@ -140,7 +141,7 @@ def _decimal_marks(numbers: list[_Numbers], table: Table, options: ReadOptions) 
 
 
 def _number_columns(found: _Numbers, mark: str, options: ReadOptions) -> Iterator[Any]:
-    """Yield each column as floats, or as integers if it has no gap and no decimal mark."""
+    """Yield each column by name: floats, or integers if it has no gap and no decimal mark."""
     names, cells, floats, sign = found
     if floats is None or mark == ",":
         floats = (cells := respelt(cells, mark)).cast(pa.float64())
@@ -154,7 +155,7 @@ def _number_columns(found: _Numbers, mark: str, options: ReadOptions) -> Iterato
             own = cells.slice(at * len(column), len(column))
             # Arrow takes a plus sign before a float, but not before an integer.
             integers = as_type(own, pa.int64()) or as_type(pc.utf8_ltrim(own, "+"), pa.int64())
-        yield column if integers is None else np.array(integers)
+        yield names[at], column if integers is None else np.array(integers)
 
 
 def _marker_values(options: ReadOptions, mark: str) -> list[float]:
@@ -172,9 +173,7 @@ def _refuse_stray_text(name: str, column: Any, lines: Ints, marks: str) -> None:
     numbers, words = values.filter(numeric), values.filter(pc.invert(numeric))
     is_word = pc.is_in(column, words)
     n_words, n_cells = pc.sum(is_word).as_py(), len(column) - column.null_count
-    is_measured = len(numbers) > MOST_NUMERIC_CODES or any(
-        holds(numbers, f"[{mark}]") for mark in marks
-    )
+    is_measured = len(numbers) > MOST_NUMERIC_CODES or holds(numbers, f"[{marks}]")
     if is_measured:
         is_stray = len(words) <= min(5, len(numbers)) or n_words <= 0.1 * n_cells
     else:
@@ -183,12 +182,11 @@ def _refuse_stray_text(name: str, column: Any, lines: Ints, marks: str) -> None:
     if is_stray or is_quantity or all(is_number(word.as_py()) for word in words):
         row = pc.index(is_word, True).as_py()
         cell = column[row].as_py()
-        remedy = (
-            "Write every number with the mark that the decimal option names"
-            if is_number(cell)
-            else "Make it a plain number, list it in the missing option if it marks a missing value"
-        )
+        remedy = "Make it a plain number, list it in the missing option if it marks a missing value"
+        if is_number(cell):
+            remedy = "Write every number with the mark that the decimal option names"
         raise ValueError(
             f"column {name!r} holds numbers, but line {lines[row]} has {cell[:60]!r}. {remedy}, "
-            "or list the column in the text option to read it as categories."
+            "or list the column in the text option to read it as categories. If the line is a "
+            "summary below the table, set footer to pass over it."
         )

@@ -1,6 +1,7 @@
 """Split text at its separator: CleverCSV finds the dialect, and Arrow parses it."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from statistics import mode
@@ -36,6 +37,7 @@ def read_delimited(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> T
     if declared := _EXCEL_SEPARATOR_LINE.match(data):
         skip, separator = max(skip, 1), separator or declared[1].decode()
     data = b"".join(data.split(b"\n", skip)[skip:]) if skip else data
+    data = data.rstrip(b"\n ").rsplit(b"\n", options.footer)[0] if options.footer else data
     if not data.endswith(b"\n") or data.endswith(b"\n\n"):
         data = data.rstrip(b"\n") + b"\n"
     dialect = _sniff(_start(data).decode(), separator)
@@ -78,7 +80,7 @@ def _without_padding(data: bytes, dialect: _Dialect) -> bytes:
     if dialect.separator == " ":
         return b"\n".join([b" ".join(line.split()) for line in data.split(b"\n")])
     quote, separator = dialect.quote.encode(), re.escape(dialect.separator)
-    if quote in data and b" " + quote in data:
+    if quote in data and b" " in data and b" " + quote in data:  # quickest first
         return re.sub(f"(?m)(^|{separator}) *({_quoted(dialect)})".encode(), rb"\1\2", data)
     return data
 
@@ -113,10 +115,11 @@ def _split(data: bytes, dialect: _Dialect, first_line: int) -> Cells:
             parsed = _parse("".join(f"{row.text}\n" for row in alike).encode(), dialect, count)[0]
             lines = first_line + starts[[row.number - 1 for row in alike]]
             rows += Cells(parsed, lines).rows(slice(None))
-    cells = Cells(columns, first_line + starts[~is_odd])
-    keep = ~cells.blank()
-    if not keep[: len(keep) - is_quoted].all():
-        texts = [*data.split(b"\n"), b""]
+    lines = first_line + starts[~is_odd]
+    count = len(lines) - (is_quoted and not is_odd[-1])  # without the blank line added above
+    cells = Cells([column[:count] for column in columns], lines[:count])
+    if not (keep := ~cells.blank()).all():
+        texts = data.split(b"\n")
         keep[~keep] = [bool(texts[line - first_line].strip(b" ")) for line in cells.lines[~keep]]
     if width == 1:
         keep = np.maximum.accumulate(keep) & np.maximum.accumulate(keep[::-1])[::-1]
@@ -125,41 +128,28 @@ def _split(data: bytes, dialect: _Dialect, first_line: int) -> Cells:
     return Cells(kept.columns, kept.lines, sorted(rows), starts_quoted, dialect.separator == "\t")
 
 
-def _parse(
-    data: bytes, dialect: _Dialect, width: int, block: int = 0
-) -> tuple[list[Any], list[Any]]:
+def _parse(data: bytes, dialect: _Dialect, width: int) -> tuple[list[Any], list[Any]]:
     """Return the rows of this width as columns, and Arrow's account of the others."""
     if width > MAX_COLUMNS:
         raise ValueError(f"a row has {width:,} cells; the limit is {MAX_COLUMNS:,}.")
     names, odd = list(map(str, range(width))), list[Any]()
+    block = max(2**22, 2000 * width)
+    reading = csv.ReadOptions(use_threads=len(data) > block, column_names=names, block_size=block)
+    parsing = csv.ParseOptions(delimiter=dialect.separator, quote_char=dialect.quote)
+    parsing.escape_char, parsing.ignore_empty_lines = dialect.escape or False, False
+    parsing.newlines_in_values = dialect.quote.encode() in data
+    text = csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, "large_string"))
+    with suppress(pa.ArrowInvalid):
+        return csv.read_csv(pa.BufferReader(data), reading, parsing, text).columns, []
 
     def set_aside(row: Any) -> str:
         odd.append(row)
         return "skip"
 
-    size = block or max(2**22, 2000 * width)
-    try:
-        table = csv.read_csv(
-            pa.BufferReader(data),
-            csv.ReadOptions(use_threads=False, column_names=names, block_size=size),
-            csv.ParseOptions(
-                delimiter=dialect.separator,
-                quote_char=dialect.quote,
-                escape_char=dialect.escape or False,
-                newlines_in_values=dialect.quote.encode() in data,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            csv.ConvertOptions(
-                check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())
-            ),
-        )
-    except pa.ArrowInvalid:
-        if block or size > len(data):
-            raise
-        # Blocks that fit the cache are quicker, but after a stray quote a row outgrows them.
-        return _parse(data, dialect, width, min(len(data) + 1, 2**31 - 1))
-    return table.columns, odd
+    # Arrow numbers odd rows only on one thread, and after a stray quote a row outgrows a block.
+    reading.use_threads, reading.block_size = False, min(len(data) + 1, 2**31 - 1)
+    parsing.invalid_row_handler = set_aside
+    return csv.read_csv(pa.BufferReader(data), reading, parsing, text).columns, odd
 
 
 def _refuse_stray_quotes(lines: list[str], starts: Any, dialect: _Dialect, first_line: int) -> None:

@@ -30,8 +30,9 @@ def find_header(rows: list[Row], width: int, options: ReadOptions) -> tuple[list
         names = [own or upper for own, upper in zip(names, above.cells, strict=False)]
     for row in below[: count - 1]:
         # A name above several columns gives way to the names below it.
-        near = zip([None, *names], names, [*names[1:], None], row.cells + names, strict=False)
-        names = [(low or b) if b in ("", a, c) or c == "" else b for a, b, c, low in near]
+        lower = row.cells + [""] * (len(names) + 1)
+        near = zip([None, *names], names, [*names[1:], None], lower, lower[1:], strict=False)
+        names = [x or b if b in ("", a, c) or (c == "" and y) else b for a, b, c, x, y in near]
     return names, start + count
 
 
@@ -74,14 +75,17 @@ def _is_header(top: Row, below: list[Row], options: ReadOptions) -> bool | None:
 def _count_header_rows(top: Row, below: list[Row], options: ReadOptions) -> int:
     """Count the header and the rows of units or subheadings below it."""
     for count, row in enumerate(below[:-1][:3], start=1):
-        seen = Counter(_kinds(row, below[count:], options, few=2))
+        seen = Counter(kinds := list(_kinds(row, below[count:], options, few=2)))
         words, strangers = seen["word above numbers"], seen["stranger"]
         repeats = seen["blank"] and len(set(row.filled)) < len(row.filled)
         is_unlike = words or repeats or (strangers and strangers + seen["blank"] > 1)
         if seen["number"] or seen["recurring"] or row.is_comment or not is_unlike:
             return count
-        has_spans = seen["blank"] or "" in top.cells[1:] or len(set(top.cells)) < len(top.cells)
-        if not (words > 1 and has_spans) and not (words and all(map(_UNIT.fullmatch, row.filled))):
+        has_spans = "" in top.cells[1:] or len(set(top.cells)) < len(top.cells)
+        # One word above every column of numbers, such as ND, may mark gaps in a row of data.
+        units = {c for c, kind in zip(row.cells, kinds, strict=False) if kind.startswith("word")}
+        is_sure = len(units) > 1 and (has_spans or (seen["blank"] and words == len(row.filled)))
+        if not is_sure and not (words and all(map(_UNIT.fullmatch, row.filled))):
             raise ValueError(
                 f"{row} could belong to the header or be data. Set header to {count + 1} if it "
                 f"holds units or subheadings, or to {count} if it is data. If it holds the names, "

@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from collections import Counter
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,8 +18,10 @@ from deapx.data.reading.options import ReadOptions
 
 ROW_NAMES = "rownames"
 _ROW_NAME_HEADINGS = (ROW_NAMES, "row.names", "unnamed: 0")
-_TOTAL = re.compile(r"((grand )?totals?|sum|mean|average)\b ?(:|\(.*\))?|total .*", re.IGNORECASE)
-_NOTE = re.compile(r"(sources?|notes?)\b.*|\w[\w ]*: .+|[*†].+", re.IGNORECASE)
+_TOTAL = re.compile(r"(?i)(grand )?totals?\b ?(:|\(.*\))?")
+_SUMMARY = re.compile(r"(?i)(sum|mean|average)\b ?(:|\(.*\))?")
+_STATISTICS = ("sd", "std", "stdev", "variance", "median", "min", "max", "count", "n")
+_NOTE = re.compile(r"(?i)(data )?(sources?|notes?) ?\d*(:.*)?|[*†].+")
 _REMEDIES = (
     "set separator if the file is split at the wrong character, or set skip or footer to pass "
     "over lines above or below the table."
@@ -40,7 +44,7 @@ def find_table(cells: Cells, options: ReadOptions, *, keep_blanks: bool) -> Tabl
     if header:
         header = _fitted_header(Row(first - 1, header), body, least, cells)
     last = [row for row in cells.rows(slice(bounds[-count // 3 :][0], None)) if row.line >= first]
-    end = _end_line(last, body, width, options)
+    end = _end_line(last, body, width) if options.footer is None and width > 1 else np.inf
 
     table = cells.where((cells.lines >= first) & (cells.lines < end) & (keep_blanks | ~blank))
     odd = [row for row in cells.odd if first <= row.line < end and (keep_blanks or row.filled)]
@@ -81,29 +85,30 @@ def _fitted(row: Row, least: int, table: Cells) -> Row:
     return Row(row.line, (cells + [""] * width)[:width])
 
 
-def _end_line(last: list[Row], body: list[Row], width: int, options: ReadOptions) -> float:
+def _end_line(last: list[Row], body: list[Row], width: int) -> float:
     """Return the first line of the notes and totals below the table."""
-    rows = [row for row in last if row.filled]
-    if options.footer is not None:
-        return rows[-options.footer :][0].line if options.footer and rows else np.inf
-    firsts = [*{row.line: row.filled[0] for row in body + rows}.values()]
-    end = len(rows)
-    for at in range(len(rows) - 1, 0, -1) if width > 1 else ():
-        row, text = rows[at], rows[at].filled[0]
-        is_apart = row.line > rows[at - 1].line + 1
-        is_sparse = len(row.cells) != width or len(row.filled) <= max(width // 3, 1)
-        if is_number(text) or firsts.count(text) > 1:
+    end = len(rows := [row for row in last if row.filled])
+    uses = Counter(cell for row in dict(body + rows).values() for cell in set(row))
+    is_spaced = all(below.line > above.line + 1 for above, below in pairwise(body[:4]))
+    is_numeric = holds_numbers([row.cells[0] for row in body])
+    for at in range(len(rows) - 1, 0, -1):
+        row, words = rows[at], [cell for cell in rows[at].filled if not is_number(cell)]
+        if not words or uses[text := words[0]] > 1:
             break
-        if _TOTAL.fullmatch(text) and row.has_numbers and text not in rows[at - 1].cells:
-            advice = f"If it is data, set footer to {len(rows) - at - 1}."
-            warnings.warn(f"The summary in {row} is left out. {advice}", stacklevel=1)
-        elif not (_NOTE.fullmatch(text) and (is_sparse or is_apart)):
-            if not is_sparse or (row.has_numbers and " " not in text):
-                break
-            # A note that does not say what it is must stand apart, or be words below numbers.
-            if not (is_apart or (" " in text and row.extent == 1 and holds_numbers(firsts))):
-                continue
-        end = at
+        is_apart = row.line > rows[at - 1].line + 1 and not is_spaced
+        is_short, is_lone = len(row.filled) < width, row.filled == [text]
+        is_summary = _SUMMARY.fullmatch(text) or (text.lower().startswith("total ") and is_short)
+        is_summary = is_summary and words == [text] == row.filled[:1]
+        is_note = _NOTE.fullmatch(text) and (is_lone or is_apart or len(row.cells) != width)
+        if is_note or (row.has_numbers and (_TOTAL.fullmatch(text) or is_summary)):
+            end = at
+        elif (is_lone or (len(row.cells) != width and not row.has_numbers)) and " " in text:
+            end = at if is_apart or is_numeric else end  # else it may be a name, with gaps
+        elif words[1:] or not (is_short or text.lower() in _STATISTICS):
+            break
+    if left := [row for row in rows[end:] if not _NOTE.fullmatch(row.filled[0])]:
+        advice = f"If it is data, set footer to {last[-1].line - left[0].line}."
+        warnings.warn(f"The summary or note in {left[0]} is left out. {advice}", stacklevel=1)
     return np.inf if end == len(rows) else min(r.line for r in last if r.line > rows[end - 1].line)
 
 

@@ -32,19 +32,16 @@ class ReadOptions:
     def parse(cls, given: dict[str, Any]) -> Self:
         """Check the options as a user gave them, and put each in its one form."""
         known = [field.name for field in fields(cls)]
-        for name in given:
-            if name not in known:
-                raise ValueError(f"There is no option {name!r}. Choose from {', '.join(known)}.")
+        if unknown := [name for name in given if name not in known]:
+            raise ValueError(f"There is no option {unknown[0]!r}. Choose from {', '.join(known)}.")
         options = {name: value for name, value in given.items() if value is not None}
         if isinstance(separator := options.get("separator"), str):
             options["separator"] = _SEPARATOR_NAMES.get(separator, separator)
         for name in options.keys() & {"missing", "text", "verbatim"}:
             value = options[name]
-            if name == "text" and isinstance(value, bool):
-                options[name] = value or ()
-                continue
             is_list = isinstance(value, Iterable) and not isinstance(value, str)
-            options[name] = tuple(str(item).strip() for item in (value if is_list else [value]))
+            items = tuple(str(item).strip() for item in (value if is_list else [value]))
+            options[name] = (value or ()) if name == "text" and isinstance(value, bool) else items
         return cls(**options)
 
     @property
@@ -54,15 +51,11 @@ class ReadOptions:
 
     def gaps_in(self, column: str) -> tuple[str, ...]:
         """Return the cells that mark a missing value in one column."""
-        return (
-            ("", *self.missing)
-            if self.verbatim and loose(column) in map(loose, self.verbatim)
-            else self.gaps
-        )
+        return ("", *self.missing) if loose(column) in map(loose, self.verbatim) else self.gaps
 
     def keeps_as_text(self, column: str) -> bool:
         """Tell whether a column is to be read as text, whatever it holds."""
-        return self.text is True or bool(self._text_columns and loose(column) in self._text_columns)
+        return self.text is True or loose(column) in self._text_columns
 
     @property
     def listed_columns(self) -> tuple[str, ...]:
@@ -75,9 +68,8 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         mark = self.separator
-        if mark is not None and not (
-            isinstance(mark, str) and len(mark) == 1 and mark.isascii() and mark not in "\0\r\n\"'"
-        ):
+        is_character = isinstance(mark, str) and len(mark) == 1 and mark.isascii()
+        if mark is not None and (not is_character or mark in "\0\r\n\"'"):
             raise ValueError(
                 f"separator must be one character such as ';', or 'tab' or 'space', not {mark!r}."
             )
@@ -91,10 +83,8 @@ class ReadOptions:
         for name, count in {"skip": self.skip, "footer": self.footer}.items():
             if count is not None and not (type(count) is int and count >= 0):
                 raise ValueError(f"{name} must be a number of lines, 0 or more, not {count!r}.")
-        if self.encoding is not None:
-            try:
-                "a".encode(self.encoding)
-            except (LookupError, TypeError):
-                raise ValueError(
-                    f"encoding must be a name such as 'utf-8' or 'cp1250', not {self.encoding!r}."
-                ) from None
+        try:
+            "a".encode("utf-8" if self.encoding is None else self.encoding)
+        except (LookupError, TypeError):
+            message = f"encoding must be a name such as 'utf-8' or 'cp1250', not {self.encoding!r}."
+            raise ValueError(message) from None

@@ -37,9 +37,8 @@ def read_table(
         are categories, or True for all) and ``verbatim`` (the same, with ``NA`` as a category).
     """
     settings = ReadOptions.parse(options)
-    return features_and_target(
-        path, open_table(path, settings, keep_blanks=False), target, settings
-    )
+    table = open_table(path, settings, keep_blanks=False)
+    return features_and_target(path, table, target, settings)
 
 
 def read_frame(path: str | PathLike[str], **options: Any) -> pd.DataFrame:

@@ -23,14 +23,12 @@ def choose_target(table: Table, target: str | int | None) -> str:
         declared = declared_targets(table)
         if len(declared) > 1:
             raise ValueError(f"it declares several outputs, {declared}. Set target to one.")
-        name = (declared or [name for name in names if name not in table.unused] or names)[-1]
-    else:
-        name = find_column(names, target, "target")
-        if name in table.unused and not isinstance(target, str):
-            raise ValueError(
-                f"column {target} ({name!r}) holds row names or is unused. Positions count every "
-                "column of the file: set target to another, or to a name."
-            )
+        return (declared or [name for name in names if name not in table.unused] or names)[-1]
+    if (name := find_column(names, target, "target")) in table.unused and type(target) is not str:
+        raise ValueError(
+            f"column {target} ({name!r}) holds row names or is unused. Positions count every "
+            "column of the file: set target to another, or to a name."
+        )
     return name
 
 

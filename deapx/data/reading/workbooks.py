@@ -2,6 +2,7 @@
 
 import io
 import re
+from math import inf
 from typing import Any
 from xml.etree.ElementTree import ParseError, fromstring, iterparse
 from zipfile import ZipFile
@@ -43,9 +44,9 @@ def read_workbook(data: bytes, options: ReadOptions, *, keep_blanks: bool) -> Ta
         for n in range(y, min(last + 1, top + sheet.height)):
             if y >= top and 0 <= x - left < sheet.width and any(rows[n]):  # else one tall row
                 rows[n][x - left] = rows[y][x - left]
-    below = ((n + 1, row) for n, row in rows.items() if n >= skip)
-    cells = Cells.from_rows(below, sheet.width or 1)
-    unsaved = [line for line in formulas.get(sheet.name, []) if line > skip]
+    end = top + sheet.height - options.footer if options.footer else inf
+    cells = Cells.from_rows(((n + 1, rows[n]) for n in rows if skip <= n < end), sheet.width or 1)
+    unsaved = [line for line in formulas.get(sheet.name, []) if skip < line <= end]
     # Formulas on one line alone may be totals, which are left out anyway.
     table = None if len(set(unsaved)) > 1 else find_table(cells, options, keep_blanks=keep_blanks)
     if table is None or (unsaved and unsaved[0] in table.lines):
