@@ -37,7 +37,7 @@ def make_tables(rows: int) -> dict[str, pd.DataFrame]:
     }
 
 
-def main(rows: int = 1_000_000, repeats: int = 3) -> None:
+def main(rows: int = 1_000_000, repeats: int = 7) -> None:
     """Print the best time of each reader, taking turns, after checking that they agree."""
     print(f"{'table':16}{'MB':>6}{'pandas s':>10}{'deapx s':>10}{'ratio':>7}{'CPU ratio':>11}")
     with tempfile.TemporaryDirectory() as folder:

@@ -150,17 +150,15 @@ def _number_columns(found: _Numbers, mark: str, options: ReadOptions) -> Iterato
     with np.errstate(invalid="ignore"):
         whole = (values[:, :100] % 1 == 0).all(axis=1) & ~np.isnan(values).any(axis=1)
     for at, column in enumerate(values / 100 if sign == "%" else values):
-        integers = None
-        if whole[at] and sign != "%":
-            own = cells.slice(at * len(column), len(column))
-            # Arrow takes a plus sign before a float, but not before an integer.
-            integers = as_type(own, pa.int64()) or as_type(pc.utf8_ltrim(own, "+"), pa.int64())
-        yield names[at], column if integers is None else np.array(integers)
+        own = whole[at] and sign != "%" and cells.slice(at * len(column), len(column))
+        # Arrow takes a plus sign before a float, but not before an integer.
+        ints = own and (as_type(own, pa.int64()) or as_type(pc.utf8_ltrim(own, "+"), pa.int64()))
+        yield names[at], np.array(ints) if ints else column
 
 
 def _marker_values(options: ReadOptions, mark: str) -> list[float]:
     """The numbers among the markers of a gap, so that -999 also matches -999.0."""
-    markers = (text for text in options.missing if is_number(text))
+    markers = filter(is_number, options.missing)
     marks = {text: mark if re.match(NUMBER[mark], text) else ".,".strip(mark) for text in markers}
     return [float(respelt(pa.array([text]), marks[text])[0].as_py()) for text in marks]
 

@@ -66,9 +66,9 @@ def _sniff(start: str, separator: str | None) -> _Dialect:
         if len(sample) > 15_000:
             break
     found = clevercsv.Detector().detect(sample, [separator] if separator else _SEPARATORS)
+    if found is None and separator is None and sample:
+        raise ValueError("it is unclear what separates its cells. Set separator.")
     if found is None:
-        if separator is None and sample:
-            raise ValueError("it is unclear what separates its cells. Set separator.")
         return _Dialect(separator or ",")
     # A file of one column is split at a character that text does not hold.
     quote, escape = "'" if found.quotechar == "'" else '"', "\\" * (found.escapechar == "\\")
@@ -95,18 +95,18 @@ def _split(data: bytes, dialect: _Dialect, first_line: int) -> Cells:
     start = _parse(_start(data), dialect, 1)[1]
     body = [row for row in start if not row.text.startswith(("#", "%", "//"))] or start
     width = mode([row.actual_columns for row in reversed(body)] or [1])
-    is_quoted = dialect.quote.encode() in data
+    quote, last = dialect.quote.encode(), data[data.rfind(b"\n", 0, -1) + 1 :]
     # A quote left open on the last line runs into this blank one, and so shows.
-    columns, odd = _parse(data + b"\n" if is_quoted else data, dialect, width)
+    columns, odd = _parse(data := data + b"\n" * (last.count(quote) % 2), dialect, width)
     is_odd = np.zeros(len(columns[0]) + len(odd), bool)
     is_odd[[row.number - 1 for row in odd]] = True
     starts = np.arange(len(is_odd))
-    if is_quoted and len(is_odd) != data.count(b"\n") + 1:
+    if quote in data and len(is_odd) != data.count(b"\n"):
         spans = np.ones(len(is_odd), np.int64)
         spans[~is_odd] += sum(pc.count_substring(column, "\n").to_numpy() for column in columns)
         spans[is_odd] += np.array([row.text.count("\n") for row in odd], np.int64)
         starts = spans.cumsum() - spans
-        _refuse_stray_quotes(data.decode().split("\n"), starts, dialect, first_line)
+        _refuse_stray_quotes(data.decode().split("\n")[:-1], starts, dialect, first_line)
 
     rows = []
     odd.sort(key=lambda row: row.actual_columns)
@@ -115,17 +115,15 @@ def _split(data: bytes, dialect: _Dialect, first_line: int) -> Cells:
             parsed = _parse("".join(f"{row.text}\n" for row in alike).encode(), dialect, count)[0]
             lines = first_line + starts[[row.number - 1 for row in alike]]
             rows += Cells(parsed, lines).rows(slice(None))
-    lines = first_line + starts[~is_odd]
-    count = len(lines) - (is_quoted and not is_odd[-1])  # without the blank line added above
-    cells = Cells([column[:count] for column in columns], lines[:count])
+    cells = Cells(columns, first_line + starts[~is_odd])
     if not (keep := ~cells.blank()).all():
         texts = data.split(b"\n")
         keep[~keep] = [bool(texts[line - first_line].strip(b" ")) for line in cells.lines[~keep]]
     if width == 1:
         keep = np.maximum.accumulate(keep) & np.maximum.accumulate(keep[::-1])[::-1]
     kept = cells if keep.all() else cells.where(keep)
-    starts_quoted = data.startswith(dialect.quote.encode(), data.rfind(b"\n", 0, -1) + 1)
-    return Cells(kept.columns, kept.lines, sorted(rows), starts_quoted, dialect.separator == "\t")
+    has_tabs = dialect.separator == "\t"
+    return Cells(kept.columns, kept.lines, sorted(rows), last.startswith(quote), has_tabs)
 
 
 def _parse(data: bytes, dialect: _Dialect, width: int) -> tuple[list[Any], list[Any]]:

@@ -44,8 +44,8 @@ def _kinds(row: Row, below: list[Row], options: ReadOptions, few: int = 10) -> I
         cell, column = row.cells[at], [other for other in cells if other not in gaps]
         if cell in gaps or is_number(cell):
             yield "number" if cell not in gaps else "blank" if column and not cell else "gap"
-        elif holds_numbers(column[:20]) or cell in column:
-            yield "word above numbers" if holds_numbers(column[:20]) else "recurring"
+        elif (is_numeric := holds_numbers(column[:20])) or cell in column:
+            yield "word above numbers" if is_numeric else "recurring"
         else:  # a stranger among few categories; the last column likely holds labels
             least = min(few, 3) if at == width - 1 else few
             yield "stranger" if len(column) >= least * len(set(column)) > 0 else "text"

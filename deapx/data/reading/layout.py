@@ -41,8 +41,7 @@ def find_table(cells: Cells, options: ReadOptions, *, keep_blanks: bool) -> Tabl
     body = rows[start:]
     # The width without the separators that end every row.
     least = max([row.extent for row in body if len(row.cells) == width], default=0)
-    if header:
-        header = _fitted_header(Row(first - 1, header), body, least, cells)
+    header = header and _fitted_header(Row(first - 1, header), body, least, cells)
     last = [row for row in cells.rows(slice(bounds[-count // 3 :][0], None)) if row.line >= first]
     end = _end_line(last, body, width) if options.footer is None and width > 1 else np.inf
 
