@@ -57,8 +57,8 @@ def build_frame(table: Table, options: ReadOptions) -> pd.DataFrame:
     size = max(_JOINED_CELLS // len(table.lines), 1)
     groups = (unknown[start : start + size] for start in range(0, len(unknown), size))
     with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow works without Python's lock
-        numbers = [*chain(*pool.map(list, (_read(g, typed, table, options) for g in groups)))]
-        marks = _decimal_marks(numbers, table, options)
+        found = pool.map(list[_Numbers], (_read(names, typed, table, options) for names in groups))
+        marks = _decimal_marks(numbers := [*chain(*found)], table, options)
         typed.update(chain(*pool.map(list, map(_number_columns, numbers, marks, repeat(options)))))
     frame = pd.DataFrame(typed, copy=len(typed) > 100)  # pandas is slow on many separate blocks
     signs = {name: each.sign for each in numbers if each.sign for name in each.names}
