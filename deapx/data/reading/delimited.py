@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from deapx.data.reading.cells import Cells, Table
+from deapx.data.reading.cells import Cells, Row, Table
 from deapx.data.reading.layout import find_table
 from deapx.data.reading.options import ReadOptions
 
@@ -93,7 +93,7 @@ def _quoted(dialect: _Dialect) -> str:
 def _split(data: bytes, dialect: _Dialect, first_line: int) -> Cells:
     """Return all rows, each with its line. Blank lines are rows only in a file of one column."""
     start = _parse(_start(data), dialect, 1)[1]
-    body = [row for row in start if not row.text.startswith(("#", "%", "//"))] or start
+    body = [row for row in start if not Row(row.number, [row.text]).is_comment] or start
     width = mode([row.actual_columns for row in reversed(body)] or [1])
     quote, last = dialect.quote.encode(), data[data.rfind(b"\n", 0, -1) + 1 :]
     # A quote left open on the last line runs into this blank one, and so shows.
