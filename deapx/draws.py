@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import Any
 
 _generator: ContextVar[Any] = ContextVar("generator", default=random)
-#: Returns the generator to draw from: the ``random`` module, as in DEAP, unless a block says not.
+#: Returns the generator to draw from: the ``random`` module, except within `drawing_from`.
 generator = _generator.get
 
 

@@ -10,26 +10,27 @@ from deapx.checks import check_count
 from deapx.evolution.selection import sel_tournament
 
 
-class Breeding(NamedTuple):
+class _Current(NamedTuple):
     """The generation that the loop is making."""
 
+    #: Identifies it, for a selector that must not keep the population alive.
     token: object
     number: int
     population: list[Any]
     logbook: Any
 
 
-_now_breeding: ContextVar[Breeding | None] = ContextVar("now_breeding", default=None)
+_current: ContextVar[_Current | None] = ContextVar("current_generation", default=None)
 
 
 @contextmanager
-def announced(number: int, population: list[Any], logbook: Any) -> Iterator[None]:
-    """Tell of the generation that is being made, which reaches a selector behind any wrapper."""
-    outer = _now_breeding.set(Breeding(object(), number, population, logbook))
+def current_generation(number: int, population: list[Any], logbook: Any) -> Iterator[None]:
+    """Publish the current generation, so that a wrapped selector can read it."""
+    outer = _current.set(_Current(object(), number, population, logbook))
     try:
         yield
     finally:
-        _now_breeding.reset(outer)
+        _current.reset(outer)
 
 
 class AdaptiveTournament:
@@ -40,10 +41,10 @@ class AdaptiveTournament:
     beats the best mean so far. Individuals without a finite fitness are left out of the mean,
     and several objectives are compared in order.
 
-    Under `evolve` and `iter_evolve` its progress is kept with the logbook, so a new run starts
-    afresh and a resumed run carries on. Under another loop, such as ``eaSimple``, a call for
-    more than two individuals is a generation, smaller calls add up to one when they have drawn
-    a population's worth, and `reset` starts a new run.
+    Under `evolve` and `iter_evolve` its progress is kept in ``logbook.adaptive_tournaments``, so a
+    new run starts afresh and a resumed run carries on. Under another loop, such as ``eaSimple``,
+    a call for more than two individuals is a generation, smaller calls add up to one when they
+    have drawn a population's worth, and `reset` starts a new run.
 
     Parameters
     ----------
@@ -60,9 +61,9 @@ class AdaptiveTournament:
         The size of the latest tournament.
     """
 
-    # No __dict__, of which Toolbox.register would show a stale copy.
+    # Toolbox.register copies a __dict__, so toolbox.select.tournsize would be out of date.
     __slots__ = ("_best", "_picks_left", "_settings", "_stalled", "_token", "tournsize")
-    # The loop has it read the whole population only before a generation's first child.
+    # It reads every fitness only before a generation's first child, when none waits.
     lets_children_wait = True
 
     def __init__(
@@ -83,11 +84,11 @@ class AdaptiveTournament:
 
     def __call__(self, individuals: Sequence[Any], k: int) -> list[Any]:
         """Return references to the winners of ``k`` tournaments."""
-        breeding = _now_breeding.get()
-        if breeding is None:
+        current = _current.get()
+        if current is None:
             self._count_picks(individuals, k)
-        elif breeding.token is not self._token:
-            self._follow(breeding)
+        elif current.token is not self._token:
+            self._start_generation(current)
         return sel_tournament(individuals, k, self.tournsize)
 
     def _count_picks(self, individuals: Sequence[Any], k: int) -> None:
@@ -98,16 +99,16 @@ class AdaptiveTournament:
             self._picks_left = len(individuals)
         self._picks_left -= k
 
-    def _follow(self, breeding: Breeding) -> None:
+    def _start_generation(self, current: _Current) -> None:
         self.reset()
-        self._token = breeding.token
-        saved = vars(breeding.logbook).setdefault("adaptive_tournaments", {})
+        self._token = current.token
+        saved = vars(current.logbook).setdefault("adaptive_tournaments", {})
         number = None
         if self._settings in saved:
             number, self.tournsize, self._best, self._stalled = saved[self._settings]
-        if number != breeding.number:
-            self._observe(breeding.population)
-            saved[self._settings] = (breeding.number, self.tournsize, self._best, self._stalled)
+        if number != current.number:
+            self._observe(current.population)
+            saved[self._settings] = (current.number, self.tournsize, self._best, self._stalled)
 
     def _observe(self, population: Sequence[Any]) -> None:
         _, patience, largest = self._settings
@@ -120,6 +121,9 @@ class AdaptiveTournament:
             self._stalled = 0
             if self.tournsize != largest:
                 self.tournsize += 1
+
+
+AdaptiveTournament.marked = AdaptiveTournament  # type: ignore[attr-defined]
 
 
 def _mean_wvalues(population: Sequence[Any]) -> tuple[float, ...]:

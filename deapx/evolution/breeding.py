@@ -7,7 +7,6 @@ from deapx.evolution.broods import BREEDERS
 from deapx.evolution.marks import bare
 from deapx.evolution.replacement import Replace, Slots, replace_generational, replace_parents
 from deapx.evolution.scoring import scorer, unevaluated
-from deapx.evolution.selection import elite_count, sel_elite
 from deapx.evolution.waiting import can_wait, waiting_room
 
 _NOT_MEMBERS = (
@@ -62,14 +61,10 @@ def check_setup(population: Any, toolbox: Any, *, cxpb: float, mutpb: float) -> 
     for alias, needed in {"evaluate": 1, "select": 1, "mate": cxpb, "mutate": mutpb}.items():
         if needed and not hasattr(toolbox, alias):
             raise ValueError(f"toolbox has no {alias!r}. Call toolbox.register({alias!r}, ...).")
-    # Another elite function may need fitness values, so it is checked once they exist.
-    elite: Any = getattr(toolbox, "elite", None)
-    if getattr(elite, "func", None) is sel_elite and "rate" in elite.keywords:
-        _check_room(len(population), elite_count(len(population), elite.keywords["rate"]))
 
 
 def separate_slots(population: list[Any], toolbox: Any) -> None:
-    """Give each slot an object of its own, by which a parent's or an elite's slot is found."""
+    """Clone any object that fills several slots, since the loop finds slots by identity."""
     if len(set(map(id, population))) < len(population):
         seen = set()
         for slot, individual in enumerate(population):
@@ -104,7 +99,7 @@ def breed(
     slot_of = dict(zip(map(id, population), range(len(population)), strict=True))
     slots = _choose_elites(population, toolbox, slot_of)
     if breeding == "and":
-        slots.waiting.reverse()  # so that a generation keeps the order of its birth, as in eaSimple
+        slots.waiting.reverse()  # children then fill the slots in order of birth, as in eaSimple
     writable = frozenset(slots.non_elite)
     whole = getattr(replace, "whole_generation", False)
     replace = bare(replace)
@@ -126,8 +121,8 @@ def breed(
             left -= len(brood)
 
             if replace is replace_generational:
-                # It ignores the child and its parent, so one pass does what a call each would.
-                # eaSimple lets a selector return copies.
+                # This scheme needs no parent's slot, so under "and" a selector may return
+                # copies, as eaSimple allows.
                 if breeding == "or" and id(parents[0]) not in slot_of:
                     raise ValueError(_NOT_MEMBERS.format("select"))
                 for child in brood:
@@ -157,13 +152,9 @@ def _choose_elites(population: list[Any], toolbox: Any, slot_of: dict[int, int])
         slots = Slots(population, [slot_of[id(elite)] for elite in elites])
     except KeyError:
         raise ValueError(_NOT_MEMBERS.format("elite")) from None
-    _check_room(len(population), len(slots.elite))
-    return slots
-
-
-def _check_room(size: int, elites: int) -> None:
-    if elites >= size:
+    if not slots.non_elite:
         raise ValueError(
-            f"A population of {size} with {elites} elites has no slot for a child. "
-            "Lower the elitism rate or make the population larger."
+            f"A population of {len(population)} with {len(slots.elite)} elites has no slot for a "
+            "child. Lower the elitism rate or make the population larger."
         )
+    return slots

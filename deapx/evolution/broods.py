@@ -29,9 +29,7 @@ def or_breeder(pool: list[Any], toolbox: Any, cxpb: float, mutpb: float, whole: 
             step = draw()
             steps.append(step)
             size += 2 if step < cxpb else 1
-        parents = select(pool, size if size <= n_members else n_members)
-        if len(parents) != size or type(parents) is not list:
-            parents = _exactly(size, parents, select, pool)
+        parents = _select(select, pool, size, size if size <= n_members else n_members)
 
         brood: list[Any] = []
         at = spare = 0
@@ -68,11 +66,9 @@ def and_breeder(pool: list[Any], toolbox: Any, cxpb: float, mutpb: float, whole:
 
     def make_brood(left: int) -> tuple[list[Any], list[Any], list[Any]]:
         size = left if whole or left < 2 else 2
-        parents = select(pool, size)
-        if len(parents) != size or type(parents) is not list:
-            parents = _exactly(size, parents, select, pool)
+        parents = _select(select, pool, size, size)
         brood = algorithms.varAnd(parents, operators, cxpb, mutpb)
-        # staticLimit may return one object twice, and steady state tells slots by their objects.
+        # staticLimit may return one object twice, but each slot needs its own.
         if not whole and size == 2 and brood[0] is brood[1]:
             brood[1] = clone(brood[0])
         return parents, brood, _changed(brood)
@@ -101,8 +97,7 @@ def _crossing(mate: Any, clone: Any) -> Callable[[Any, Any], tuple[Any, Any]]:
         del sibling.fitness.values
         return child, sibling
 
-    function: Any = mate
-    keywords: dict[str, Any] = {}
+    function, keywords = mate, dict[str, Any]()
     while type(function) is partial and not function.args:
         keywords, function = function.keywords | keywords, function.func
     direct = type(function) is not partial and is_deepcopy(clone) and mark(function, "from_parents")
@@ -113,9 +108,12 @@ def _changed(brood: list[Any]) -> list[Any]:
     return [child for child in brood if not child.fitness.wvalues]
 
 
-def _exactly(size: int, chosen: Any, select: Any, pool: list[Any]) -> list[Any]:
-    """Top up or trim a selection: selNSGA3, for one, cannot be asked for more than it is given."""
-    parents = list(chosen)
+def _select(select: Any, pool: list[Any], size: int, first_call: int) -> list[Any]:
+    """Select ``size`` parents, in several calls if need be: selNSGA3 never gives a parent twice."""
+    parents = select(pool, first_call)
+    if len(parents) == size and type(parents) is list:
+        return parents
+    parents = list(parents)
     while len(parents) < size:
         more = list(select(pool, size - len(parents)))
         if not more:
@@ -128,14 +126,14 @@ def _exactly(size: int, chosen: Any, select: Any, pool: list[Any]) -> list[Any]:
 
 
 def _change_mate(parents: list[Any], at: int, spare: int, select: Any, pool: list[Any]) -> int:
-    """Put another individual after ``parents[at]``, and return where the next search starts."""
+    """Give ``parents[at]`` a mate other than itself. Return where the next search starts."""
     first = parents[at]
     # Swapping with a later parent leaves everyone selected as often as before.
     for later in range(max(spare, at + 2), len(parents)):
         if parents[later] is not first:
             parents[at + 1], parents[later] = parents[later], first
             return later
-    # A tournament picks one individual twice about once a generation, which pays for this copy.
+    # Copying the pool is affordable, since this happens about once a generation.
     others = [individual for individual in pool if individual is not first]
     chosen = select(others, 1)
     parents[at + 1] = (

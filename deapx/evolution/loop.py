@@ -9,7 +9,7 @@ from typing import Any, Literal
 from deap import tools
 
 from deapx.checks import MAX_RATE_SUM, check_choice, check_count, check_rate, check_step_rates
-from deapx.evolution.adaptive import announced
+from deapx.evolution.adaptive import current_generation
 from deapx.evolution.breeding import breed, check_setup, evaluate_newcomers, separate_slots
 from deapx.evolution.broods import BREEDERS
 from deapx.evolution.marks import bare
@@ -96,7 +96,7 @@ def evolve(
         population, toolbox, cxpb, mutpb, ngen, stats, halloffame, logbook, breeding=breeding
     )
     if verbose:
-        logbook.buffindex = len(logbook)  # where its stream starts
+        logbook.buffindex = len(logbook)  # so that logbook.stream skips the old rows
     for _ in generations:
         if verbose:
             print(logbook.stream)
@@ -155,7 +155,7 @@ def iter_evolve(
         while ngen is None or number <= ngen:
             check_setup(population, toolbox, cxpb=cxpb, mutpb=mutpb)
             replace = getattr(toolbox, "replace", replace_generational)
-            # eaSimple leaves one object in two slots, and some selectors can tell.
+            # eaSimple may leave one object in two slots, which changes what some selectors pick.
             plain = bare(replace) is replace_generational and not hasattr(toolbox, "elite")
             if breeding == "or" or not plain:
                 separate_slots(population, toolbox)
@@ -163,7 +163,7 @@ def iter_evolve(
             if number == 0:
                 offspring, nevals = population.copy(), 0
             else:
-                with announced(number, population, logbook), _collector_paused(toolbox):
+                with current_generation(number, population, logbook), _collector_paused(toolbox):
                     children, nevals = breed(
                         population, toolbox, replace, cxpb=cxpb, mutpb=mutpb, breeding=breeding
                     )
@@ -180,10 +180,9 @@ def iter_evolve(
 
 @contextmanager
 def _collector_paused(toolbox: Any) -> Iterator[None]:
-    """Collect cycles between the generations of a quick run, and not during them.
+    """Pause Python's cycle collector, whose walks over the trees take up to 40% of a quick run.
 
-    Otherwise Python walks over every node again and again, for up to two fifths of the run's time.
-    An evaluator without ``batch`` may be slow and leave much garbage, so it is left alone.
+    An evaluator without ``batch`` may be slow and leave much garbage, so it gets no pause.
     """
     pause = gc.isenabled() and batch_evaluator(toolbox)
     if pause:

@@ -25,7 +25,7 @@ class Slots:
     non_elite
         The other slots, in order.
     waiting
-        The non-elite slots again, in a list that is the scheme's own to use up.
+        The non-elite slots again, in a list from which the scheme may remove slots.
     """
 
     __slots__ = ("elite", "non_elite", "population", "waiting")
@@ -87,9 +87,8 @@ def replace_sweep(child: Any, parent: int, slots: Slots) -> int:
     return waiting.pop()
 
 
-# Neither reads a fitness.
-replace_parents.lets_children_wait = True  # type: ignore[attr-defined]
-replace_sweep.lets_children_wait = True  # type: ignore[attr-defined]
+vars(replace_parents).update(marked=replace_parents, lets_children_wait=True)
+vars(replace_sweep).update(marked=replace_sweep, lets_children_wait=True)
 
 
 def replace_crowding(child: Any, parent: int, slots: Slots) -> int | None:

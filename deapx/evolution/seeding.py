@@ -1,4 +1,4 @@
-"""Lending the global ``random`` generator, which DEAP's operators draw from, to one run."""
+"""Seeding one run, without disturbing the ``random`` module for other code."""
 
 import os
 import random

@@ -18,7 +18,7 @@ _FITNESS, _WVALUES = attrgetter("fitness"), attrgetter("fitness.wvalues")
 
 @lru_cache(maxsize=64)
 def _orders_by_wvalues(fitness_class: type) -> bool:
-    """Say whether comparing ``wvalues``, which is far quicker, gives this class's own order."""
+    """Tell whether the class orders by ``wvalues``, which are quicker to compare directly."""
     return all(
         getattr(fitness_class, name) is getattr(base.Fitness, name)
         for name in ("__lt__", "__le__", "__gt__", "__ge__")
@@ -68,7 +68,7 @@ def sel_tournament(individuals: Sequence[Any], k: int, tournsize: int) -> list[A
     return winners
 
 
-sel_tournament.lets_children_wait = True  # type: ignore[attr-defined]
+vars(sel_tournament).update(marked=sel_tournament, lets_children_wait=True)
 
 
 def _awaited_wvalues(individual: Any) -> Any:

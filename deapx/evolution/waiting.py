@@ -1,7 +1,6 @@
 """Putting off steady-state evaluations until a tournament needs one, so that they go in batches.
 
-This is done only among parts that are known not to notice: those with the mark
-``lets_children_wait``. Any other part might read a waiting child's fitness.
+Every operator must have the mark ``lets_children_wait``: any other might read a missing fitness.
 """
 
 import random

@@ -1,4 +1,4 @@
-"""What every fitness of trees on a table shares: groups, threads, repeats and its direction."""
+"""What every fitness of trees on a table shares: groups, threads, memory, the sign check."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -144,7 +144,7 @@ def training_table(X: ArrayLike, pset: gp.PrimitiveSetTyped, n_targets: int) -> 
 
 
 class _Memory:
-    """The fitness of recent trees by their code, since breeding often remakes one."""
+    """The fitness of recent trees by their encoding, since breeding often remakes one."""
 
     def __init__(self) -> None:
         self._known: dict[bytes, Values] = {}
@@ -163,13 +163,13 @@ class _Memory:
             self._usable = all(each.compiled for each in primitive_report(evaluator.pset).values())
         if not self._usable:  # a primitive might draw random numbers
             return score(trees)
-        codes = list(map(code_of, trees))
-        by_code = dict(zip(codes, trees, strict=True))
-        # Sorting brings like trees into one group, where they share more subtrees.
-        if new := sorted(code for code in by_code if code not in known):
-            known.update(zip(new, score([by_code[code] for code in new]), strict=True))
+        encodings = list(map(code_of, trees))
+        by_encoding = dict(zip(encodings, trees, strict=True))
+        # Sorting brings similar trees into one group, where they share more subtrees.
+        if new := sorted(each for each in by_encoding if each not in known):
+            known.update(zip(new, score([by_encoding[each] for each in new]), strict=True))
             self._size += sum(map(len, new)) + 200 * len(new)
-        return [known[code] for code in codes]
+        return [known[each] for each in encodings]
 
 
 class _DirectionWatch:
@@ -183,7 +183,7 @@ class _DirectionWatch:
         self._misread: set[float] = set()
 
     def see(self, trees: Sequence[Any], results: list[Values], better: str, name: str) -> None:
-        """Look at what became of the last results, and keep some of the new ones."""
+        """Check how the previous batch's results were stored, and note this batch's."""
         sign, given = 1 if better == "higher" else -1, self._given
         weights = getattr(getattr(trees[0], "fitness", None), "weights", ())
         suspect = any(weight * sign < 0 for weight in weights)

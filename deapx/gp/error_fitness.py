@@ -58,16 +58,7 @@ class ErrorFitness(BatchFitness):
         Threads that share a large batch; -1 is one for each core. Results do not depend on it.
     """
 
-    __slots__ = (
-        "_losses",
-        "_measure",
-        "_scaled",
-        "_targets",
-        "_total",
-        "_variation",
-        "_weights",
-        "_y",
-    )
+    __slots__ = ("_losses", "_measure", "_scaled", "_targets", "_total", "_tss", "_weights", "_y")
 
     def __init__(
         self,
@@ -84,14 +75,12 @@ class ErrorFitness(BatchFitness):
         check_choice("scaled", scaled, (False, True))
         self._measure, self._scaled, self._y = measure, scaled, _checked_targets(y)
         table, weighted = training_table(X, pset, len(self._y)), sample_weight is not None
-        ones = np.ones(len(table))
-        self._weights = checked_weights(
-            ones if sample_weight is None else sample_weight, len(table)
-        )
+        self._weights = checked_weights(sample_weight, len(table))
         self._total = float(self._weights.sum())
         centred = self._y - np.average(self._y, weights=self._weights)
         constant = not np.ptp(self._y[self._weights > 0])
-        self._variation = 0.0 if constant else float(self._weights @ centred**2)
+        #: The total sum of squares.
+        self._tss = 0.0 if constant else float(self._weights @ centred**2)
         if constant and measure in ("nmse", "r2"):
             raise ValueError(f"y is the same on every row, so {measure!r} has no value. Use 'mse'.")
         kinds = ["absolute" if measure in _ABSOLUTE else "squared"]
@@ -134,7 +123,7 @@ class ErrorFitness(BatchFitness):
             sums = self._evaluator.sums(trees, self._losses, self._targets).ravel()
         measure = self._measure
         whole = 1.0 if measure in ("sse", "sae") else self._total
-        whole = self._variation if measure in ("nmse", "r2") else whole
+        whole = self._tss if measure in ("nmse", "r2") else whole
         # In plain Python, since NumPy's calls would double the cost of a single tree.
         errors = [each / whole if each == each else math.inf for each in sums.tolist()]
         if measure == "r2":
@@ -149,8 +138,8 @@ class ErrorFitness(BatchFitness):
                     trees, self._losses, self._targets
                 ).T
                 spread = squares - total * (total / self._total)
-                sums = self._variation - products * (products / spread)
-                precise = (spread / squares) * (sums / self._variation) > _LEAST_SHARE
+                sums = self._tss - products * (products / spread)
+                precise = (spread / squares) * (sums / self._tss) > _LEAST_SHARE
                 again = np.flatnonzero(~(precise & (spread > 1e-250)) & ~np.isnan(squares))
             step, counted = max(2**19 // len(self._y), 1), self._weights > 0
             for start in range(0, len(again), step):
@@ -166,8 +155,8 @@ class ErrorFitness(BatchFitness):
         def mean(rows: Floats) -> Any:
             return (np.where(counted, rows, 0) * shares).sum(axis=-1, keepdims=True)
 
-        # In units of their largest, so that no square overflows; from the first, so that
-        # a constant is exactly 0.
+        # Divide by the largest value, so that no square overflows. Subtract the first value, so
+        # that a constant tree has a spread of exactly 0.
         unit = np.abs(values).max(axis=1, where=counted, initial=1e-300, keepdims=True)
         unit = np.ldexp(1.0, np.frexp(unit)[1] - 1)
         origin = values[:, [counted.argmax()]] / unit

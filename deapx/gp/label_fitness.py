@@ -66,9 +66,8 @@ class LabelFitness(BatchFitness):
                 "For a quantity, use ErrorFitness."
             )
         self._classes, self._measure = classes.tolist(), measure
-        ones = np.ones(len(table))
-        weights = checked_weights(ones if sample_weight is None else sample_weight, len(table))
-        #: Each row's weight, under its own class.
+        weights = checked_weights(sample_weight, len(table))
+        #: (classes, rows): a row's weight under its own class, and 0 under the others.
         self._weights = (np.arange(len(classes))[:, None] == positions) * weights
         self._actual = self._weights.sum(axis=1)
         cuts = threshold is not None and len(classes) == 2 and pset.ret not in (int, str)

@@ -42,7 +42,7 @@ class _GPToolbox(base.Toolbox):
     population = partialmethod(_population)
 
     def unregister(self, alias: str) -> None:
-        """Remove an alias. Those two above stay, for whatever is registered next to hide."""
+        """Remove an alias, but for the two class attributes: registering overrides those."""
         if alias in vars(self) or alias not in ("individual", "population"):
             super().unregister(alias)
 

@@ -41,9 +41,9 @@ def bias_variance(truth: ArrayLike, predicted: ArrayLike) -> BiasVariance:
     Parameters
     ----------
     truth : array of shape (rows,)
-        Class codes, from 0 up.
+        Class numbers, from 0 up.
     predicted : array of shape (fits, rows)
-        Each fit's class codes, with -1 for a row that it was not tested on.
+        Each fit's class numbers, with -1 for a row that it was not tested on.
 
     Returns
     -------
@@ -56,10 +56,10 @@ def bias_variance(truth: ArrayLike, predicted: ArrayLike) -> BiasVariance:
             "truth must have shape (rows,) and predicted (fits, rows), "
             f"not {truth.shape} and {predicted.shape}."
         )
-    for name, codes, least in (("truth", truth, 0), ("predicted", predicted, -1)):
-        if codes.size and (codes.dtype.kind not in "biu" or codes.min() < least):
+    for name, classes, least in (("truth", truth, 0), ("predicted", predicted, -1)):
+        if classes.size and (classes.dtype.kind not in "biu" or classes.min() < least):
             raise ValueError(
-                f"{name} must hold integer class codes of {least} or more. "
+                f"{name} must hold integer class numbers of {least} or more. "
                 "Encode labels first, for example with sklearn.preprocessing.LabelEncoder."
             )
     tested = predicted >= 0
@@ -69,8 +69,8 @@ def bias_variance(truth: ArrayLike, predicted: ArrayLike) -> BiasVariance:
         return BiasVariance(*[np.nan] * 5)
     # Running over the classes keeps the memory at one count a row, however many there are.
     most, ties = np.zeros(len(truth), dtype=int), np.zeros(len(truth), dtype=int)
-    for code in np.unique(predicted[tested]):
-        votes = (predicted == code).sum(axis=0)
+    for number in np.unique(predicted[tested]):
+        votes = (predicted == number).sum(axis=0)
         ties = np.where(votes > most, 1, ties + (votes == most))
         most = np.maximum(most, votes)
     hits = (predicted == truth).sum(axis=0)[seen]

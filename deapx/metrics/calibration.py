@@ -13,7 +13,7 @@ from deapx.metrics.threshold import best_threshold
 from deapx.summaries import few_quantiles, rounded_apart
 
 _LEAST_MARGIN = 1e-6  # log-odds next to the threshold
-_LEAST_SLOPE = 0.02  # a flat side would lose the ranking
+_LEAST_SLOPE = 0.02  # a slope of 0 would tie different scores
 _SOFT_LIMIT = 8.0  # log-odds grow slowly past this, since floats are sparse near probability 1
 _CERTAIN = 30.0  # log-odds
 _TOWARDS_ZERO = (0.3, 0.1, 1e-2, 1e-3, 1e-5, 1e-8)
@@ -82,10 +82,6 @@ def fit_calibration(
         classes ``"balanced_accuracy"`` overstates the rarer one.
     sample_weight : array-like of shape (rows,), optional
         How many rows each one counts as.
-
-    Returns
-    -------
-    Calibration
     """
     counts = tally(y_true, y_score, sample_weight)
     threshold = best_threshold(counts, criterion)
@@ -107,13 +103,13 @@ def certain_calibration(positive: bool) -> Calibration:
 
 
 def _knots(quantiles: Floats, threshold: float, scores: Floats, odds: Floats) -> Floats:
-    """Add to rounded quantiles the few round numbers that it takes to follow the fitted curve."""
+    """Return the quantiles, plus round knots wherever they miss the fitted curve."""
     knots = np.union1d(quantiles, _edges(threshold))
 
     def mapped(values: Floats) -> Floats:
         return _logistic(_interpolate(values, knots, _interpolate(knots, scores, odds)))
 
-    # Nearly all floats between a knot and 0 are tiny, so the whole rise would happen among them.
+    # Interpolation is by position among the floats, most of which lie near 0: add knots there.
     if quantiles[0] <= 0 <= quantiles[-1]:
         nearest = [*quantiles[quantiles < 0][-1:], *quantiles[quantiles > 0][:1]]
         small = np.array([float(f"{n * share:.1g}") for n in nearest for share in _TOWARDS_ZERO])
@@ -156,17 +152,17 @@ def _training_log_odds(counts: Tally, threshold: float) -> tuple[Floats, Floats]
 
 def _fit_side(distance: Floats, rows: Floats, correct: Floats) -> Floats:
     """Fit the log-odds of being right as ``margin + slope * distance``, with both positive."""
-    # Half a right row and half a wrong one keep a small or flawless side from certainty.
+    # Add half a right row and half a wrong one, so that no probability reaches 0 or 1.
     correct = (correct * rows.sum() + rows / 2) / (rows.sum() + 1)
     margin, slope = _LEAST_MARGIN, _LEAST_SLOPE
-    # Newton's method, from the point of greatest curvature so that it does not overshoot.
+    # Newton's method, from where the Hessian is largest, so that it does not overshoot.
     for _ in range(25 if rows.any() else 0):
         odds = margin + slope * distance
         fitted = _logistic(odds)
         weight = rows * fitted * (1 - fitted)
         target = weight * odds + correct - rows * fitted
         moment = weight * distance
-        # A weak pull of the slope towards 1 settles a side that has only one distinct score.
+        # A weak ridge penalty on (slope - 1) keeps the fit defined if all distances are equal.
         w, wx, wxx = weight.sum(), moment.sum(), (moment * distance).sum() + 0.25
         t, tx = target.sum(), (target * distance).sum() + 0.25
         previous = margin, slope

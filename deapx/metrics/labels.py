@@ -30,24 +30,7 @@ def checked_labels(y: ArrayLike, name: str = "y") -> NDArray[Any]:
 
 
 def positive_rows(y: ArrayLike, name: str = "y") -> Mask:
-    """Check binary labels, and mark the rows that have the greater one.
-
-    Parameters
-    ----------
-    y : array-like of shape (rows,)
-        Numbers, booleans or strings, of exactly two classes.
-    name : str
-        What error messages call ``y``.
-
-    Returns
-    -------
-    ndarray of bool
-
-    Raises
-    ------
-    ValueError
-        If a label is missing or infinite, or there are not exactly two classes.
-    """
+    """Check labels of exactly two classes, and mark the rows that have the greater one."""
     labels = checked_labels(y, name)
     like_first: Mask = labels == labels[0]
     others = labels[~like_first]
@@ -95,8 +78,10 @@ def labelled_scores(y_true: ArrayLike, y_score: ArrayLike) -> tuple[Mask, Floats
     return positive, scores
 
 
-def checked_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:
-    """Return a weight of 0 or more for each row, not all 0."""
+def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    """Return a weight of 0 or more for each row, not all 0. None gives ones."""
+    if sample_weight is None:
+        return np.ones(n_rows)
     try:
         weights = np.array(sample_weight, dtype=np.float64)
     except (TypeError, ValueError) as error:

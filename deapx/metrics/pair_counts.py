@@ -47,8 +47,8 @@ TALLY = type("Tally", (types.Type,), {})("Tally")  # a count kept in lanes, to b
 register_model(type(TALLY))(lambda manager, kind: models.PrimitiveModel(manager, kind, I64))
 
 
-def _compiled_as(returns: Any, code: Callable[..., Any]) -> Callable[[F], F]:
-    """Have kernels run ``code(builder, *arguments)``, where an array is (data, length)."""
+def _compiled_as(returns: Any, emit: Callable[..., Any]) -> Callable[[F], F]:
+    """Have kernels run ``emit(builder, *arguments)``, where an array is (data, length)."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def unpack(kind: Any, value: Any) -> Any:
@@ -57,7 +57,7 @@ def _compiled_as(returns: Any, code: Callable[..., Any]) -> Callable[[F], F]:
             array = context.make_array(kind)(context, builder, value)
             return array.data, array.nitems
 
-        return code(builder, *map(unpack, signature.args, arguments))
+        return emit(builder, *map(unpack, signature.args, arguments))
 
     def register(function: F) -> F:
         type_callable(function)(lambda _: functools.wraps(function)(lambda *_: returns))
@@ -99,20 +99,20 @@ def _sum_tally(tally: int) -> int:
     return tally
 
 
-def _window_code(b: Any, tally: Any, array: Any, start: Any, score: Any) -> Any:
+def _emit_window(b: Any, tally: Any, array: Any, start: Any, score: Any) -> Any:
     window, scores = b.load(_pointer(b, array, start, F64), align=8), _spread(b, score, F64)
     wins = (b.sext(b.fcmp_ordered(test, window, scores), I64) for test in ("<", "<="))
     return b.sub(tally, b.add(*wins))
 
 
-@_compiled_as(TALLY, _window_code)
+@_compiled_as(TALLY, _emit_window)
 def _add_window(tally: int, array: Floats, start: Any, score: float) -> int:
     """Add the half pairs that ``score`` wins against a window of ``array``."""
     window = array[start + np.arange(WINDOW)]
     return tally + int((window < score).sum() + (window <= score).sum())
 
 
-def _accumulate_code(b: Any, counts: Any) -> Any:
+def _emit_accumulate(b: Any, counts: Any) -> Any:
     carry, most = (cgutils.alloca_once_value(b, I32(None)) for _ in range(2))
     with cgutils.for_range_slice(b, INDEX(0), counts[1], INDEX(WINDOW)) as (at, _):
         sums = b.load(_pointer(b, counts, at, I32), align=4)
@@ -124,14 +124,14 @@ def _accumulate_code(b: Any, counts: Any) -> Any:
     return functools.reduce(functools.partial(_pick, b, ">"), _lanes(b, b.load(most)))
 
 
-@_compiled_as(types.int32, _accumulate_code)
+@_compiled_as(types.int32, _emit_accumulate)
 def _accumulate(counts: Indices) -> int:
     """Replace whole windows of ``counts`` with their running sum. Return the largest count."""
     most, counts[:] = counts.max(), counts.reshape(-1, WINDOW).cumsum()
     return int(most)
 
 
-def _assign_code(b: Any, scores: Any, buckets: Any, mapping: Any) -> Any:
+def _emit_assign(b: Any, scores: Any, buckets: Any, mapping: Any) -> Any:
     parts = zip(cgutils.unpack_tuple(b, mapping), (F64, F64, I32, I32, I32, I32), strict=True)
     offset, scale, base, shift, middle, last = (_spread(b, *part) for part in parts)
     most = cgutils.alloca_once_value(b, I32(None))
@@ -147,7 +147,7 @@ def _assign_code(b: Any, scores: Any, buckets: Any, mapping: Any) -> Any:
     return functools.reduce(b.or_, _lanes(b, b.icmp_signed(">=", b.load(most), I32(2047 * OCTAVE))))
 
 
-@_compiled_as(types.boolean, _assign_code)
+@_compiled_as(types.boolean, _emit_assign)
 def _assign(scores: Floats, buckets: Indices, mapping: Map) -> bool:
     """Give a window or more of scores their buckets. Return whether any may be inf or NaN."""
     offset, scale, base, shift, middle, last = mapping
@@ -157,14 +157,14 @@ def _assign(scores: Floats, buckets: Indices, mapping: Map) -> bool:
     return not np.isfinite(size).all()
 
 
-def _prefetch_code(b: Any, array: Any, at: Any) -> None:
+def _emit_prefetch(b: Any, array: Any, at: Any) -> None:
     address = _pointer(b, array, at, ir.IntType(8))
     arguments = [address, *map(I32.element, (0, 2, 1))]  # to read, from the L2 cache, as data
     kind = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
     b.call(cgutils.get_or_insert_function(b.module, kind, "llvm.prefetch.p0"), arguments)
 
 
-@_compiled_as(types.none, _prefetch_code)
+@_compiled_as(types.none, _emit_prefetch)
 def _prefetch(array: Floats, at: int) -> None:
     """Ask for memory ahead of its use. This reads nothing, so ``at`` may be past the end."""
 

@@ -10,11 +10,9 @@ from deap import base, creator, gp
 Memo = dict[int, Any]
 Copier = Callable[[Any, Memo], Any]
 
-#: How to copy each class met so far. `choose_copier` fills it in.
-COPIERS: dict[type, Copier] = {}
 # Unpickling a creator class makes a new one each time, so the table must not grow for ever.
 _MOST_CLASSES = 256
-# A class that defines one of these has a say in what its copies hold.
+# A class that defines one of these may change what its copies hold.
 _COPY_HOOKS = frozenset({"__new__", "__init__", "__slots__", "__deepcopy__"})
 # deepcopy turns to these only where there is no __deepcopy__.
 _PICKLE_HOOKS = frozenset({"__reduce__", "__reduce_ex__", "__getstate__", "__setstate__"})
@@ -22,17 +20,21 @@ _PICKLE_HOOKS = frozenset({"__reduce__", "__reduce_ex__", "__getstate__", "__set
 _new_object, _new_list, _extend, _items = object.__new__, list.__new__, list.extend, list.copy
 
 
-def choose_copier(kind: type) -> Copier:
-    """Return the quickest function that copies a ``kind`` as ``copy.deepcopy`` would."""
-    own = getattr(kind, "__deepcopy__", None)
-    copier: Copier = own if isinstance(own, FunctionType) else copy.deepcopy
-    for root, quick in _QUICK_COPIERS:
-        if issubclass(kind, root) and _is_plain(kind, root):
-            copier = quick
-    if len(COPIERS) >= _MOST_CLASSES:
-        COPIERS.clear()
-    COPIERS[kind] = copier
-    return copier
+class _Copiers(dict[type, Copier]):
+    """For each class, the quickest function that copies it as ``copy.deepcopy`` would."""
+
+    def __missing__(self, kind: type) -> Copier:
+        own = getattr(kind, "__deepcopy__", None)
+        copier: Copier = own if isinstance(own, FunctionType) else copy.deepcopy
+        for root, quick in _QUICK_COPIERS:
+            if issubclass(kind, root) and _is_plain(kind, root):
+                copier = quick
+        if len(self) >= _MOST_CLASSES:
+            self.clear()
+        return self.setdefault(kind, copier)
+
+
+COPIERS = _Copiers()
 
 
 def _is_plain(kind: Any, root: Any) -> bool:
@@ -51,13 +53,13 @@ def _is_plain(kind: Any, root: Any) -> bool:
                 return False
         if not hooks.isdisjoint(members):
             return False
-    # Then a new fitness is also what a copy becomes when its values are deleted.
+    # With the stock deleter, a new fitness equals a copy whose values were deleted.
     return root is not base.Fitness or getattr(kind.values, "fdel", None) is root.values.fdel
 
 
 def copy_part(value: Any, memo: Memo) -> Any:
     """Copy an attribute or an item, once however often it is referred to."""
-    copier = COPIERS.get(type(value)) or choose_copier(type(value))
+    copier = COPIERS[type(value)]
     if copier is copy.deepcopy:
         return copier(value, memo)
     if (key := id(value)) not in memo:
@@ -67,39 +69,39 @@ def copy_part(value: Any, memo: Memo) -> Any:
     return memo[key]
 
 
-def copy_attributes(original: Any, twin: Any, memo: Memo) -> None:
-    """Give ``twin`` a copy of each entry in ``original.__dict__``."""
-    memo[id(original)] = twin
-    attributes = twin.__dict__
+def copy_attributes(original: Any, copied: Any, memo: Memo) -> None:
+    """Give ``copied`` a copy of each entry in ``original.__dict__``."""
+    memo[id(original)] = copied
+    attributes = copied.__dict__
     for name, value in original.__dict__.items():
         attributes[name] = copy_part(value, memo)
 
 
 def copy_fitness(fitness: Any, memo: Memo) -> Any:
     """Copy a fitness that holds nothing but its values."""
-    twin = _new_object(type(fitness))
-    twin.wvalues = fitness.wvalues
-    return twin
+    copied = _new_object(type(fitness))
+    copied.wvalues = fitness.wvalues
+    return copied
 
 
 def copy_stock_tree(tree: Any, memo: Memo) -> Any:
-    """Copy a ``gp.PrimitiveTree`` whose class has no say in that."""
-    twin = _new_list(type(tree))
-    _extend(twin, _items(tree))
+    """Copy a ``gp.PrimitiveTree`` whose class does not customise copying."""
+    copied = _new_list(type(tree))
+    _extend(copied, _items(tree))
     attributes = tree.__dict__
     if len(attributes) == 1 and COPIERS.get(type(attributes.get("fitness"))) is copy_fitness:
-        twin.fitness = copy_fitness(tree.fitness, memo)
+        copied.fitness = copy_fitness(tree.fitness, memo)
     elif attributes:
-        copy_attributes(tree, twin, memo)
-    return twin
+        copy_attributes(tree, copied, memo)
+    return copied
 
 
 def _copy_list(items: Any, memo: Memo) -> Any:
-    twin = memo[id(items)] = _new_list(type(items))
+    copied = memo[id(items)] = _new_list(type(items))
     if type(items) is not list:
-        copy_attributes(items, twin, memo)
-    twin += [copy_part(item, memo) for item in items]
-    return twin
+        copy_attributes(items, copied, memo)
+    copied += [copy_part(item, memo) for item in items]
+    return copied
 
 
 _QUICK_COPIERS: tuple[tuple[type, Copier], ...] = (

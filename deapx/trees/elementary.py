@@ -80,10 +80,8 @@ def _instruction(result: Any, emit: Callable[..., Any]) -> Any:
 _fma: Callable[..., float] = _instruction(float64, ir.IRBuilder.fma)
 _where: Callable[..., float] = _instruction(float64, ir.IRBuilder.select)
 _polynomial: Callable[..., float] = _instruction(float64, _horner)
-_bits: Callable[..., int] = _instruction(int64, lambda code, x: code.bitcast(x, ir.IntType(64)))
-_float: Callable[..., float] = _instruction(
-    float64, lambda code, x: code.bitcast(x, ir.DoubleType())
-)
+_bits: Callable[..., int] = _instruction(int64, lambda b, x: b.bitcast(x, ir.IntType(64)))
+_float: Callable[..., float] = _instruction(float64, lambda b, x: b.bitcast(x, ir.DoubleType()))
 
 
 def _loop(function: Callable[[float, float], float]) -> Any:

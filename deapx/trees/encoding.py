@@ -1,8 +1,8 @@
 """Trees as bytes, which compiled code can read and which splice as cheaply as lists.
 
 A node is four int32 words: its symbol, its arity, and the two halves of a literal's float64.
-A symbol stands for a name, not for a meaning, so one code serves under any primitive set.
-Symbols are numbered as this process meets them: a code must never be stored or sent.
+A symbol stands for a name, not for a meaning, so an encoding suits any primitive set.
+Symbols are numbered as this process meets them: an encoding must never be stored or sent.
 """
 
 import struct
@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from deap.gp import Primitive, Terminal
-from numpy.typing import NDArray
 
 from deapx.trees.subtrees import NODE_BYTES as NODE_BYTES, is_one_tree
 
@@ -23,7 +22,7 @@ SYMBOLS: list[tuple[str, int]] = [("", 0)] * 4
 _pack = struct.Struct("=iid").pack
 _numbering = threading.Lock()
 _named: dict[tuple[str, int], bytes] = {}
-# The same codes under keys that are quicker to look up: a primitive's ``seq``, which spells out
+# The same encodings under keys that are quicker to look up: a primitive's ``seq``, which spells out
 # its name and arity; a named leaf's name; and the value of a small whole number.
 _primitives: dict[str, bytes] = {}
 _leaves: dict[str, bytes] = {}
@@ -45,12 +44,12 @@ def _literal(value: Any) -> bytes:
         return _pack(BOOLEAN, 0, float(value))
     if isinstance(value, int | np.integer) and abs(int(value)) <= 2**53:
         return _pack(INTEGER, 0, value)
-    # The same object is the same value for as long as the tree that holds it lives.
+    # The id identifies the value, since the tree keeps the object alive.
     return struct.pack("=iiQ", OTHER_LITERAL, 0, id(value))
 
 
 def _encode_node(node: Any) -> bytes:
-    """Encode any node, and note its code for `encode_nodes` if it has a name."""
+    """Encode any node, and note its encoding for `encode_nodes` if it has a name."""
     if type(node) is Primitive:
         return _primitives.setdefault(node.seq, _symbol(node.name, node.arity))
     if not isinstance(node, Terminal):
@@ -61,7 +60,7 @@ def _encode_node(node: Any) -> bytes:
 
 
 def encode_nodes(nodes: Iterable[Any]) -> bytes:
-    """Return the code of any nodes, which need not form a tree."""
+    """Return the encoding of any nodes, which need not form a tree."""
     parts = []
     for node in nodes:
         try:
@@ -81,21 +80,21 @@ def encode_nodes(nodes: Iterable[Any]) -> bytes:
 
 
 def encode(nodes: Iterable[Any]) -> bytes:
-    """Return the code of one complete tree, given in prefix order."""
+    """Return the encoding of one complete tree, given in prefix order."""
     try:
-        code = encode_nodes(nodes)
+        encoding = encode_nodes(nodes)
     except (AttributeError, TypeError) as error:
         raise TypeError(
             "A tree must be a list of DEAP primitives and terminals, such as a gp.PrimitiveTree."
         ) from error
-    if not is_one_tree.run(code):
+    if not is_one_tree.run(encoding):
         raise ValueError(
             "These nodes do not form one tree: an operand is missing or is left over. "
             "Check the code that built or edited it."
         )
-    return code
+    return encoding
 
 
-def as_array(code: bytes) -> NDArray[np.int32]:
-    """View a code, or several joined, as int32 words."""
-    return np.frombuffer(code, np.int32)
+def symbols_of(encoding: bytes) -> list[int]:
+    """Return the symbol of each node."""
+    return memoryview(encoding).cast("i")[::4].tolist()

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from deapx import jit
 from deapx.arrays import Floats, Positions
-from deapx.trees import encoding, machine
+from deapx.trees import machine
+from deapx.trees.encoding import symbols_of
 from deapx.trees.expressions import Expression
 from deapx.trees.interpreter import Interpreter, SetError
 from deapx.trees.primitives import check_pset, column_names
@@ -115,7 +116,7 @@ class TreeEvaluator:
         self.table = table = table if flags.forc and flags.aligned else np.array(table, order="F")
         self.n_rows: int = n_rows
         self._data = table.ravel("K")
-        self._data.setflags(write=False)  # read-only input then needs no second compilation
+        self._data.setflags(write=False)  # else numba compiles again for read-only input
         by_columns = table.flags.f_contiguous
         self._shape = (n_rows, 1, n_rows) if by_columns else (n_rows, table.shape[1], 1)
 
@@ -163,28 +164,29 @@ class TreeEvaluator:
         targets: Floats = _NO_TARGETS,
     ) -> dict[int, NDArray[Any] | None]:
         """Fill the rows of ``out`` for the trees that are compiled. Return the others' values."""
-        vocabulary, code = vocabulary_of(self.pset), joined_codes(trees)
+        vocabulary, joined = vocabulary_of(self.pset), _joined_encodings(trees)
         if jit.DISABLED:
             return self._interpret(trees, range(len(trees)), vocabulary)
-        table, n_symbols, loss_rows = vocabulary.program(losses)
-        if machine.run(code, table, n_symbols, self._data, self._shape, targets, loss_rows, out):
-            self._successes += len(trees)
-            self._failures_in_a_row = 0
-            return {}
 
+        def run(encoding: bytes, part: Floats) -> bool:
+            table, n_symbols, rows = vocabulary.program(losses)
+            ran = machine.run(
+                encoding, table, n_symbols, self._data, self._shape, targets, rows, part
+            )
+            if ran:
+                self._successes, self._failures_in_a_row = self._successes + len(part), 0
+            return ran
+
+        if run(joined, out):
+            return {}
         # The path is chosen tree by tree, so that a tree's values never depend on its batch.
-        not_compiled = vocabulary.learn(set(encoding.as_array(code)[::4].tolist()))
+        not_compiled = vocabulary.learn(set(symbols_of(joined)))
         compiled, others = list[int](), list[int]()
         for row, tree in enumerate(trees):
-            symbols = memoryview(code_of(tree)).cast("i")[::4]
-            (compiled if not_compiled.isdisjoint(symbols) else others).append(row)
+            (compiled if not_compiled.isdisjoint(symbols_of(code_of(tree))) else others).append(row)
         if compiled:
-            part, code = out[compiled], joined_codes([trees[row] for row in compiled])
-            table, n_symbols, loss_rows = vocabulary.program(losses)
-            machine.run(code, table, n_symbols, self._data, self._shape, targets, loss_rows, part)
+            run(_joined_encodings([trees[row] for row in compiled]), part := out[compiled])
             out[compiled] = part
-            self._successes += len(compiled)
-            self._failures_in_a_row = 0
         return self._interpret(trees, others, vocabulary) if others else {}
 
     def _interpret(
@@ -232,10 +234,9 @@ class TreeEvaluator:
             )
 
 
-def joined_codes(trees: Trees) -> bytes:
-    """Return the codes of some trees, one after another."""
+def _joined_encodings(trees: Trees) -> bytes:
     try:
-        return b"".join([tree._code or code_of(tree) for tree in trees])
+        return b"".join([tree._encoding or code_of(tree) for tree in trees])
     except AttributeError:  # not every one is a `Tree`
         return b"".join(map(code_of, trees))
 

@@ -15,7 +15,7 @@ MAX_DEPTH = 17
 MAX_NEW_LEAVES = 100_000
 _ALWAYS_SMALL_DEPTH = 4
 CONSTANT_RATE = 0.2
-#: Room that no new tree can fill. Python's arithmetic is quicker on it than on infinity.
+#: A size that no new tree reaches. An int is quicker in Python's arithmetic than infinity.
 NO_LIMIT = 2**29
 _UNREACHABLE = (10**9, 10**9)
 
@@ -47,7 +47,7 @@ def choices_by_type(pset: gp.PrimitiveSetTyped) -> dict[Any, Choices]:
         count += len(group)
     for group in pset.primitives.values():
         count += len(group)
-    state = count, pset.terms_count, pset.prims_count  # those two notice one out and one in
+    state = count, pset.terms_count, pset.prims_count  # the totals rise if a node is swapped
     known = _known.get(pset)
     if known is None or known[0] != state:
         known = _known[pset] = (state, _sort_nodes(pset))
@@ -62,7 +62,7 @@ def _sort_nodes(pset: gp.PrimitiveSetTyped) -> dict[Any, Choices]:
         below = [smallest[kind] for kind in primitive.args]
         return max((height + 1 for height, _ in below), default=0), 1 + sum(s for _, s in below)
 
-    # A type without terminals ends through other types: one more of them is settled each pass.
+    # A type without terminals needs other types to end a tree. Each pass settles one more type.
     for _ in types:
         for kind in types:
             smallest[kind] = min(

@@ -21,7 +21,7 @@ _FLOAT = np.dtype(np.float64)
 
 
 class SetError(ValueError):
-    """A fault of the primitive set, as against one of a single tree."""
+    """An error in the primitive set, which no single tree is to blame for."""
 
 
 class Interpreter:
@@ -100,7 +100,7 @@ class Interpreter:
             return call_by_row(function, operands, n_rows)
 
         def by_row_with_handlers(operands: list[Any]) -> Any:
-            with np.errstate(**self._error_handling):  # it may wait for NumPy to raise or warn
+            with np.errstate(**self._error_handling):  # its `try` may expect NumPy to raise
                 return by_row(operands)
 
         def on_columns(operands: list[Any]) -> Any:
@@ -114,7 +114,7 @@ class Interpreter:
 
 
 def _compiled_step(node: gp.Primitive, function: Any, trace: Trace, n_rows: int) -> Step:
-    """The step of a primitive that is compiled elsewhere. Here it runs through NumPy."""
+    """Run a compilable primitive through NumPy, in a tree that cannot be compiled."""
     expression: Any = trace.expression
     operation = recognise(function, node.arity)
     on_floats = expression if operation is None or operation.is_bitwise else operation.function

@@ -16,7 +16,7 @@ from deapx.arrays import Floats, Ints
 from deapx.jit import inline, kernel
 
 #: An instruction's first word, where that is no address. Its second word is a number's bits,
-#: a column of the table or a column of the targets. A literal's number is in the tree's code.
+#: a column of the table or a column of the targets. A literal's number is in the encoding.
 LITERAL, NUMBER, COLUMN, TARGET = range(4)
 #: The first row of a symbol's instructions, where it has none that can run here.
 NOT_COMPILED = -1
@@ -49,7 +49,7 @@ def _call(typing_context: Any, address: Any, out: Any, a: Any, b: Any, c: Any, n
 
 @kernel
 def _share_subtrees(words: Words) -> tuple[Words, Words, Words]:
-    """Reduce the joined codes of some trees to their distinct subtrees, operands first.
+    """Reduce the joined encodings of some trees to their distinct subtrees, operands first.
 
     Returns
     -------
@@ -241,7 +241,7 @@ def _two_sum(a: float, b: float) -> tuple[float, float]:
 
 @kernel
 def run(
-    code: bytes,
+    encoding: bytes,
     program: Ints,
     n_symbols: int,
     data: Floats,
@@ -258,12 +258,12 @@ def run(
     result is the sum of each over the rows, which is as good as exactly rounded. Without, it is
     the tree's values.
     """
-    steps, results = _plan(np.frombuffer(code, np.int32), program, n_symbols, losses)
+    steps, results = _plan(np.frombuffer(encoding, np.int32), program, n_symbols, losses)
     n_rows, row_stride, column_stride = shape
-    if len(code) and not len(results):
+    if len(encoding) and not len(results):
         return False
     if out.size != len(results) * (1 if len(losses) else n_rows):
-        raise ValueError("The codes do not hold one tree for each row of the result.")
+        raise ValueError("The encodings do not hold one tree for each row of the result.")
     slots, n_slots = _assign_slots(steps)
     first_result, next_result = np.full(len(steps), -1, np.int32), np.empty(len(results), np.int32)
     for result in range(len(results)):

@@ -98,18 +98,18 @@ def add_constants(pset: gp.PrimitiveSet) -> None:
 
 
 def has_constants(pset: gp.PrimitiveSetTyped) -> bool:
-    """Tell whether `add_constants` was called. Unpickling makes another class, so ask its draw."""
+    """Tell whether `add_constants` was called. The class itself changes on unpickling."""
     return getattr(pset.mapping.get(_Constant.name), "func", None) is _draw_constant
 
 
 def copy_pset(pset: gp.PrimitiveSetTyped) -> gp.PrimitiveSetTyped:
     """Return a set with the same nodes and functions, which can be changed on its own."""
-    twin = copy.copy(pset)
+    copied = copy.copy(pset)
     for name in ("arguments", "context", "mapping", "primitives", "terminals"):
-        setattr(twin, name, copy.copy(getattr(pset, name)))
-    for by_type in (twin.primitives, twin.terminals):
+        setattr(copied, name, copy.copy(getattr(pset, name)))
+    for by_type in (copied.primitives, copied.terminals):
         by_type.update({kind: nodes.copy() for kind, nodes in by_type.items()})
-    return twin
+    return copied
 
 
 def column_names(pset: gp.PrimitiveSetTyped) -> list[str]:

@@ -19,7 +19,7 @@ R = TypeVar("R")
 
 
 class _Walk(Generic[P, R]):
-    """A kernel whose ``run`` is its compiled code itself, from the second call on.
+    """A kernel whose ``run`` is its compiled function itself, from the second call on.
 
     numba otherwise works out the arguments' types at each call, which takes longer than the walk.
     So each must always be called with the same types. They keep the GIL, as `_spliced` needs.
@@ -36,8 +36,8 @@ class _Walk(Generic[P, R]):
 
 
 @inline
-def _arities(code: Any) -> NDArray[np.int32]:
-    return np.frombuffer(code, np.int32)[1::4]
+def _arities(encoding: Any) -> NDArray[np.int32]:
+    return np.frombuffer(encoding, np.int32)[1::4]
 
 
 @inline
@@ -84,20 +84,20 @@ def _height(arities: NDArray[np.int32], start: int, end: int) -> int:
     return int(heights[0])
 
 
-def _spliced(code: bytes, start: int, end: int, other: bytes, first: int, last: int) -> bytes:
-    """Return ``code`` with its nodes ``start:end`` replaced by ``other``'s ``first:last``."""
+def _spliced(encoding: bytes, start: int, end: int, other: bytes, first: int, last: int) -> bytes:
+    """Return ``encoding`` with its nodes ``start:end`` replaced by ``other``'s ``first:last``."""
     branch = other[first * NODE_BYTES : last * NODE_BYTES]
-    return code[: start * NODE_BYTES] + branch + code[end * NODE_BYTES :]
+    return encoding[: start * NODE_BYTES] + branch + encoding[end * NODE_BYTES :]
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _write_spliced(
-    typing_context: Any, code: Any, start: Any, end: Any, other: Any, first: Any, last: Any
+    typing_context: Any, encoding: Any, start: Any, end: Any, other: Any, first: Any, last: Any
 ) -> Any:
     """The compiled form of `_spliced`. It fills a Python bytes object, which saves two copies."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        old, new = (context.make_helper(builder, code, arguments[at]) for at in (0, 3))
+        old, new = (context.make_helper(builder, encoding, arguments[at]) for at in (0, 3))
         width = context.get_constant(numba.intp, NODE_BYTES)
         start, end, first, last = (builder.mul(arguments[at], width) for at in (1, 2, 4, 5))
         pieces = [
@@ -117,71 +117,71 @@ def _write_spliced(
         return result
 
     index = numba.intp
-    return numba.types.Object(bytes)(code, index, index, other, index, index), generate
+    return numba.types.Object(bytes)(encoding, index, index, other, index, index), generate
 
 
 @overload(_spliced)
-def _compile_spliced(code, start, end, other, first, last):  # type: ignore[no-untyped-def]
-    return lambda code, start, end, other, first, last: _write_spliced(
-        code, start, end, other, first, last
+def _compile_spliced(encoding, start, end, other, first, last):  # type: ignore[no-untyped-def]
+    return lambda encoding, start, end, other, first, last: _write_spliced(
+        encoding, start, end, other, first, last
     )
 
 
 @_Walk
-def is_one_tree(code: bytes) -> bool:
+def is_one_tree(encoding: bytes) -> bool:
     """Tell whether no operand is missing or left over."""
-    arities = _arities(code)
+    arities = _arities(encoding)
     return _end(arities, 0) == arities.size
 
 
 @_Walk
-def splice(code: bytes, start: int, end: int, branch: bytes) -> bytes:
-    """Return the code with ``branch`` in place of a subtree; empty unless both are whole."""
-    old, new = _arities(code), _arities(branch)
+def splice(encoding: bytes, start: int, end: int, branch: bytes) -> bytes:
+    """Return the encoding with ``branch`` in place of a subtree; empty unless both are whole."""
+    old, new = _arities(encoding), _arities(branch)
     if _checked_end(old, start) != end or _end(new, 0) != new.size:
         return _spliced(branch, 0, new.size, branch, 0, 0)
-    return _spliced(code, start, end, branch, 0, new.size)
+    return _spliced(encoding, start, end, branch, 0, new.size)
 
 
 @_Walk
-def tree_height(code: bytes) -> int:
+def tree_height(encoding: bytes) -> int:
     """Return the depth of the deepest leaf."""
-    arities = _arities(code)
+    arities = _arities(encoding)
     return _height(arities, 0, _checked_end(arities, 0))
 
 
 @_Walk
-def locate(code: bytes, start: int) -> tuple[int, int]:
+def locate(encoding: bytes, start: int) -> tuple[int, int]:
     """Return the end and the depth of the subtree whose root is node ``start``."""
-    arities = _arities(code)
+    arities = _arities(encoding)
     return _checked_end(arities, start), _depth(arities, start)
 
 
 @_Walk
 def swap(
-    code1: bytes, start1: int, code2: bytes, start2: int
+    encoding1: bytes, start1: int, encoding2: bytes, start2: int
 ) -> tuple[int, int, bytes, int, int, bytes]:
     """Exchange two subtrees.
 
     Returns three values for each tree: where its subtree ended, how deep the other's reaches in
-    its place, and the new code.
+    its place, and the new encoding.
     """
-    first, second = _arities(code1), _arities(code2)
+    first, second = _arities(encoding1), _arities(encoding2)
     end1, end2 = _checked_end(first, start1), _checked_end(second, start2)
     return (
         end1,
         _depth(first, start1) + _height(second, start2, end2),
-        _spliced(code1, start1, end1, code2, start2, end2),
+        _spliced(encoding1, start1, end1, encoding2, start2, end2),
         end2,
         _depth(second, start2) + _height(first, start1, end1),
-        _spliced(code2, start2, end2, code1, start1, end1),
+        _spliced(encoding2, start2, end2, encoding1, start1, end1),
     )
 
 
 @_Walk
-def pick_node(code: bytes, leaf: bool, draw: float) -> int:
+def pick_node(encoding: bytes, leaf: bool, draw: float) -> int:
     """Return the leaf, or the function, that a uniform ``draw`` selects; else the root."""
-    arities = _arities(code)
+    arities = _arities(encoding)
     count = 0
     for arity in arities:
         count += (arity == 0) == leaf

@@ -1,4 +1,4 @@
-"""A primitive tree that carries its own code, so that it is never translated twice."""
+"""A primitive tree that keeps its encoding, so that it is encoded only once."""
 
 import functools
 from collections.abc import Callable, Iterable
@@ -6,14 +6,7 @@ from typing import Any, ClassVar, Self
 
 from deap import base, gp
 
-from deapx.trees.copying import (
-    COPIERS,
-    Memo,
-    choose_copier,
-    copy_attributes,
-    copy_fitness,
-    copy_stock_tree,
-)
+from deapx.trees.copying import COPIERS, Memo, copy_attributes, copy_fitness, copy_stock_tree
 from deapx.trees.encoding import encode, encode_nodes
 from deapx.trees.subtrees import locate, splice, tree_height
 
@@ -29,10 +22,10 @@ class TreeFitness(base.Fitness):
     values = base.Fitness.values.getter(lambda fitness: fitness.wvalues)
 
 
-def _forgetting_code(method: Callable[..., Any]) -> Any:
+def _dropping_encoding(method: Callable[..., Any]) -> Any:
     @functools.wraps(method)
     def edit(self: "Tree", *args: Any, **kwargs: Any) -> Any:
-        self._code = None
+        self._encoding = None
         return method(self, *args, **kwargs)
 
     return edit
@@ -50,33 +43,29 @@ class Tree(gp.PrimitiveTree):
         Primitives and terminals in prefix order.
     """
 
-    __slots__ = ("_code", "fitness")
-    _code: bytes | None
+    __slots__ = ("_encoding", "fitness")
+    _encoding: bytes | None
     _fitness_class: ClassVar[type[base.Fitness]] = TreeFitness
     fitness: base.Fitness
 
     def __init__(self, nodes: Iterable[Any] = ()) -> None:
         list.__init__(self, nodes)
-        self._code = None
+        self._encoding = None
         # A class from creator.create has set a fitness of its own by now.
         if not hasattr(self, "fitness"):
             self.fitness = _new_object(self._fitness_class)
 
     def __deepcopy__(self, memo: Memo) -> Self:
-        twin: Self = _new_list(type(self))
-        _extend(twin, _items(self))  # extend is twice as quick from a plain list
-        twin._code = self._code
+        copied: Self = _new_list(type(self))
+        _extend(copied, _items(self))  # extend is twice as quick from a plain list
+        copied._encoding = self._encoding
         fitness = self.fitness
-        try:
-            copier = COPIERS[type(fitness)]
-        except KeyError:
-            copier = choose_copier(type(fitness))
-        twin.fitness = copier(fitness, memo)
+        copied.fitness = COPIERS[type(fitness)](fitness, memo)
         # A class from creator.create keeps its fitness in __dict__.
         if (attributes := self.__dict__) and len(attributes) > ("fitness" in attributes):
-            memo[id(fitness)] = twin.fitness
-            copy_attributes(self, twin, memo)
-        return twin
+            memo[id(fitness)] = copied.fitness
+            copy_attributes(self, copied, memo)
+        return copied
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return type(self), (list(self),), (self.__dict__ or None, {"fitness": self.fitness})
@@ -84,41 +73,41 @@ class Tree(gp.PrimitiveTree):
     @property
     def height(self) -> int:
         """The depth of the deepest leaf; 0 for a lone leaf."""
-        return tree_height.run(self._code or code_of(self)) if self else 0
+        return tree_height.run(self._encoding or code_of(self)) if self else 0
 
     def searchSubtree(self, begin: int) -> slice:
         """Return the slice that holds the subtree whose root is node ``begin``."""
-        if (code := self._code) and type(begin) is int and begin >= 0:
-            return slice(begin, locate.run(code, begin)[0])
+        if (encoding := self._encoding) and type(begin) is int and begin >= 0:
+            return slice(begin, locate.run(encoding, begin)[0])
         found: slice = super().searchSubtree(begin)
         return found
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        # Putting a subtree in place of a subtree, as DEAP's operators do, keeps the code.
-        if (code := self._code) and type(key) is slice and isinstance(value, list):
+        # Putting a subtree in place of a subtree, as DEAP's operators do, keeps the encoding.
+        if (encoding := self._encoding) and type(key) is slice and isinstance(value, list):
             start, end = key.start, key.stop
             exact = type(start) is int and type(end) is int and key.step is None
             if (
                 exact
                 and 0 <= start < end <= len(self)
-                and (code := splice.run(code, start, end, encode_nodes(value)))
+                and (encoding := splice.run(encoding, start, end, encode_nodes(value)))
             ):
-                graft(self, start, end, value, code)
+                graft(self, start, end, value, encoding)
                 return
-        self._code = None
+        self._encoding = None
         super().__setitem__(key, value)
 
-    __delitem__ = _forgetting_code(list.__delitem__)
-    __iadd__ = _forgetting_code(list.__iadd__)
-    __imul__ = _forgetting_code(list.__imul__)
-    append = _forgetting_code(list.append)
-    clear = _forgetting_code(list.clear)
-    extend = _forgetting_code(list.extend)
-    insert = _forgetting_code(list.insert)
-    pop = _forgetting_code(list.pop)
-    remove = _forgetting_code(list.remove)
-    reverse = _forgetting_code(list.reverse)
-    sort = _forgetting_code(list.sort)
+    __delitem__ = _dropping_encoding(list.__delitem__)
+    __iadd__ = _dropping_encoding(list.__iadd__)
+    __imul__ = _dropping_encoding(list.__imul__)
+    append = _dropping_encoding(list.append)
+    clear = _dropping_encoding(list.clear)
+    extend = _dropping_encoding(list.extend)
+    insert = _dropping_encoding(list.insert)
+    pop = _dropping_encoding(list.pop)
+    remove = _dropping_encoding(list.remove)
+    reverse = _dropping_encoding(list.reverse)
+    sort = _dropping_encoding(list.sort)
 
 
 _copy_tree = Tree.__deepcopy__
@@ -129,23 +118,19 @@ def clone(individual: Any, memo: Memo | None = None) -> Any:
 
     A class with its own ``__deepcopy__`` is copied by that.
     """
-    try:
-        copier = COPIERS[type(individual)]
-    except KeyError:
-        copier = choose_copier(type(individual))
-    return copier(individual, {} if memo is None else memo)
+    return COPIERS[type(individual)](individual, {} if memo is None else memo)
 
 
-clone.is_deepcopy = True  # type: ignore[attr-defined]
+vars(clone).update(marked=clone, is_deepcopy=True)
 
 
 def code_of(tree: gp.PrimitiveTree) -> bytes:
-    """Return the code of any primitive tree. A `Tree` keeps it until it is edited."""
+    """Return the encoding of any primitive tree. A `Tree` keeps it until it is edited."""
     if not isinstance(tree, Tree):
         return encode(tree)
-    if (code := tree._code) is None:
-        code = tree._code = encode(tree)
-    return code
+    if (encoding := tree._encoding) is None:
+        encoding = tree._encoding = encode(tree)
+    return encoding
 
 
 def within_limits(tree: gp.PrimitiveTree, max_depth: int, max_size: int | None) -> bool:
@@ -153,15 +138,15 @@ def within_limits(tree: gp.PrimitiveTree, max_depth: int, max_size: int | None) 
     return bool(tree.height <= max_depth and (max_size is None or len(tree) <= max_size))
 
 
-def graft(tree: Any, start: int, end: int, branch: list[Any], code: bytes) -> Any:
-    """Put ``branch`` in place of ``tree[start:end]``, unchecked. ``code`` is that of the result."""
+def graft(tree: Any, start: int, end: int, branch: list[Any], encoding: bytes) -> Any:
+    """Put ``branch`` in place of ``tree[start:end]``, unchecked. ``encoding`` is the result's."""
     _set_item(tree, slice(start, end), branch)
     if isinstance(tree, Tree):
-        tree._code = code
+        tree._encoding = encoding
     return tree
 
 
-def grafted_child(parent: Any, start: int, end: int, branch: list[Any], code: bytes) -> Any:
+def grafted_child(parent: Any, start: int, end: int, branch: list[Any], encoding: bytes) -> Any:
     """Return an unevaluated clone of ``parent``, with a `graft`."""
     kind, fitness_kind = type(parent), type(parent.fitness)
     copier = COPIERS.get(kind)
@@ -170,15 +155,15 @@ def grafted_child(parent: Any, start: int, end: int, branch: list[Any], code: by
         or COPIERS.get(fitness_kind) is not copy_fitness
         or ((attributes := parent.__dict__) and len(attributes) > ("fitness" in attributes))
     ):
-        child = graft(clone(parent), start, end, branch, code)
+        child = graft(clone(parent), start, end, branch, encoding)
         del child.fitness.values
         return child
-    # The parent has nothing to hand down but its nodes, and a plain list is the quicker to edit.
+    # Only the nodes need copying, and a plain list is quicker to edit than a tree.
     nodes = _items(parent)
     nodes[start:end] = branch
     child = _new_list(kind)
     _extend(child, nodes)
     if copier is _copy_tree:
-        child._code = code
+        child._encoding = encoding
     child.fitness = _new_object(fitness_kind)
     return child

@@ -65,29 +65,29 @@ def _cross(
     ind2: Any,
 ) -> tuple[Any, Any]:
     """Cross two trees through ``put``, which edits a tree or makes a child of it."""
-    code1 = (isinstance(ind1, Tree) and ind1._code) or code_of(ind1)
-    code2 = (isinstance(ind2, Tree) and ind2._code) or code_of(ind2)
+    encoding1 = (isinstance(ind1, Tree) and ind1._encoding) or code_of(ind1)
+    encoding2 = (isinstance(ind2, Tree) and ind2._encoding) or code_of(ind2)
     draw = generator().random
     if leaf_rate is None:
         start1, start2 = floor(draw() * len(ind1)), floor(draw() * len(ind2))
     else:
         if type(leaf_rate) is not float or not 0 <= leaf_rate <= 1:
             leaf_rate = check_rate("leaf_rate", leaf_rate)
-        start1 = pick_node.run(code1, draw() < leaf_rate, draw())
-        start2 = pick_node.run(code2, draw() < leaf_rate, draw())
+        start1 = pick_node.run(encoding1, draw() < leaf_rate, draw())
+        start2 = pick_node.run(encoding2, draw() < leaf_rate, draw())
     kind = ind1[start1].ret
     if ind2[start2].ret is not kind:
         matching = [position for position, node in enumerate(ind2) if node.ret == kind]
         if not matching:
-            return put(ind1, 0, 0, [], code1), put(ind2, 0, 0, [], code2)
+            return put(ind1, 0, 0, [], encoding1), put(ind2, 0, 0, [], encoding2)
         start2 = generator().choice(matching)
 
-    end1, depth1, new1, end2, depth2, new2 = swap.run(code1, start1, code2, start2)
+    end1, depth1, new1, end2, depth2, new2 = swap.run(encoding1, start1, encoding2, start2)
     branch1, branch2 = ind1[start1:end1], ind2[start2:end2]
     if depth1 > max_depth or (max_size is not None and len(new1) > max_size * NODE_BYTES):
-        end1, branch2, new1 = start1, [], code1
+        end1, branch2, new1 = start1, [], encoding1
     if depth2 > max_depth or (max_size is not None and len(new2) > max_size * NODE_BYTES):
-        end2, branch1, new2 = start2, [], code2
+        end2, branch1, new2 = start2, [], encoding2
     return put(ind1, start1, end1, branch2, new1), put(ind2, start2, end2, branch1, new2)
 
 
@@ -112,15 +112,17 @@ def mut_subtree(
     """
     check_full_size(pset, branch_depth if branch_depth < max_depth else max_depth, max_size)
     start = floor(generator().random() * len(individual))
-    code = code_of(individual)
-    end, level = locate.run(code, start)
+    encoding = code_of(individual)
+    end, level = locate.run(encoding, start)
     depth = floor(generator().random() * (branch_depth + 1))
     room = NO_LIMIT if max_size is None else max_size - len(individual) + end - start
     branch = random_nodes(
         pset, _place_type(individual[start], pset), depth, depth, max_depth - level, room
     )
     if branch is not None:
-        graft(individual, start, end, branch, splice.run(code, start, end, encode_nodes(branch)))
+        graft(
+            individual, start, end, branch, splice.run(encoding, start, end, encode_nodes(branch))
+        )
     return (individual,)
 
 
@@ -145,9 +147,9 @@ def mut_point(individual: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> tuple
 
 
 # Shortcuts for the loop, which deapx.evolution.marks describes.
-vars(cx_subtree).update(lets_children_wait=True, from_parents=_cx_from_parents)
-vars(mut_subtree).update(lets_children_wait=True)
-vars(mut_point).update(lets_children_wait=True)
+vars(cx_subtree).update(marked=cx_subtree, lets_children_wait=True, from_parents=_cx_from_parents)
+vars(mut_subtree).update(marked=mut_subtree, lets_children_wait=True)
+vars(mut_point).update(marked=mut_point, lets_children_wait=True)
 
 
 def _place_type(node: Any, pset: gp.PrimitiveSetTyped) -> Any:

@@ -59,7 +59,7 @@ class Vocabulary:
         self._readings: list[Reading] = []
 
     def is_current(self, pset: gp.PrimitiveSetTyped) -> bool:
-        """Tell whether all that the meanings rest on is unchanged."""
+        """Tell whether the set, and every outside value that its traces read, is unchanged."""
         return (
             pset.context is self._context
             and pset.arguments == self._arguments

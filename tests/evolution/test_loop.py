@@ -148,9 +148,12 @@ def test_the_toolbox_is_checked_at_the_call(toolbox, bits):
     toolbox.unregister("mutate")
     with pytest.raises(ValueError, match="no 'mutate'"):
         iter_evolve(bits(), toolbox, 0.8, 0.2)
+
+
+def test_elites_must_leave_a_slot_for_a_child(toolbox, bits):
     toolbox.register("elite", sel_elite, rate=0.9)
     with pytest.raises(ValueError, match="4 elites"):
-        iter_evolve(bits(4), toolbox, 0.8, 0)
+        evolve(bits(4), toolbox, 0.8, 0, 1)
 
 
 @pytest.mark.parametrize("alias", ["select", "elite"])

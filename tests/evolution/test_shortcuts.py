@@ -20,9 +20,9 @@ class Counting(deapx.Tree):
     copies = 0
 
     def __deepcopy__(self, memo):
-        twin = super().__deepcopy__(memo)
-        twin.copies = self.copies + 1
-        return twin
+        copied = super().__deepcopy__(memo)
+        copied.copies = self.copies + 1
+        return copied
 
 
 KINDS = {

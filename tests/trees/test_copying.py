@@ -37,16 +37,16 @@ class Stamped(base.Fitness):
     weights = (1.0,)
 
     def __deepcopy__(self, memo):
-        twin = super().__deepcopy__(memo)
-        twin.stamp = "copied"
-        return twin
+        copied = super().__deepcopy__(memo)
+        copied.stamp = "copied"
+        return copied
 
 
 class Aged(gp.PrimitiveTree):
     def __deepcopy__(self, memo):
-        twin = super().__deepcopy__(memo)
-        twin.age = 1
-        return twin
+        copied = super().__deepcopy__(memo)
+        copied.age = 1
+        return copied
 
 
 def contents(value):
@@ -74,12 +74,12 @@ def test_a_clone_holds_what_deepcopy_gives(fitness, root, noted):
     original.fitness.values = (3.0,)
     if noted:
         original.notes = [[1], {"a": 2}]
-    twin = deapx.clone(original)
-    assert contents(twin) == contents(copy.deepcopy(original))
-    assert vars(twin.fitness) == vars(copy.deepcopy(original.fitness))
-    assert twin.fitness is not original.fitness
-    assert (twin[0] is original[0]) == (root is not list)
-    assert not noted or twin.notes[0] is not original.notes[0]
+    copied = deapx.clone(original)
+    assert contents(copied) == contents(copy.deepcopy(original))
+    assert vars(copied.fitness) == vars(copy.deepcopy(original.fitness))
+    assert copied.fitness is not original.fitness
+    assert (copied[0] is original[0]) == (root is not list)
+    assert not noted or copied.notes[0] is not original.notes[0]
 
 
 @pytest.mark.parametrize("root", [gp.PrimitiveTree, deapx.Tree])
@@ -129,6 +129,6 @@ def test_weighted_trees_and_their_toolbox_pickle_across_processes():
         "pickle.dump([toolbox.clone(tree), toolbox.individual()], sys.stdout.buffer)"
     )
     sent = pickle.dumps((tree, toolbox))
-    twin, new = pickle.loads(subprocess.check_output([sys.executable, "-c", script], input=sent))
-    assert contents(twin) == contents(tree) == contents(pickle.loads(cloudpickle.dumps(tree)))
-    assert (twin.fitness.wvalues, type(new)) == ((-3.0, 8.0), type(tree))
+    copied, new = pickle.loads(subprocess.check_output([sys.executable, "-c", script], input=sent))
+    assert contents(copied) == contents(tree) == contents(pickle.loads(cloudpickle.dumps(tree)))
+    assert (copied.fitness.wvalues, type(new)) == ((-3.0, 8.0), type(tree))

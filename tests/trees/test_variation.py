@@ -86,7 +86,7 @@ def test_point_mutation_changes_one_node_and_keeps_the_shape(force):
 @pytest.mark.parametrize("pset", [PSET, typed_set()], ids=["plain", "typed"])
 @pytest.mark.parametrize("kind", [deapx.Tree, gp.PrimitiveTree])
 @pytest.mark.parametrize("max_size", [None, 15])
-def test_every_operator_keeps_types_limits_and_code(pset, kind, max_size):
+def test_every_operator_keeps_types_limits_and_encoding(pset, kind, max_size):
     random.seed(0)
     limits = {"max_depth": 5, "max_size": max_size}
     trees = [kind(deapx.gen_half_and_half(pset, 2, 5, **limits)) for _ in range(30)]
@@ -105,7 +105,7 @@ def test_every_operator_keeps_types_limits_and_code(pset, kind, max_size):
     assert 5 in heights
 
 
-def test_stock_operators_treat_a_tree_as_deaps_own_and_keep_its_code():
+def test_stock_operators_treat_a_tree_as_deaps_own_and_keep_its_encoding():
     def run(kind):
         random.seed(0)
         trees = [kind(gp.genHalfAndHalf(PSET, 0, 3)) for _ in range(10)]
@@ -115,7 +115,7 @@ def test_stock_operators_treat_a_tree_as_deaps_own_and_keep_its_code():
             gp.cxOnePoint(first, second)
             gp.mutUniform(first, partial(gp.genGrow, min_=0, max_=1), PSET)
             if kind is deapx.Tree:
-                assert (first._code, second._code) == (encode(first), encode(second))
+                assert (first._encoding, second._encoding) == (encode(first), encode(second))
             yield str(first), [second.searchSubtree(at) for at in range(-1, len(second))]
 
     assert list(run(deapx.Tree)) == list(run(gp.PrimitiveTree))
@@ -125,7 +125,7 @@ def test_stock_operators_treat_a_tree_as_deaps_own_and_keep_its_code():
     "key", [slice(1, 3), slice(1, 1), slice(4, 9), slice(4, None), slice(5, 6), slice(-1, 5), 2, 0]
 )
 @pytest.mark.parametrize("nodes", [slice(0, 3), slice(1, 2), slice(0, 2), slice(0, 0), 1])
-def test_any_assignment_acts_as_in_deap_and_leaves_no_wrong_code(key, nodes):
+def test_any_assignment_acts_as_in_deap_and_leaves_no_wrong_encoding(key, nodes):
     def outcome(action):
         try:
             return action()
@@ -148,7 +148,7 @@ def test_variation_is_the_same_with_the_compiler_switched_off():
         "trees = [deapx.Tree(deapx.gen_half_and_half(pset, 2, 3)) for _ in range(2)]\n"
         "for _ in range(20):\n"
         "    deapx.mut_subtree(deapx.cx_subtree(*trees, max_depth=4)[0], pset)\n"
-        "    print([(str(tree), tree._code, tree.height) for tree in trees])"
+        "    print([(str(tree), tree._encoding, tree.height) for tree in trees])"
     )
     compiled, plain = (
         subprocess.check_output(
@@ -187,11 +187,11 @@ def test_a_clone_shares_nothing_that_can_change(duplicate):
     original = tree("add(a, b)")
     original.fitness.values = (0.75,)
     original.notes = ["kept"]
-    twin = duplicate(original)
-    assert (twin, twin.fitness.values, twin.notes) == (original, (0.75,), ["kept"])
-    del twin.fitness.values
-    twin.notes.clear()
-    twin[1] = PSET.mapping["c"]
+    copied = duplicate(original)
+    assert (copied, copied.fitness.values, copied.notes) == (original, (0.75,), ["kept"])
+    del copied.fitness.values
+    copied.notes.clear()
+    copied[1] = PSET.mapping["c"]
     assert (str(original), original.fitness.values, original.notes) == (
         "add(a, b)",
         (0.75,),
@@ -204,9 +204,9 @@ def test_a_creator_class_on_tree_keeps_its_own_fitness():
     creator.create("VariationTree", deapx.Tree, fitness=creator.VariationMin)
     original = creator.VariationTree(tree("add(a, b)"))
     original.fitness.values = (2.0,)
-    twin = deapx.clone(original)
-    assert type(twin) is creator.VariationTree
-    assert twin.fitness.wvalues == (-2.0,)
+    copied = deapx.clone(original)
+    assert type(copied) is creator.VariationTree
+    assert copied.fitness.wvalues == (-2.0,)
 
 
 def test_formulas_show_the_users_names_with_few_brackets():

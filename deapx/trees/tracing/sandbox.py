@@ -186,7 +186,7 @@ class Sandbox:
             self.tracer.in_numba = outer
 
     def _call_library(self, function: types.FunctionType, args: Any, kwargs: Any) -> Any:
-        """Trace a library's function. If that fails, its insides say nothing of how to call it."""
+        """Trace a library's function. If that fails, discard the signs that it raised."""
         tracer, before = self.tracer, dict(self.tracer.signs)
         tracer.in_library = True
         try:

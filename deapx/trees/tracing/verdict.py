@@ -79,13 +79,13 @@ def _intent(columns: "_Pass", rows: "_Pass") -> bool | None:
     if signs & {Sign.WHOLE_COLUMN, Sign.PANDAS}:
         return True
     if Sign.ASKS_KIND in signs and columns.is_constant and not rows.is_constant:
-        return False  # it turns arrays away
+        return False  # it rejects arrays
     if Sign.ANY_OR_ALL in signs and (singly or for_arrays):
         return not singly
     if Sign.WRITES_ARRAY in rows.signs and not singly:
         return True
     if Sign.CATCHES in rows.signs and Sign.ASKS_KIND not in signs:
-        # Beside np.where, a handler for any error at all is a leftover.
+        # A function that uses np.where is for arrays, even if it has a catch-all `except`.
         return bool(for_arrays and not singly and Sign.EXPECTS_ERROR not in signs)
     return False if Sign.LISTS in signs and Sign.ARRAY_IDIOM not in signs else None
 
@@ -120,7 +120,7 @@ def _style(for_columns: bool | None, signs: dict[Sign, str], declared: bool) -> 
         return Style.ROWS
     if calls_out or signs.keys() & {Sign.ASKS_KIND, Sign.LISTS}:
         return Style.COLUMNS_OR_ROWS
-    if Sign.READS_OUTSIDE in signs:  # which may be a draw, or a stack
+    if Sign.READS_OUTSIDE in signs:  # the value may change between calls
         return Style.TREE_BY_ROWS
     return Style.ROWS if singly else Style.COLUMNS_OR_ROWS
 
@@ -174,6 +174,6 @@ def _agree(one: Expression, other: Expression) -> bool:
     grid = itertools.islice(itertools.product(_BRANCH_POINTS, repeat=one.arity), 10_000)
     operands = np.array(list(grid)).T
     values = np.broadcast_arrays(one(*operands), other(*operands))
-    # Non-finite operands are where a scalar's `if` and an array's `where` part without meaning to.
+    # Ignore non-finite values, on which `if` and `np.where` often differ by accident.
     finite = np.isfinite(operands).all(axis=0) & (np.isfinite(values[0]) | np.isfinite(values[1]))
     return bool((np.isclose(values[0], values[1], 1e-12, 0) | ~finite).all())
