@@ -5,6 +5,7 @@ import functools
 import pytest
 
 from deapx.evolution import (
+    Slots,
     cx_replace_parents,
     evolve,
     iter_evolve,
@@ -78,6 +79,12 @@ def test_crowding_lets_an_equal_child_in(toolbox, scored):
     (parent,) = population = scored(1)
     evolve(population, toolbox, 0, 0, 1)
     assert population[0] is not parent
+
+
+def test_crowding_sets_an_elites_child_against_the_non_elite_that_it_would_replace(scored, force):
+    slots, (child,) = Slots(scored(1, 9, 7), elite=[1]), scored(5)
+    force(0.4, 0.6)
+    assert [replace_crowding(child, 1, slots) for _ in range(2)] == [0, None]
 
 
 def test_one_step_evaluates_first_and_replaces_both_parents(toolbox, scored, pick):

@@ -92,6 +92,13 @@ def test_it_adapts_behind_a_wrapper_and_resets_for_each_run(toolbox, bits, stall
         assert sizes[1:] == [2, 2, 3, 3, 4, 4]
 
 
+def test_two_like_tournaments_in_one_run_count_each_generation_once(toolbox, bits, stalled):
+    other = AdaptiveTournament(2, patience=2)
+    toolbox.register("select", lambda pool, k: stalled(pool, 1) + other(pool, k - 1))
+    evolve(bits(), toolbox, 0, 1, 6)
+    assert stalled.tournsize == other.tournsize == 4
+
+
 def test_it_adapts_in_other_loops(toolbox, bits, stalled):
     evolve(bits(), toolbox, 0.8, 0.2, 9)
     algorithms.eaSimple(bits(), toolbox, 0.5, 0.2, 5, verbose=False)

@@ -122,6 +122,18 @@ def test_a_decorated_part_is_called_and_meets_no_waiting_child(alias):
     assert set(seen) == {True}
 
 
+def test_a_subclass_of_our_selector_meets_no_waiting_child():
+    class Watching(deapx.AdaptiveTournament):
+        def __call__(self, individuals, k):
+            assert all(tree.fitness.valid for tree in individuals)
+            return super().__call__(individuals, k)
+
+    toolbox = make_toolbox("sweep", evaluator := Checksum())
+    toolbox.register("select", Watching())
+    history(toolbox)
+    assert max(evaluator.batches[1:]) == 2
+
+
 def test_a_stock_selector_meets_no_waiting_child():
     toolbox = make_toolbox("sweep", evaluator := Checksum())
     toolbox.register("select", tools.selTournament, tournsize=2)

@@ -1,4 +1,5 @@
 import math
+import operator
 import pickle
 import random
 
@@ -10,6 +11,7 @@ from sklearn.linear_model import LinearRegression
 
 import deapx
 from deapx.gp import batch_fitness
+from deapx.gp.fitness import MeasureFitness
 
 PSET = deapx.primitive_set(3)
 RNG = np.random.default_rng(0)
@@ -185,17 +187,46 @@ def test_an_error_may_be_looked_at_or_negated_under_any_weight():
     assert max(tree.fitness.values[0] for tree in population) > 2 * first
 
 
-def test_a_repeated_tree_is_evaluated_once_unless_a_primitive_may_draw(monkeypatch):
-    pset, counts, fill = deapx.primitive_set(3), [], deapx.trees.TreeEvaluator.fill
+@pytest.fixture
+def counts(monkeypatch):
+    """How many trees each call of the evaluator gets."""
+    seen, fill = [], deapx.trees.TreeEvaluator.fill
     monkeypatch.setattr(
-        deapx.trees.TreeEvaluator, "fill", lambda *args: counts.append(len(args[1])) or fill(*args)
+        deapx.trees.TreeEvaluator, "fill", lambda *args: seen.append(len(args[1])) or fill(*args)
     )
+    return seen
+
+
+def test_a_repeated_tree_is_evaluated_once_unless_a_primitive_may_draw(counts):
+    pset = deapx.primitive_set(3)
     fitness, trees = deapx.AUCFitness(pset, X, Y > 0), parse("x0", "x1", "x0", "x2", pset=pset)
     results = fitness.batch(trees[:3]) + fitness.batch(trees[2:])[1:]
     assert counts == [2, 1]
     assert results == [(deapx.auc(Y > 0, outputs(tree)),) for tree in trees]
     pset.addPrimitive(lambda a: a + random.random(), 1, name="noisy")
     assert len(set(fitness.batch(parse("noisy(x0)", pset=pset) * 3))) == 3
+
+
+def test_a_remembered_fitness_is_dropped_when_a_name_changes_its_meaning():
+    pset = deapx.primitive_set(3)
+    fitness, (tree,) = deapx.ErrorFitness(pset, X, X[:, 0] - X[:, 1]), parse("x0 + x1", pset=pset)
+    assert fitness(tree)[0] > 1
+    pset.context["add"] = operator.sub
+    assert fitness(tree) == (0,)
+
+
+def test_the_memory_is_emptied_when_it_is_full(monkeypatch, counts):
+    fitness, trees = deapx.AUCFitness(PSET, X, Y > 0), parse("x0", "x1")
+    assert fitness.batch(trees) == fitness.batch(trees)
+    monkeypatch.setattr(batch_fitness, "_REMEMBERED_BYTES", 100)
+    fitness.batch(trees)
+    assert counts == [2, 2]
+
+
+def test_a_users_measure_is_never_remembered():
+    results = iter(range(3))
+    fitness = MeasureFitness(PSET, X, Y > 0, lambda y, scores: next(results))
+    assert fitness.batch(parse("x0") * 3) == [(0,), (1,), (2,)]
 
 
 def test_groups_and_threads_split_a_batch_and_change_nothing(monkeypatch):

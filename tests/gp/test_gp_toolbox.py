@@ -3,6 +3,7 @@ import operator
 import pickle
 import random
 import runpy
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -75,15 +76,43 @@ def test_constant_trees_score_a_half_and_overflow_scores_worst():
     assert evaluate.batch(trees) == [evaluate(t) for t in trees] == [(0.5,), (0.0,), (0.5,)]
 
 
-def test_a_batch_too_large_for_memory_is_scored_in_groups(monkeypatch):
-    monkeypatch.setattr(batch_fitness, "_GROUP_VALUES", 7 * len(X))
+@pytest.fixture
+def groups(monkeypatch):
+    """The size of each group of trees that is evaluated, and the thread that does it."""
+    seen, fill = [], deapx.trees.TreeEvaluator.fill
+
+    def watched(evaluator, trees, out):
+        seen.append((len(trees), threading.current_thread()))
+        return fill(evaluator, trees, out)
+
+    monkeypatch.setattr(deapx.trees.TreeEvaluator, "fill", watched)
+    return seen
+
+
+def test_a_batch_too_large_for_memory_is_scored_in_groups(monkeypatch, groups):
+    monkeypatch.setattr(batch_fitness, "_GROUP_VALUES", 10 * len(X))
     assert_fitness_is_auc(run(deapx.gp_toolbox(PSET, X, Y), ngen=1))
+    assert [size for size, _ in groups] == [10] * 4 + [9] * 4
 
 
-def test_threads_give_the_same_run(monkeypatch):
+def test_a_small_batch_starts_no_thread(groups):
+    run(deapx.gp_toolbox(PSET, X, Y, n_jobs=2), ngen=1)
+    assert groups == [(40, threading.current_thread()), (36, threading.current_thread())]
+
+
+def test_threads_work_at_the_same_time_and_give_the_same_run(monkeypatch, groups):
+    def fill_together(*args):
+        meeting.wait()  # breaks unless two threads are here at once
+        return fill(*args)
+
     monkeypatch.setattr(batch_fitness, "_THREADED_VALUES", 1)
-    one, three = (run(deapx.gp_toolbox(PSET, X, Y, n_jobs=n)) for n in (1, 3))
-    assert [(str(t), t.fitness.values) for t in one] == [(str(t), t.fitness.values) for t in three]
+    one = run(deapx.gp_toolbox(PSET, X, Y), ngen=2)
+    groups.clear()
+    meeting, fill = threading.Barrier(2, timeout=20), deapx.trees.TreeEvaluator.fill
+    monkeypatch.setattr(deapx.trees.TreeEvaluator, "fill", fill_together)
+    two = run(deapx.gp_toolbox(PSET, X, Y, n_jobs=2), ngen=2)
+    assert [size for size, _ in groups] == [20] * 2 + [18] * 4
+    assert [(str(t), t.fitness.values) for t in one] == [(str(t), t.fitness.values) for t in two]
 
 
 def test_an_own_primitive_sees_rows_in_the_users_order_and_not_sorted_by_class():

@@ -38,6 +38,10 @@ def test_the_threshold_lies_midway(scores, expected):
     assert fit_threshold([0, 1], scores) == expected
 
 
+def test_of_equally_good_cuts_the_middle_one_is_taken():
+    assert fit_threshold([0, 1, 0, 1, 0, 1], [1, 2, 3, 4, 5, 6]) == 3.5
+
+
 def test_the_threshold_stays_finite_at_the_lowest_float():
     assert fit_threshold([0, 1, 1], [-HUGE] * 3) == -HUGE
 

@@ -12,7 +12,8 @@ import pytest
 from deap import gp
 
 import deapx
-from deapx.trees import FUNCTIONS
+from deapx.trees import FUNCTIONS, machine
+from deapx.trees.encoding import encode
 from deapx.trees.operations import OPERATIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -74,6 +75,17 @@ def test_every_recognised_function_means_what_python_says(operation):
                 assert not np.isfinite(value)
             else:
                 assert value == pytest.approx(expected, rel=1e-14, nan_ok=True)
+
+
+def test_a_batch_holds_each_distinct_subtree_once():
+    trees = grow(deapx.primitive_set(2), 200, depth=3)
+    distinct = {
+        str(gp.PrimitiveTree(tree[tree.searchSubtree(at)]))
+        for tree in trees
+        for at in range(len(tree))
+    }
+    words = np.frombuffer(b"".join(map(encode, trees)), np.int32)
+    assert len(machine._share_subtrees(words)[0]) == len(distinct) < sum(map(len, trees)) / 2
 
 
 def test_a_primitive_is_known_by_its_function_and_not_by_its_name():

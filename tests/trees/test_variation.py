@@ -58,6 +58,15 @@ def test_a_child_past_a_limit_stays_as_its_own_parent(force, limit):
     assert list(map(str, children)) == ["add(a, c)", "sub(b, a)"]
 
 
+@pytest.mark.parametrize("limit", [{"max_depth": 2}, {"max_size": 5}])
+def test_children_may_reach_a_limit_exactly(force, limit):
+    force(1.5 / 5, 2.5 / 5)
+    children = deapx.cx_subtree(tree("add(mul(a, b), c)"), tree("sub(b, div(a, c))"), **limit)
+    assert list(map(str, children)) == ["add(div(a, c), c)", "sub(b, mul(a, b))"]
+    force(2.5 / 3, 0.5, 0.6, 0.9, 0.9, 0.1, 0.0, 0.75)
+    assert str(deapx.mut_subtree(tree("add(a, b)"), PSET, **limit)[0]) == "add(a, mul(c, 1.0))"
+
+
 def test_leaf_biased_crossover_draws_the_kind_and_then_the_node(force):
     force(0.05, 0.9, 0.5, 0.9)
     children = deapx.cx_subtree(tree("add(mul(a, b), c)"), tree("sub(b, div(a, a))"), leaf_rate=0.1)
@@ -119,6 +128,30 @@ def test_stock_operators_treat_a_tree_as_deaps_own_and_keep_its_encoding():
             yield str(first), [second.searchSubtree(at) for at in range(-1, len(second))]
 
     assert list(run(deapx.Tree)) == list(run(gp.PrimitiveTree))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("__delitem__", 0),
+        ("__iadd__", tree("a")),
+        ("__imul__", 2),
+        ("append", PSET.mapping["a"]),
+        ("clear",),
+        ("extend", tree("a")),
+        ("insert", 0, PSET.mapping["a"]),
+        ("pop",),
+        ("remove", PSET.mapping["a"]),
+        ("reverse",),
+    ],
+    ids=operator.itemgetter(0),
+)
+def test_no_list_method_leaves_the_old_encoding(edit):
+    edited = tree("add(a, b)")
+    code_of(edited)
+    operator.methodcaller(*edit)(edited)
+    with pytest.raises(ValueError, match="do not form one tree"):
+        code_of(edited)
 
 
 @pytest.mark.parametrize(
