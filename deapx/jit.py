@@ -21,7 +21,7 @@ _OPTIONS = {"error_model": "numpy", "nogil": True}
 
 
 class _CompileNotice(event.Listener):
-    """Explains the pause of a first-ever call, once. Loading from the cache is no compilation."""
+    """Tells the user, once, that kernels are compiling. Loading from the cache is silent."""
 
     said = False
 

@@ -38,7 +38,7 @@ def listing(items: Iterable[object], most: int = 12) -> str:
 def suggest(value: Any, choices: Iterable[Any]) -> str:
     """Return a sentence, with a space before it, that names the nearest choice; or nothing."""
     by_folded = {str(choice).casefold(): choice for choice in choices}
-    # Matching takes quadratic time, and nobody mistypes a name of pages.
+    # Matching takes quadratic time, so a long value is cut short.
     nearest = difflib.get_close_matches(str(value)[:200].casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
 

@@ -41,13 +41,7 @@ Replace = Callable[[Any, int, Slots], int | None]
 
 
 def replace_generational(child: Any, parent: int, slots: Slots) -> int:
-    """Breed a whole generation from the old one, then put it in place of every non-elite.
-
-    Parameters
-    ----------
-    child, parent, slots
-        The evaluated child, its own parent's slot, and the generation's `Slots`.
-    """
+    """Breed a whole generation from the old one, then put it in place of every non-elite."""
     return slots.waiting.pop()
 
 
@@ -61,11 +55,6 @@ def replace_parents(child: Any, parent: int, slots: Slots) -> int:
     own, because a tournament's winner is destroyed and never copied. Without elites, GP trees
     stay small and larger tournaments do not help; with them, the elites supply the pressure.
     `replace_sweep` and `replace_crowding` have their own.
-
-    Parameters
-    ----------
-    child, parent, slots
-        The evaluated child, its own parent's slot, and the generation's `Slots`.
     """
     if parent in slots.elite:
         draw: float = generator().random()
@@ -74,13 +63,7 @@ def replace_parents(child: Any, parent: int, slots: Slots) -> int:
 
 
 def replace_sweep(child: Any, parent: int, slots: Slots) -> int:
-    """Steady state: a child takes a random non-elite slot not yet replaced in this generation.
-
-    Parameters
-    ----------
-    child, parent, slots
-        The evaluated child, its own parent's slot, and the generation's `Slots`.
-    """
+    """Steady state: a child takes a random non-elite slot not yet replaced in this generation."""
     waiting = slots.waiting
     index = floor(generator().random() * len(waiting))
     waiting[index], waiting[-1] = waiting[-1], waiting[index]
@@ -95,11 +78,6 @@ def replace_crowding(child: Any, parent: int, slots: Slots) -> int | None:
     """Steady state: a child takes the place of its own parent, unless it is worse.
 
     An elite's child is set against a random non-elite instead.
-
-    Parameters
-    ----------
-    child, parent, slots
-        The evaluated child, its own parent's slot, and the generation's `Slots`.
     """
     slot = replace_parents(child, parent, slots)
     return None if child.fitness < slots.population[slot].fitness else slot

@@ -18,7 +18,7 @@ _REFUSALS = (TypeError, ValueError, IndexError, AttributeError)
 
 
 def plain(value: Any) -> Any:
-    """Return a single number as Python's own, which raises where a function expects it to."""
+    """Turn a NumPy scalar into a Python number, so that 1 / 0 raises as a user's code expects."""
     if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
         value = value.item()
     return np.nan if isinstance(value, complex) else value
@@ -97,7 +97,7 @@ def call_on_columns(
 def _constants_to_spread(
     operands: list[Any], places: Sequence[int], asks_kind: bool
 ) -> Iterator[list[int]]:
-    """Yield the constants to pass as columns: first the likeliest choice, then the others."""
+    """Yield sets of constant operands to expand into columns, the likeliest set first."""
     constants = [at for at in places if isinstance(operands[at], float | int)]
     if not constants:
         yield []

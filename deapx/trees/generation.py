@@ -27,8 +27,8 @@ class Choices:
     variables: list[Any]
     constants: list[Any]
     has_leaf: bool
-    #: Each primitive, with the height and the size of the smallest tree that it heads, and the
-    #: places that it opens: a None that stands for its end, then its operands from last to first.
+    #: Each primitive, the height and size of the smallest tree with that root, and what to push
+    #: on the stack of open places: None as an end marker, then its operands from last to first.
     primitives: list[tuple[gp.Primitive, int, int, list["Choices | None"]]]
     #: The size of the smallest tree of this type.
     least_size: int

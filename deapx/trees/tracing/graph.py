@@ -61,7 +61,7 @@ class Graph:
             return self._choice(*operands)
         if operation is ops.POWER and numbers[1] == 2:
             return self.apply(ops.SQUARE, operands[0])
-        if operation is ops.POWER and numbers[1] == 0.5:  # which is a root, but at -0.0 and -inf
+        if operation is ops.POWER and numbers[1] == 0.5:  # sqrt, except at -0.0 and -inf
             is_infinite, root = (self.apply(each, operands[0]) for each in (ops.IS_INF, ops.SQRT))
             positive_root = self.apply(ops.ABS, root)
             return self.apply(ops.WHERE, is_infinite, self.constant(math.inf), positive_root)

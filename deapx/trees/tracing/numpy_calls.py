@@ -29,7 +29,7 @@ _LARGEST = sys.float_info.max
 
 
 class Shape(Symbolic):
-    """An operand's shape or length, which is good for making a new column and nothing else."""
+    """An operand's shape or length, which a traced function may use only to make a new column."""
 
     __slots__ = ("of",)
 
@@ -100,7 +100,7 @@ def _cast(a: Any, dtype: Any = None, copy: bool = True, **_: Any) -> Any:
     if kind is None:
         return operand if copy else a
     if kind == np.float64:
-        # A copy of the node, or truth values would stay truth values.
+        # Copy the node, so that the result no longer counts as a truth value.
         return operand * 1.0 if operand.node.is_truth else operand if copy else a
     if kind == np.bool_:
         return operand != 0

@@ -135,7 +135,7 @@ class Operand(Symbolic):
         return self
 
     def unknown(self, sign: Sign, words: str) -> "Operand":
-        """Return a value that the trace cannot follow, so that it can still see the rest."""
+        """Return an unknown value, so that tracing can go on and collect more signs."""
         self.tracer.note(sign, words)
         return Operand(self.tracer, Node(), self.varies)
 

@@ -62,11 +62,11 @@ class Tracer:
 
     def __init__(self, graph: Graph, *, columns: bool) -> None:
         self.graph, self.columns = graph, columns
-        #: Each sign that was seen, with the words for its first instance.
+        #: Each sign that was seen, with a description of its first instance.
         self.signs: dict[Sign, str] = {}
         #: Whether the code that runs now is numba's, in which ``math`` raises nothing.
         self.in_numba = False
-        #: Whether it is an installed library's, which is followed only while all goes well.
+        #: Whether it belongs to an installed library, whose signs are dropped if tracing fails.
         self.in_library = False
         self._paths = 0
         self._forced: list[bool | None] = []
@@ -139,7 +139,7 @@ class Tracer:
                 result = self.explore(run, [*outcomes[:depth], None])
             elif not certain:
                 other = self.explore(run, [*outcomes[:depth], False])
-                if not (uncaught and other is value):  # which is inf or NaN there by itself
+                if not (uncaught and other is value):  # else the value is already inf or NaN
                     other = self.graph.apply(ops.WHERE, condition, result, other)
                 result = other
             uncaught = False
