@@ -109,7 +109,7 @@ def _changed(brood: list[Any]) -> list[Any]:
 
 
 def _select(select: Any, pool: list[Any], size: int, first_call: int) -> list[Any]:
-    """Select ``size`` parents, in several calls if need be: selNSGA3 never gives a parent twice."""
+    """Select ``size`` parents, in several calls if need be: selNSGA3 gives at most the pool."""
     parents = select(pool, first_call)
     if len(parents) == size and type(parents) is list:
         return parents

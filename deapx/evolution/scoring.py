@@ -34,7 +34,10 @@ def batch_map(function: Callable[..., Any], *iterables: Iterable[Any]) -> list[A
         return []
     _check_weight(evaluator, individuals[0])
     batch = _batch_method(evaluator)
-    return _one_each(batch(individuals) if batch else map(function, individuals), individuals)
+    results = list(batch(individuals) if batch else map(function, individuals))
+    if len(results) != len(individuals):
+        raise _miscount(results, individuals)
+    return results
 
 
 def scorer(toolbox: Any) -> Scorer:
@@ -49,8 +52,10 @@ def scorer(toolbox: Any) -> Scorer:
         if simple_kind is None and individuals:
             _check_weight(bare(evaluate), individuals[0])
             simple_kind, weight = _single_weight(type(individuals[0].fitness))
-        results = batch(individuals) if batch else apply(evaluate, individuals)
-        for at, values in enumerate(_one_each(results, individuals)):
+        results = batch(individuals) if batch else list(apply(evaluate, individuals))
+        if len(results) != len(individuals):
+            raise _miscount(results, individuals)
+        for at, values in enumerate(results):
             fitness = individuals[at].fitness
             try:
                 if type(fitness) is simple_kind:
@@ -99,13 +104,11 @@ def _check_weight(evaluator: Any, individual: Any) -> None:
         check_direction(better, weights[0], type(evaluator).__name__)
 
 
-def _one_each(results: Iterable[Any], individuals: list[Any]) -> list[Any]:
-    if len(results := list(results)) != len(individuals):
-        raise ValueError(
-            f"Evaluating {len(individuals)} individuals gave {len(results)} results. "
-            "toolbox.map, or the evaluator's batch method, must return one for each."
-        )
-    return results
+def _miscount(results: Sequence[Any], individuals: list[Any]) -> ValueError:
+    return ValueError(
+        f"Evaluating {len(individuals)} individuals gave {len(results)} results. "
+        "toolbox.map, or the evaluator's batch method, must return one for each."
+    )
 
 
 def _single_weight(kind: Any) -> tuple[Any, float]:

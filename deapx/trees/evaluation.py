@@ -167,26 +167,22 @@ class TreeEvaluator:
         vocabulary, joined = vocabulary_of(self.pset), _joined_encodings(trees)
         if jit.DISABLED:
             return self._interpret(trees, range(len(trees)), vocabulary)
-
-        def run(encoding: bytes, part: Floats) -> bool:
-            table, n_symbols, rows = vocabulary.program(losses)
-            ran = machine.run(
-                encoding, table, n_symbols, self._data, self._shape, targets, rows, part
-            )
-            if ran:
-                self._successes, self._failures_in_a_row = self._successes + len(part), 0
-            return ran
-
-        if run(joined, out):
+        table, n_symbols, loss_rows = vocabulary.program(losses)
+        if machine.run(joined, table, n_symbols, self._data, self._shape, targets, loss_rows, out):
+            self._successes, self._failures_in_a_row = self._successes + len(trees), 0
             return {}
+
         # The path is chosen tree by tree, so that a tree's values never depend on its batch.
         not_compiled = vocabulary.learn(set(symbols_of(joined)))
         compiled, others = list[int](), list[int]()
         for row, tree in enumerate(trees):
             (compiled if not_compiled.isdisjoint(symbols_of(code_of(tree))) else others).append(row)
         if compiled:
-            run(_joined_encodings([trees[row] for row in compiled]), part := out[compiled])
+            part, joined = out[compiled], _joined_encodings([trees[row] for row in compiled])
+            table, n_symbols, loss_rows = vocabulary.program(losses)
+            machine.run(joined, table, n_symbols, self._data, self._shape, targets, loss_rows, part)
             out[compiled] = part
+            self._successes, self._failures_in_a_row = self._successes + len(compiled), 0
         return self._interpret(trees, others, vocabulary) if others else {}
 
     def _interpret(
