@@ -1,6 +1,8 @@
 from . import (
     data as data,
+    estimators as estimators,
     evolution as evolution,
+    formulas as formulas,
     fuzzy as fuzzy,
     gp as gp,
     metrics as metrics,
@@ -8,6 +10,7 @@ from . import (
     pdi as pdi,
     plots as plots,
     study as study,
+    tasks as tasks,
     trees as trees,
 )
 from .data import (
@@ -16,6 +19,12 @@ from .data import (
     make_2d_problem as make_2d_problem,
     read_frame as read_frame,
     read_table as read_table,
+)
+from .estimators import (
+    FuzzyClassifier as FuzzyClassifier,
+    GPClassifier as GPClassifier,
+    GPEnsembleClassifier as GPEnsembleClassifier,
+    ToolboxClassifier as ToolboxClassifier,
 )
 from .evolution import (
     AdaptiveTournament as AdaptiveTournament,
@@ -31,15 +40,21 @@ from .evolution import (
     sel_elite as sel_elite,
     sel_tournament as sel_tournament,
 )
-from .fuzzy import FuzzyClassifier as FuzzyClassifier
+from .formulas import (
+    Formula as Formula,
+    feature_counts as feature_counts,
+    formula_latex as formula_latex,
+    formula_numpy as formula_numpy,
+    formula_sympy as formula_sympy,
+    formula_text as formula_text,
+    parse_formula as parse_formula,
+    simplify as simplify,
+)
 from .gp import (
     AUCFitness as AUCFitness,
     ErrorFitness as ErrorFitness,
-    GPClassifier as GPClassifier,
-    GPEnsembleClassifier as GPEnsembleClassifier,
     LabelFitness as LabelFitness,
     ScoreFitness as ScoreFitness,
-    ToolboxClassifier as ToolboxClassifier,
     gp_toolbox as gp_toolbox,
 )
 from .metrics import (
@@ -73,18 +88,11 @@ from .trees import (
     constant as constant,
     cx_subtree as cx_subtree,
     evaluate_trees as evaluate_trees,
-    feature_counts as feature_counts,
-    formula_latex as formula_latex,
-    formula_numpy as formula_numpy,
-    formula_sympy as formula_sympy,
-    formula_text as formula_text,
     gen_half_and_half as gen_half_and_half,
     mut_point as mut_point,
     mut_subtree as mut_subtree,
-    parse_formula as parse_formula,
     primitive_report as primitive_report,
     primitive_set as primitive_set,
-    simplify as simplify,
 )
 
 __version__: str

@@ -80,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
     from deapx.cli.held_out import assess
     from deapx.cli.replacing import check_old_model
     from deapx.cli.training_table import read_training_table
-    from deapx.estimator import positive_classes
+    from deapx.tasks import positive_classes
 
     X, y, table = read_training_table(arguments)
     if not arguments.force:

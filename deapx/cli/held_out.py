@@ -14,71 +14,72 @@ from deapx.arrays import Floats, Mask, Positions
 from deapx.data import ColumnWarning, copy_groups, count_copies
 from deapx.data.copies import first_rows
 from deapx.data.frames import columns_of
-from deapx.estimator import BaseClassifier, declare_classes, positive_classes, validation_split
+from deapx.estimators import Estimator
 from deapx.metrics import auc, auc_interval
 from deapx.metrics.labels import smaller_class_first
 from deapx.metrics.pair_counts import auc_rows
+from deapx.tasks import declare_classes, positive_classes, validation_split
 
 FRACTION = 0.25
 _NEAR_PERFECT = 0.98
 _BINS = 20
 
 
-def assess(model: BaseClassifier, X: pd.DataFrame, y: pd.Series, seed: int) -> dict[str, Any]:
+def assess(model: Estimator, X: pd.DataFrame, y: pd.Series, seed: int) -> dict[str, Any]:
     """Fit a copy of the model and the baseline on one split, and return their AUCs as JSON data.
 
     ``classes`` has an entry for each class that was scored against the rest: the second of two,
     or each of several that has held-out rows. It is empty if the table is too small to split.
     """
-    codes, labels = pd.factorize(y.to_numpy(), sort=True)
-    groups = copy_groups(X, codes)
-    originals = np.arange(len(codes)) if groups is None else first_rows(groups)
-    if np.count_nonzero(np.round(FRACTION * np.bincount(codes[originals]))) < 2:
+    targets, labels = pd.factorize(y.to_numpy(), sort=True)
+    groups = copy_groups(X, targets)
+    originals = np.arange(len(targets)) if groups is None else first_rows(groups)
+    if np.count_nonzero(np.round(FRACTION * np.bincount(targets[originals]))) < 2:
         return {"classes": []}
-    train, test = validation_split(codes, FRACTION, np.random.default_rng(seed), groups)
+    train, test = validation_split(targets, FRACTION, np.random.default_rng(seed), groups)
     # Copies of a held-out row are no further evidence, and would narrow the interval.
     test = np.intersect1d(test, originals)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ColumnWarning)  # only the whole table's are of use
-        trial = clone(model).fit(X.iloc[train], declare_classes(codes[train]))
+        trial = clone(model).fit(X.iloc[train], declare_classes(targets[train]))
         baseline = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-        baseline.fit(trial.features(X.iloc[train]), codes[train])
+        baseline.fit(trial.features(X.iloc[train]), targets[train])
         scores = {
             "model": trial.predict_proba(X.iloc[test]),
             "logistic": baseline.predict_proba(trial.features(X.iloc[test])),
         }
-    counts = np.bincount(codes[test], minlength=len(labels))
-    scored = [code for code in positive_classes(len(labels)) if counts[code]]
+    counts = np.bincount(targets[test], minlength=len(labels))
+    scored = [position for position in positive_classes(len(labels)) if counts[position]]
     return {
         "copies": count_copies(groups),
-        "telling_columns": _telling_columns(X, codes, scored, train, test),
+        "telling_columns": _telling_columns(X, targets, scored, train, test),
         "train_rows": len(train),
         "test_rows": len(test),
         "fewest_rows": int(counts[counts > 0].min()),
         "unscored": [str(label) for label in labels[counts == 0]],
         "classes": [
-            {"label": str(labels[code])}
+            {"label": str(labels[position])}
             | {
-                name: list(auc_interval(codes[test] == code, values[:, code])[:3])
+                name: list(auc_interval(targets[test] == position, values[:, position])[:3])
                 for name, values in scores.items()
             }
-            for code in scored
+            for position in scored
         ],
     }
 
 
 def _telling_columns(
-    X: pd.DataFrame, codes: Positions, scored: list[int], train: Positions, test: Positions
+    X: pd.DataFrame, targets: Positions, scored: list[int], train: Positions, test: Positions
 ) -> list[tuple[str, float]]:
     """Return the columns that alone tell the classes apart, with their held-out AUCs."""
-    found, targets = [], [codes == code for code in scored]
+    found, sides = [], [targets == position for position in scored]
     for name, cells in zip(X.columns.tolist(), columns_of(X), strict=True):
         values = np.asarray(cells, dtype=float) if cells.dtype.kind in "if" else None
         bins = pd.factorize(cells)[0] + 1 if values is None else _bins(values, train)
         areas: list[float] = []
-        for target in targets:
+        for target in sides:
             areas.append(_best_auc(values, bins, target, train, test))
-            if sum(1 - area for area in areas) > (1 - _NEAR_PERFECT) * len(targets):
+            if sum(1 - area for area in areas) > (1 - _NEAR_PERFECT) * len(sides):
                 break
         else:
             found.append((str(name), float(np.mean(areas))))

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from deapx.data.names import loose
-from deapx.estimator import UnclearTargetError, declare_classes, encode_labels
+from deapx.tasks import UnclearTargetError, declare_classes, encode_labels
 
 _CUT = "To learn whether it is above some number, add --above NUMBER."
 
@@ -19,13 +19,13 @@ def class_labels(y: pd.Series, arguments: argparse.Namespace) -> pd.Series:
         y = _commonest_spellings(y)
     is_declared = arguments.keep_labels or isinstance(y.dtype, pd.CategoricalDtype)
     try:
-        labels, codes = encode_labels(declare_classes(y) if is_declared else y.to_numpy())
+        labels, targets = encode_labels(declare_classes(y) if is_declared else y.to_numpy())
     except ValueError as error:
         raise ValueError(
             f"cannot learn the column {y.name!r} (y): {_with_flags(error, y)} "
             "Or set --target to another column."
         ) from None
-    return pd.Series(declare_classes(labels[codes]), index=y.index, name=y.name)
+    return pd.Series(declare_classes(labels[targets]), index=y.index, name=y.name)
 
 
 def _with_flags(error: ValueError, y: pd.Series) -> str:

@@ -24,7 +24,7 @@ def recorded_units(model: Any, training: dict[str, Any]) -> dict[str, Units]:
         name: Units(low, high, max(low, -high, 0.0))
         for name, (low, high) in training.get("ranges", {}).items()
         if low < high
-    } | {name: Units(*units) for name, units in getattr(model, "column_units_", {}).items()}
+    } | {name: Units(*units) for name, units in model.column_units_.items()}
 
 
 def stated_factors(names: list[str], multiply: list[str], trust: list[str]) -> dict[str, float]:

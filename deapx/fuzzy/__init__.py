@@ -1,6 +1,5 @@
-"""Fuzzy terms, rule bases, their training by descent, and the classifier on them."""
+"""Fuzzy terms, rule bases, and their training by descent."""
 
-from deapx.fuzzy.classifier import FuzzyClassifier
 from deapx.fuzzy.layouts import MAX_GRID_RULES, Block, initial_rules
 from deapx.fuzzy.pooling import pooled_grids
 from deapx.fuzzy.rule_base import RuleBase
@@ -9,7 +8,6 @@ from deapx.fuzzy.training import Schedule, pooled_schedule, train
 __all__ = [
     "MAX_GRID_RULES",
     "Block",
-    "FuzzyClassifier",
     "RuleBase",
     "Schedule",
     "initial_rules",

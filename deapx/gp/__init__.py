@@ -1,4 +1,4 @@
-"""AUC fitness, the GP toolbox and the estimators on it."""
+"""What a GP toolbox registers: fitnesses on a table, and ready toolboxes."""
 
 import lazy_loader
 

@@ -1,8 +1,5 @@
-from .classifier import GPClassifier as GPClassifier
-from .ensemble import GPEnsembleClassifier as GPEnsembleClassifier
 from .error_fitness import ErrorFitness as ErrorFitness
 from .fitness import AUCFitness as AUCFitness
 from .label_fitness import LabelFitness as LabelFitness
-from .own_toolbox import ToolboxClassifier as ToolboxClassifier
 from .score_fitness import ScoreFitness as ScoreFitness
 from .toolbox import breeding_toolbox as breeding_toolbox, gp_toolbox as gp_toolbox

@@ -8,12 +8,12 @@ from deapx.data.redundancy import informative_columns
 from deapx.trees.generation import choices_by_type
 
 # Far beyond any scaled feature, yet a product of 25 such values is finite.
-_FARTHEST = 1e12
+FARTHEST = 1e12
 
 
 def clip_extremes(X: Floats) -> Floats:
     """Cut scaled features off, so that one absurd row cannot make every product overflow."""
-    return X if max(X.max(), -X.min()) <= _FARTHEST else X.clip(-_FARTHEST, _FARTHEST)
+    return X if max(X.max(), -X.min()) <= FARTHEST else X.clip(-FARTHEST, FARTHEST)
 
 
 def drop_redundant_leaves(pset: gp.PrimitiveSet, X: Floats) -> None:

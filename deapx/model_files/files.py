@@ -10,7 +10,8 @@ from deap import gp
 
 from deapx import __version__
 from deapx.checks import check_bytes
-from deapx.model_files.models import decode_model, encode_model
+from deapx.model_files.format1 import upgrade
+from deapx.model_files.records import decode_model, encode_model
 from deapx.writing import write_whole
 
 FORMAT_VERSION = 2
@@ -35,7 +36,7 @@ def save(
     Parameters
     ----------
     model
-        An estimator, a pair ``(tree, pset)``, or a tree with ``pset`` given.
+        An estimator, a `Formula`, a pair ``(tree, pset)``, or a tree with ``pset`` given.
     path
         The file to write.
     notes
@@ -69,10 +70,11 @@ def _is_other_file(path: Path) -> bool:
 
 
 def load(path: PathLike) -> Any:
-    """Return the estimator, or the pair ``(tree, pset)``, that `save` wrote."""
+    """Return the estimator, the formula or the pair ``(tree, pset)`` that `save` wrote."""
     document = _read(path)
     try:
-        return decode_model(document["model"])
+        model = document["model"]
+        return decode_model(upgrade(model) if document["version"] == 1 else model)
     except Exception as error:
         raise ValueError(f"{path} is damaged: {error!r:.200}.") from error
 
@@ -98,7 +100,6 @@ def _read(path: PathLike) -> dict[str, Any]:
             f"{FORMAT_VERSION}. Upgrade deapx."
         )
     content = {key: document.get(key) for key in ("notes", "model")}
-    # Format 2 only adds to format 1.
     sound = version in (1, FORMAT_VERSION) and isinstance(content["notes"], dict)
     if not sound or document.get("sha256") != _checksum(content):
         raise ValueError(f"{path} is damaged or was edited: it does not match its checksum.")

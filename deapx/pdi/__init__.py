@@ -2,8 +2,8 @@
 
 from deapx.pdi.assignment import assign_class, class_criteria
 from deapx.pdi.bagging import Layer, PDIEnsemble, pdi_bagging
-from deapx.pdi.classifier import PDIBaggingClassifier
 from deapx.pdi.directed import generate_directed
+from deapx.pdi.estimator import PDIBaggingClassifier
 from deapx.pdi.sources import (
     select_sources,
     sources_balanced,

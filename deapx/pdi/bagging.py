@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_count, check_rate
 from deapx.data.unit_scaling import check_unit_range
-from deapx.estimator import BaseClassifier, safe_to_pass
+from deapx.estimators import Estimator, safe_to_pass
 
 #: The default for the paper's v. It keeps a fit linear in the rows.
 MAX_POINTS = 2000
@@ -83,7 +83,7 @@ class PDIEnsemble:
         known = np.searchsorted(self.classes, getattr(member, "classes_", self.classes))
         scores[:, known] = member.predict_proba(safe_to_pass(X, member))
         counts_votes = getattr(self.vote, "keywords", {}).get("voting") == "hard"
-        if counts_votes and not isinstance(member, BaseClassifier):
+        if counts_votes and not isinstance(member, Estimator):
             # With a tuned threshold, say, it votes for a class that is not its most probable.
             return (2 * self._ballots(member, X) + scores) / 3
         return scores

@@ -10,8 +10,7 @@ from sklearn.base import clone, is_classifier
 
 from deapx.arrays import Positions
 from deapx.checks import check_choice, check_positive
-from deapx.estimator import seed_parameters
-from deapx.fuzzy import FuzzyClassifier
+from deapx.estimators import FuzzyClassifier, seed_parameters
 from deapx.pdi.assignment import EQUAL_WEIGHTS, assign_class, check_weights, class_criteria
 from deapx.pdi.directed import DIRECTIONS, generate_directed
 from deapx.pdi.sources import METHODS, select_sources

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from deapx.checks import check_column, check_count
 from deapx.data import NumberColumn
-from deapx.fuzzy import FuzzyClassifier
+from deapx.estimators import FuzzyClassifier
 from deapx.pdi import PDIBaggingClassifier
 from deapx.plots.style import COLOURS, GREY, get_axes, literal, series_style
 

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from deapx.checks import check_choice
+from deapx.formulas.rounding import fold_rounded
+from deapx.formulas.steps import Kind, Meaning, Scaling, Step
 from deapx.plots.style import get_axes, literal
 from deapx.trees import operations as ops
-from deapx.trees.rounding import fold_rounded
-from deapx.trees.steps import Kind, Meaning, Scaling, Step
 
 MAX_NODES = 1_000
 _SIGNS: dict[Meaning, str] = {
@@ -74,7 +74,11 @@ def plot_tree(
         if len(trees) > 1 or label is not None:
             check_choice("label", label, labels[-len(trees) :])
         tree = trees[labels.index(label) if len(trees) > 1 else 0]
-        pset, scaling, digits = model.pset_, model.encoder_.scaling, model.shown_digits(digits)
+        pset, scaling, digits = (
+            model.pset_,
+            model.encoder_.scaling,
+            model.model_.shown_digits(digits),
+        )
     if len(tree) > MAX_NODES:
         raise ValueError(
             f"The tree has {len(tree):,} nodes, and a picture holds at most {MAX_NODES:,}. "

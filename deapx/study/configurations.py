@@ -12,8 +12,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from deapx.checks import check_choice, parameter_defaults
-from deapx.estimator import BaseClassifier, seed_parameters
-from deapx.gp import ToolboxClassifier
+from deapx.estimators import Estimator, ToolboxClassifier, seed_parameters
 from deapx.study.design import Model
 from deapx.study.identity import fingerprint
 from deapx.study.names import resolve
@@ -127,7 +126,7 @@ def _check_text(estimator: Any, key: str, value: Any, before: Any) -> None:
     if words and parameter in getattr(estimator, "text_choices", {}):
         for word in words:
             check_choice(key, word, estimator.text_choices[parameter])
-    elif words and isinstance(estimator, BaseClassifier) and isinstance(before, int | float):
+    elif words and isinstance(estimator, Estimator) and isinstance(before, int | float):
         if parameter in estimator.get_params(deep=False):
             raise ValueError(f"{key} must be a number, not the text {value!r}. Drop the quotes.")
     elif words and type(estimator).__module__.startswith("sklearn."):

@@ -18,13 +18,14 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from sklearn.utils import get_tags
 
 from deapx.data import TableEncoder
-from deapx.estimator import BaseClassifier, declare_classes
+from deapx.estimators import Estimator
 from deapx.study.identity import fingerprint
 from deapx.study.measures import final_step, measure
 from deapx.study.read_files import Digests, watching_files
 from deapx.study.seeds import run_seed, seeded_globals
 from deapx.study.sources import Source, Table
 from deapx.study.versions import versions_for
+from deapx.tasks import declare_classes
 
 _ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 
@@ -122,13 +123,13 @@ def _fit_and_measure(
 
 def _holds_ours(model: Any) -> bool:
     parts = [model, *model.get_params(deep=True).values()]
-    return any(isinstance(part, BaseClassifier) for part in parts)
+    return any(isinstance(part, Estimator) for part in parts)
 
 
 def _needs_encoding(model: Any, X_train: Any, X: Any) -> bool:
     """Tell whether the table has text, gaps or identifiers that no part of the model treats."""
     first = model.steps[0][1] if isinstance(model, Pipeline) else model
-    if isinstance(first, BaseClassifier):
+    if isinstance(first, Estimator):
         return False
     parts = [model, *model.get_params(deep=True).values()]
     if any(isinstance(part, _ENCODERS) or _lists_its_categories(part) for part in parts):

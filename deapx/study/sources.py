@@ -17,11 +17,11 @@ from deapx.checks import check_choice, check_keywords, check_one_label_a_row
 from deapx.data.copies import first_rows
 from deapx.data.frames import is_declared_text
 from deapx.data.names import find_column
-from deapx.estimator import UnclearTargetError, declare_classes, encode_labels
 from deapx.study.design import Dataset, Split
 from deapx.study.identity import fingerprint
 from deapx.study.names import resolve
 from deapx.study.seeds import DATA, SPLIT, run_seed, seeded_globals
+from deapx.tasks import UnclearTargetError, declare_classes, encode_labels
 
 #: Features and labels.
 Table = tuple[Any, NDArray[Any]]

@@ -17,7 +17,7 @@ import deapx
 from deapx.cli import main
 from deapx.cli.fit import MODELS
 from deapx.cli.summary import NOTES_KEY
-from deapx.estimator import validation_split
+from deapx.tasks import validation_split
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 SMALL = ["--model", "gp", "--set", "population_size=40", "--set", "generations=4"]

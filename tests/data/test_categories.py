@@ -6,7 +6,6 @@ import pytest
 
 import deapx
 from deapx.data import ColumnWarning, TableEncoder
-from deapx.gp.standalone import model_source
 
 
 def fit(frame):
@@ -66,7 +65,8 @@ def exported_features(encoder, frame):
     pset = deapx.primitive_set(encoder.feature_names)
     for name in encoder.feature_names:
         namespace, tree = {}, deapx.parse_formula(f"`{name}`", pset)
-        exec(model_source([tree], pset, encoder, named=True), namespace)
+        formula = deapx.Formula((tree,), pset, encoder, deapx.tasks.IdentityLink(), by_name=True)
+        exec(deapx.formulas.write(formula, "numpy"), namespace)
         yield namespace["formula"](frame)
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from deapx.data import copy_groups, count_copies
-from deapx.estimator import stratified_folds, validation_split
+from deapx.tasks import stratified_folds, validation_split
 
 RNG = np.random.default_rng(0)
 LABELS = RNG.integers(2, size=100)

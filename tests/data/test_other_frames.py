@@ -6,7 +6,7 @@ import pytest
 
 import deapx
 from deapx.data import ColumnWarning, TableEncoder, check_table
-from deapx.estimator import encode_labels
+from deapx.tasks import encode_labels
 
 pl = pytest.importorskip("polars")
 DAYS = [datetime.date(2024, 1, 1 + n % 28) for n in range(60)]

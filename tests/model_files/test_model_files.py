@@ -1,4 +1,5 @@
 import contextlib
+import dataclasses
 import json
 import math
 import operator
@@ -18,7 +19,7 @@ from deap import gp
 from sklearn.tree import DecisionTreeClassifier
 
 import deapx
-from deapx.model_files import files, read_notes
+from deapx.model_files import files, load_old_pickle, read_notes, records
 
 FIXTURES = Path(__file__).parent / "fixtures"
 ROWS = np.arange(60)
@@ -50,15 +51,18 @@ def test_a_model_comes_back_whole(name, y, path):
     model = MODELS[name].fit(X, y)
     deapx.save(model, path, notes={"target": "y"})
     joblib.dump(model, path.with_suffix(".joblib"))
-    twins = (
+    copies = (
         deapx.load(path),
         pickle.loads(pickle.dumps(model)),
         joblib.load(path.with_suffix(".joblib")),
     )
-    for twin in twins:
-        assert (twin.get_params(), vars(twin).keys()) == (model.get_params(), vars(model).keys())
-        np.testing.assert_array_equal(twin.predict_proba(X), model.predict_proba(X))
-        np.testing.assert_array_equal(twin.predict(X), model.predict(X), strict=True)
+    for loaded in copies:
+        assert (loaded.get_params(), vars(loaded).keys()) == (
+            model.get_params(),
+            vars(model).keys(),
+        )
+        np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+        np.testing.assert_array_equal(loaded.predict(X), model.predict(X), strict=True)
     assert read_notes(path) == {"target": "y"}
 
 
@@ -97,10 +101,10 @@ def test_a_bare_typed_tree_keeps_its_meaning(path):
     for _ in range(10):
         tree = gp.PrimitiveTree(gp.genFull(pset, 4, 4))
         deapx.save((tree, pset), path)
-        twin, twin_set = deapx.load(path)
-        assert str(twin) == str(tree)
+        loaded, loaded_set = deapx.load(path)
+        assert str(loaded) == str(tree)
         np.testing.assert_array_equal(
-            gp.compile(twin, twin_set)(*rows.T), gp.compile(tree, pset)(*rows.T)
+            gp.compile(loaded, loaded_set)(*rows.T), gp.compile(tree, pset)(*rows.T)
         )
 
 
@@ -192,3 +196,62 @@ def test_a_table_is_not_replaced_by_a_model_unless_forced(tmp_path):
     assert len(pd.read_csv(table)) == len(X)
     deapx.save(model, table, force=True)
     deapx.save(model, table)
+
+
+def test_a_file_of_format_1_keeps_its_history_and_can_be_saved_again(path):
+    fitted = json.loads((FIXTURES / "version1_gp.json").read_bytes())["model"]["fitted"]
+    deapx.save(deapx.load(FIXTURES / "version1_gp.json"), path)
+    model = deapx.load(path)
+    for name in ("formula_", "n_nodes_", "n_features_in_", "seed_"):
+        assert getattr(model, name) == fitted[name]
+    assert len(model.logbook_) == len(fitted["logbook_"]["items"]) - 1
+    assert len(model.staged_formula_values(X)) == len(fitted["staged_trees_"])
+    assert len(model.front_) == sum(map(len, fitted["front_members_"]))
+
+
+def test_a_file_holds_named_parts_and_not_whatever_the_estimator_carries(path):
+    model = deapx.GPClassifier(**SMALL).fit(X, TWO)
+    model.scratch_ = "private"
+    deapx.save(model, path)
+    assert "private" not in path.read_text()
+
+
+@pytest.mark.parametrize("name", records.RECORDS)
+def test_a_record_lists_all_that_its_class_holds(name):
+    kind, listed = records.RECORDS[name]
+    assert {field.name for field in dataclasses.fields(kind)} - {"layers"} == set(listed.split())
+
+
+def test_a_formula_is_saved_without_its_estimator(path):
+    model = MODELS["gp"].fit(X, THREE)
+    deapx.save(model.model_, path)
+    formula = deapx.load(path)
+    assert str(formula) == model.formula_
+    np.testing.assert_array_equal(formula.predict(X[X.columns[::-1]]), model.predict(X))
+
+
+def gap(a, b):
+    return abs(a - b) if a > 0 else b
+
+
+def add_gap(toolbox):
+    toolbox.pset.addPrimitive(gap, 2)
+
+
+def test_estimators_that_the_first_release_pickled_are_converted(monkeypatch, path):
+    for name, function in {"gap": gap, "add_gap": add_gap, "factory": deapx.gp_toolbox}.items():
+        monkeypatch.setattr(sys.modules["__main__"], name, function, raising=False)
+    stored = load_old_pickle(FIXTURES / "version1_estimators.joblib")
+    assert len(stored) == 4
+    for model, expected in stored.values():
+        np.testing.assert_allclose(model.predict_proba(X[:8]), expected["probabilities"], rtol=1e-9)
+        assert getattr(model, "formula_", None) == expected["formula"]
+    assert stored["pdi"][0].layers_[1].points.shape == (1, 5)
+    assert len(stored["gp"][0].set_params(generations=4).fit(X, TWO).logbook_) == 5
+
+    ensemble = stored["ensemble"][0].set_params(configure=None)
+    deapx.save(ensemble, path)
+    for again in deapx.load(path), pickle.loads(pickle.dumps(MODELS["fuzzy"].fit(X, THREE))):
+        assert again.predict_proba(X).shape == (60, 3)
+    np.testing.assert_array_equal(deapx.load(path).predict_proba(X), ensemble.predict_proba(X))
+    assert "deapx.gp.classifier" not in sys.modules

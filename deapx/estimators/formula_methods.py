@@ -1,0 +1,127 @@
+"""The methods of an estimator whose fitted model is a `Formula`. They all ask ``model_``."""
+
+from typing import Any
+
+from deap import gp
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from deapx.arrays import Floats
+from deapx.formulas import Formula, write
+from deapx.formulas.writers.words import probability_text
+from deapx.metrics import Calibration
+
+
+class FormulaMethods:
+    """A mixin for an `Estimator` whose fit sets ``model_``."""
+
+    model_: Formula
+    features: Any
+
+    @property
+    def formula_(self) -> str:
+        """The model as text, in the table's names and units; or a line for each class."""
+        return self.model_.text()
+
+    @property
+    def trees_(self) -> list[Any]:
+        """The model's tree, or one for each of more than two classes."""
+        return list(self.model_.trees)
+
+    @property
+    def pset_(self) -> gp.PrimitiveSetTyped:
+        """The trees' primitive set. Its arguments are the columns of ``features(X)``."""
+        return self.model_.pset
+
+    @property
+    def n_nodes_(self) -> int:
+        """The number of nodes in ``trees_``."""
+        return self.model_.n_nodes
+
+    @property
+    def calibrations_(self) -> list[Calibration]:
+        """For each tree, its threshold and its map from values to probabilities."""
+        return list(self._link.calibrations)
+
+    @property
+    def _link(self) -> Any:
+        return self.model_.link
+
+    def formula_values(self, X: ArrayLike) -> Floats:
+        """Return the raw value of ``formula_`` on each row; inf or NaN where it overflows.
+
+        The shape is (rows,), or (rows, classes) for more than two classes.
+        """
+        features = self.features(X)
+        return without_lone_axis(self.model_.evaluate(features))
+
+    def formula(
+        self, form: str = "text", *, simplify: bool = True, digits: int | None = None
+    ) -> Any:
+        """Return the formula whose values are ``formula_values(X)``.
+
+        Parameters
+        ----------
+        form
+            ``"text"``, ``"latex"``, ``"sympy"``, or ``"numpy"`` for the source of the functions
+            ``formula(X)``, ``predict_proba(X)`` and ``predict(X)``, which need NumPy alone. They
+            take a DataFrame or a dict of columns, and read it as the model does.
+        simplify
+            Whether to apply `deapx.simplify` first, which changes no value.
+        digits
+            The fewest significant digits, for text and LaTeX. There are more wherever the formula
+            would otherwise score differently. By default constants are exact.
+
+        Returns
+        -------
+        str or sympy expression
+            With more than two classes, text has a line for each class, LaTeX and sympy are dicts
+            by class, and the NumPy function returns a column for each.
+        """
+        return write(self._written(simplify), form, digits=digits)
+
+    def formula_trees(self, *, simplify: bool = True) -> list[Any]:
+        """Return the trees that `formula` writes out: ``trees_``, simplified by default."""
+        return list(self._written(simplify).trees)
+
+    def feature_counts(self) -> dict[str, int]:
+        """Return how often the simplified formulas use each feature, commonest first."""
+        return self._written(True).feature_counts()
+
+    def _written(self, simplify: bool) -> Formula:
+        check_is_fitted(self)
+        return self.model_.simplified() if simplify else self.model_
+
+    @available_if(is_classifier)  # type: ignore[untyped-decorator]
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Return finite log-odds: (rows,) for two classes, and otherwise (rows, classes)."""
+        values = self._link_input(X)
+        return without_lone_axis(self._link.scores(values))
+
+    @available_if(is_classifier)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: ArrayLike) -> Any:
+        """Return the probability of each of ``classes_``, as a (rows, classes) array."""
+        values = self._link_input(X)
+        return self._link.probabilities(values)
+
+    def predict(self, X: ArrayLike) -> Any:
+        """Return a label or a number for each row of ``X``."""
+        values = self._link_input(X)
+        return self._link.predict(values)
+
+    @available_if(is_classifier)  # type: ignore[untyped-decorator]
+    def probability_rule(self) -> str:
+        """Return, in words and numbers, how the formula's values give ``predict_proba``."""
+        check_is_fitted(self)
+        return probability_text(self._link)
+
+    def _link_input(self, X: ArrayLike) -> Floats:
+        features = self.features(X)
+        return self.model_.link_input(features)
+
+
+def without_lone_axis(values: Floats) -> Floats:
+    """Drop the last axis if it has one entry, as for the one formula of two classes."""
+    return values[..., 0] if values.shape[-1] == 1 else values

@@ -1,0 +1,77 @@
+"""Formulas as LaTeX."""
+
+import re
+from typing import Any
+
+from deap import gp
+
+from deapx.formulas.formula import Formula
+from deapx.formulas.rounding import fold_rounded
+from deapx.formulas.steps import Kind, Meaning, Scaling, Step
+from deapx.formulas.text import INFIX, SIGNED, Phrase, infix, negated, number
+from deapx.trees import operations as ops
+from deapx.wording import latex_text
+
+
+def write(formula: Formula, digits: int | None) -> Any:
+    """Return LaTeX, or a dict of each class's."""
+    pset, scaling, digits = formula.pset, formula.encoder.scaling, formula.shown_digits(digits)
+    return formula.by_class(
+        [formula_latex(tree, pset, scaling=scaling, digits=digits) for tree in formula.trees]
+    )
+
+
+def formula_latex(
+    tree: gp.PrimitiveTree,
+    pset: gp.PrimitiveSetTyped,
+    *,
+    scaling: Scaling = None,
+    digits: int | None = None,
+) -> str:
+    """Return ``tree`` as LaTeX for math mode, with amsmath. Parameters are as for `formula_text`.
+
+    A closing "where" defines what departs from the usual notation, such as division by 0.
+    """
+    used: set[Meaning] = set()
+
+    def phrase(step: Step, operands: list[Phrase]) -> Phrase:
+        if step.meaning is Kind.LITERAL:
+            return _number(number(step.name))
+        template = getattr(step.meaning, "latex", "")
+        if step.meaning in INFIX and not template:
+            sign, level = INFIX[step.meaning]
+            left, right = operands
+            if right.level == SIGNED and not (right.negative and step.meaning is not ops.MUL):
+                right = Phrase(_bracket(right.text))
+            return infix(sign.replace("*", r"\cdot"), level, left, right, bracket=_bracket)
+        if step.meaning is ops.NEG:
+            return negated(operands[0], _bracket)
+        texts = tuple(operand.text for operand in operands)
+        # A divisor that is a number other than 0 needs no protection.
+        if not (
+            step.meaning is ops.PROTECTED_DIV and re.fullmatch(r"-?[0.]*[1-9][\d.]*", texts[1])
+        ):
+            used.add(step.meaning)
+        if template:
+            return Phrase(template % texts)
+        name = latex_text(step.name)
+        if isinstance(step.node, gp.Terminal):
+            return Phrase(rf"\text{{{name}}}")
+        # The user's own ln must not pass for the protected one.
+        name = "own.ln" if name == "ln" else name
+        return Phrase(rf"\mathrm{{{name}}}{_bracket(', '.join(texts))}")
+
+    formula = fold_rounded(tree, pset, phrase, scaling, digits).text
+    notes = (operation.latex_note for operation in ops.OPERATIONS.values() if operation in used)
+    definitions = r",\; ".join(filter(None, notes))
+    return rf"{formula} \quad \text{{where }} {definitions}" if definitions else formula
+
+
+def _bracket(text: str) -> str:
+    return rf"\left({text}\right)"
+
+
+def _number(phrase: Phrase) -> Phrase:
+    if parts := re.fullmatch(r"(.*\d)e(.*)", phrase.text):
+        return phrase._replace(text=rf"{parts[1]} \times 10^{{{int(parts[2])}}}")
+    return phrase._replace(text=phrase.text.replace("inf", r"\infty"))

@@ -1,0 +1,34 @@
+"""Formulas as sympy expressions."""
+
+from typing import Any
+
+from deap import gp
+
+from deapx.formulas.formula import Formula
+from deapx.formulas.steps import Scaling, fold
+
+
+def write(formula: Formula) -> Any:
+    """Return an expression, or a dict of each class's."""
+    pset, scaling = formula.pset, formula.encoder.scaling
+    return formula.by_class([formula_sympy(tree, pset, scaling=scaling) for tree in formula.trees])
+
+
+def formula_sympy(
+    tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped, *, scaling: Scaling = None
+) -> Any:
+    """Return ``tree`` as a sympy expression. Parameters are as for `formula_text`.
+
+    Each column is ``sympy.Symbol(name, real=True)``. ``protected_div``, ``protected_log``,
+    ``softsign`` and ``if_positive`` stay functions, which ``subs``, ``diff`` and ``lambdify``
+    understand; ``expression.rewrite(sympy.Piecewise)`` spells them out. sympy reorders
+    arithmetic, so values agree to rounding.
+    """
+    try:
+        from deapx.formulas.writers.sympy_functions import expression
+    except ModuleNotFoundError as error:
+        raise ImportError("This form needs sympy: pip install 'deapx[sympy]'") from error
+    try:
+        return fold(tree, pset, expression, scaling)
+    except RecursionError:
+        raise ValueError("The tree is too deep for sympy. Use formula_numpy instead.") from None

@@ -1,0 +1,73 @@
+"""Regression: one formula for a quantity."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import column_or_1d
+
+from deapx.arrays import Floats, Positions
+from deapx.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class IdentityLink:
+    """The formula's value is the prediction."""
+
+    @property
+    def labels(self) -> list[Any]:
+        """The one formula is for no class."""
+        return [None]
+
+    def scores(self, values: Floats) -> Floats:
+        """Return the values, kept finite."""
+        return np.nan_to_num(values)
+
+    def predict(self, values: Floats) -> Floats:
+        """Return a number for each row."""
+        return self.scores(values)[:, 0]
+
+
+class Regression(Task):
+    """Targets and scores are in the same units, and the loss is half the squared error."""
+
+    name = "regression"
+
+    def encode(self, y: ArrayLike) -> tuple[None, Floats]:
+        column = column_or_1d(y, warn=True)
+        try:
+            targets = np.array(column, dtype=np.float64)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"y must hold a number for each row ({error}). For labels, use a classifier."
+            ) from None
+        if not (finite := np.isfinite(targets)).all():
+            raise ValueError(
+                f"y has missing (NaN) or infinite values, the first in row {finite.argmin()} "
+                "(counting from 0). Drop those rows or correct them."
+            )
+        return None, targets
+
+    def strata(self, targets: Floats) -> Positions:
+        middle = np.median(targets)
+        is_high = targets > middle if middle < targets.max() else targets > targets.min()
+        return is_high.astype(np.intp)
+
+    def responses(self, targets: Floats) -> list[Floats]:
+        return [targets]
+
+    def baseline(self, response: Floats) -> float:
+        return float(response.mean())
+
+    def expected(self, scores: Floats) -> Floats:
+        return scores
+
+    def loss(self, response: Floats, scores: Floats) -> float:
+        return float(np.square(scores - response).sum() / 2)
+
+    def derivatives(self, response: Floats, scores: Floats) -> tuple[Floats, Floats]:
+        return scores - response, np.ones(len(scores))
+
+
+REGRESSION = Regression()

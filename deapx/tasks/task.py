@@ -1,0 +1,63 @@
+"""What a search, an estimator or a study may ask of a task."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Protocol
+
+from numpy.typing import ArrayLike, NDArray
+
+from deapx.arrays import Floats, Positions
+
+
+class Link(Protocol):
+    """The fitted step from a model's formulas to its predictions.
+
+    ``values`` has the shape (rows, formulas).
+    """
+
+    @property
+    def labels(self) -> list[Any]:
+        """The class that each formula is for; ``[None]`` for a quantity."""
+
+    def scores(self, values: Floats) -> Floats:
+        """Return finite scores on the scale of the task's loss, in the shape of ``values``."""
+
+    def predict(self, values: Floats) -> NDArray[Any]:
+        """Return a label or a number for each row."""
+
+
+class Task(ABC):
+    """A kind of target. It holds no state, so one instance serves every fit.
+
+    ``y`` is the user's target, and ``targets`` is its encoding. A model has one formula for
+    each of the task's `responses`, and that formula's ``scores`` are judged by `loss`.
+    """
+
+    name: str
+
+    @abstractmethod
+    def encode(self, y: ArrayLike) -> tuple[NDArray[Any] | None, NDArray[Any]]:
+        """Check ``y``, and return its classes, if it has any, and the targets."""
+
+    @abstractmethod
+    def strata(self, targets: NDArray[Any]) -> Positions:
+        """Return a group from 0 up for each row, which splits keep in balance."""
+
+    @abstractmethod
+    def responses(self, targets: NDArray[Any]) -> list[Floats]:
+        """Return what each of a model's formulas is fitted to."""
+
+    @abstractmethod
+    def baseline(self, response: Floats) -> float:
+        """Return the constant score with the least loss."""
+
+    @abstractmethod
+    def expected(self, scores: Floats) -> Floats:
+        """Return the mean response at these scores."""
+
+    @abstractmethod
+    def loss(self, response: Floats, scores: Floats) -> float:
+        """Return the loss, summed over the rows."""
+
+    @abstractmethod
+    def derivatives(self, response: Floats, scores: Floats) -> tuple[Floats, Floats]:
+        """Return the gradient and the Hessian of the loss by each row's score."""
