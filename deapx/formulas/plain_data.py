@@ -16,7 +16,7 @@ from deapx.trees.expressions import Expression
 from deapx.trees.operations import OPERATIONS
 from deapx.trees.primitives import add_constants, has_constants
 from deapx.trees.report import why_not_compiled
-from deapx.trees.tree import code_of
+from deapx.trees.tree import encoding_of
 from deapx.trees.vocabulary import vocabulary_of
 
 _TYPES = {kind.__name__: kind for kind in (object, float, int, bool)}
@@ -127,7 +127,7 @@ def build_tree(nodes: list[Any], pset: gp.PrimitiveSetTyped) -> Tree:
         else gp.Terminal(_number(node[0]), False, _TYPES[node[1]])
         for node in nodes
     )
-    code_of(tree)  # refuses nodes that do not form one tree
+    encoding_of(tree)  # refuses nodes that do not form one tree
     return tree
 
 

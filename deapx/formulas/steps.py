@@ -13,7 +13,7 @@ from deapx.trees import operations as ops
 from deapx.trees.operation import Operation
 from deapx.trees.operations import recognise
 from deapx.trees.primitives import FUNCTIONS, check_pset, column_names
-from deapx.trees.tree import code_of
+from deapx.trees.tree import encoding_of
 from deapx.trees.vocabulary import vocabulary_of
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ def fold(
 
     Nothing recurses, so any depth will do. A scaled column becomes ``(x - center) / spread``.
     """
-    code_of(tree)  # refuses anything but one whole tree
+    encoding_of(tree)  # refuses anything but one whole tree
     columns = column_steps(pset)
     if scaling is not None and not (
         np.shape(scaling) == (len(columns), 2)

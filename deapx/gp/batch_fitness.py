@@ -15,7 +15,7 @@ from deapx.checks import check_direction, check_jobs, check_one_label_a_row
 from deapx.trees.evaluation import TreeEvaluator, Trees, as_table
 from deapx.trees.primitives import column_names
 from deapx.trees.report import primitive_report
-from deapx.trees.tree import code_of
+from deapx.trees.tree import encoding_of
 from deapx.trees.vocabulary import vocabulary_of
 
 Values = tuple[float, ...]
@@ -163,7 +163,7 @@ class _Memory:
             self._usable = all(each.compiled for each in primitive_report(evaluator.pset).values())
         if not self._usable:  # a primitive might draw random numbers
             return score(trees)
-        encodings = list(map(code_of, trees))
+        encodings = list(map(encoding_of, trees))
         by_encoding = dict(zip(encodings, trees, strict=True))
         # Sorting brings similar trees into one group, where they share more subtrees.
         if new := sorted(each for each in by_encoding if each not in known):

@@ -16,7 +16,7 @@ from deapx.trees.encoding import symbols_of
 from deapx.trees.expressions import Expression
 from deapx.trees.interpreter import Interpreter, SetError
 from deapx.trees.primitives import check_pset, column_names
-from deapx.trees.tree import code_of
+from deapx.trees.tree import encoding_of
 from deapx.trees.vocabulary import Vocabulary, vocabulary_of
 
 Trees = Sequence[gp.PrimitiveTree]
@@ -176,7 +176,9 @@ class TreeEvaluator:
         not_compiled = vocabulary.learn(set(symbols_of(joined)))
         compiled, others = list[int](), list[int]()
         for row, tree in enumerate(trees):
-            (compiled if not_compiled.isdisjoint(symbols_of(code_of(tree))) else others).append(row)
+            (compiled if not_compiled.isdisjoint(symbols_of(encoding_of(tree))) else others).append(
+                row
+            )
         if compiled:
             part, joined = out[compiled], _joined_encodings([trees[row] for row in compiled])
             table, n_symbols, loss_rows = vocabulary.program(losses)
@@ -232,9 +234,9 @@ class TreeEvaluator:
 
 def _joined_encodings(trees: Trees) -> bytes:
     try:
-        return b"".join([tree._encoding or code_of(tree) for tree in trees])
+        return b"".join([tree._encoding or encoding_of(tree) for tree in trees])
     except AttributeError:  # not every one is a `Tree`
-        return b"".join(map(code_of, trees))
+        return b"".join(map(encoding_of, trees))
 
 
 def _column(table: Floats, order: Positions | None, kind: Any, position: int) -> NDArray[Any]:

@@ -73,7 +73,7 @@ class Tree(gp.PrimitiveTree):
     @property
     def height(self) -> int:
         """The depth of the deepest leaf; 0 for a lone leaf."""
-        return tree_height.run(self._encoding or code_of(self)) if self else 0
+        return tree_height.run(self._encoding or encoding_of(self)) if self else 0
 
     def searchSubtree(self, begin: int) -> slice:
         """Return the slice that holds the subtree whose root is node ``begin``."""
@@ -124,7 +124,7 @@ def clone(individual: Any, memo: Memo | None = None) -> Any:
 vars(clone).update(marked=clone, is_deepcopy=True)
 
 
-def code_of(tree: gp.PrimitiveTree) -> bytes:
+def encoding_of(tree: gp.PrimitiveTree) -> bytes:
     """Return the encoding of any primitive tree. A `Tree` keeps it until it is edited."""
     if not isinstance(tree, Tree):
         return encode(tree)

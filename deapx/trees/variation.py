@@ -21,7 +21,7 @@ from deapx.trees.generation import (
     random_nodes,
 )
 from deapx.trees.subtrees import locate, pick_node, splice, swap
-from deapx.trees.tree import Tree, code_of, graft, grafted_child
+from deapx.trees.tree import Tree, encoding_of, graft, grafted_child
 
 
 def cx_subtree(
@@ -65,8 +65,8 @@ def _cross(
     ind2: Any,
 ) -> tuple[Any, Any]:
     """Cross two trees through ``put``, which edits a tree or makes a child of it."""
-    encoding1 = (isinstance(ind1, Tree) and ind1._encoding) or code_of(ind1)
-    encoding2 = (isinstance(ind2, Tree) and ind2._encoding) or code_of(ind2)
+    encoding1 = (isinstance(ind1, Tree) and ind1._encoding) or encoding_of(ind1)
+    encoding2 = (isinstance(ind2, Tree) and ind2._encoding) or encoding_of(ind2)
     draw = generator().random
     if leaf_rate is None:
         start1, start2 = floor(draw() * len(ind1)), floor(draw() * len(ind2))
@@ -112,7 +112,7 @@ def mut_subtree(
     """
     check_full_size(pset, branch_depth if branch_depth < max_depth else max_depth, max_size)
     start = floor(generator().random() * len(individual))
-    encoding = code_of(individual)
+    encoding = encoding_of(individual)
     end, level = locate.run(encoding, start)
     depth = floor(generator().random() * (branch_depth + 1))
     room = NO_LIMIT if max_size is None else max_size - len(individual) + end - start

@@ -13,7 +13,7 @@ from deap import base, creator, gp
 
 import deapx
 from deapx.trees.encoding import encode
-from deapx.trees.tree import code_of
+from deapx.trees.tree import encoding_of
 
 PSET = deapx.primitive_set(["a", "b", "c"])
 
@@ -109,7 +109,7 @@ def test_every_operator_keeps_types_limits_and_encoding(pset, kind, max_size):
             assert_well_typed(each, pset.ret)
             assert each.height == gp.PrimitiveTree(each).height <= 5
             assert len(each) <= (max_size or len(each))
-            assert code_of(each) == encode(each)
+            assert encoding_of(each) == encode(each)
             heights.add(each.height)
     assert 5 in heights
 
@@ -148,10 +148,10 @@ def test_stock_operators_treat_a_tree_as_deaps_own_and_keep_its_encoding():
 )
 def test_no_list_method_leaves_the_old_encoding(edit):
     edited = tree("add(a, b)")
-    code_of(edited)
+    encoding_of(edited)
     operator.methodcaller(*edit)(edited)
     with pytest.raises(ValueError, match="do not form one tree"):
-        code_of(edited)
+        encoding_of(edited)
 
 
 @pytest.mark.parametrize(
@@ -167,12 +167,12 @@ def test_any_assignment_acts_as_in_deap_and_leaves_no_wrong_encoding(key, nodes)
 
     ours, value = tree("add(mul(a, b), c)"), tree("sub(c, 2.0)")[nodes]
     stock = gp.PrimitiveTree(ours)
-    code_of(ours)
+    encoding_of(ours)
     assert outcome(lambda: ours.__setitem__(key, value)) == outcome(
         lambda: stock.__setitem__(key, value)
     )
     assert ours == stock
-    assert outcome(lambda: code_of(ours)) == outcome(lambda: encode(stock))
+    assert outcome(lambda: encoding_of(ours)) == outcome(lambda: encode(stock))
 
 
 def test_variation_is_the_same_with_the_compiler_switched_off():
