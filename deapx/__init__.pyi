@@ -56,6 +56,7 @@ from .gp import (
     LabelFitness as LabelFitness,
     ScoreFitness as ScoreFitness,
     gp_toolbox as gp_toolbox,
+    tune_constants as tune_constants,
 )
 from .metrics import (
     auc as auc,

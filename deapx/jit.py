@@ -8,15 +8,17 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 #: Whether NUMBA_DISABLE_JIT is set. Trees then run through NumPy.
 DISABLED = bool(getattr(numba.config, "DISABLE_JIT", False))
 
 # No fastmath: it changes rounding, and with it AUC ties, and makes NaN undetectable.
-# numba's cache ignores these options: after changing one, edit every file that has a kernel.
+# numba's cache ignores this file: after changing these or `call_block`, edit each kernel's file.
 _OPTIONS = {"error_model": "numpy", "nogil": True}
 
 
@@ -81,6 +83,21 @@ class BlockKernel:
                 FunctionCache(self.function).flush()
             self._compiled = compiler()(self.function)
         return int(self._compiled.address)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call_block(typing_context: Any, address: Any, out: Any, a: Any, b: Any, c: Any, n: Any) -> Any:
+    """Call the `BlockKernel` at an address, on the floats at four other addresses."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = ir.DoubleType().as_pointer()
+        function = ir.FunctionType(ir.VoidType(), [pointer] * 4 + [ir.IntType(64)])
+        pointers = [builder.inttoptr(each, pointer) for each in arguments[1:5]]
+        builder.call(
+            builder.inttoptr(arguments[0], function.as_pointer()), [*pointers, arguments[5]]
+        )
+
+    return numba.void(*[numba.int64] * 6), generate
 
 
 def inline(function: F) -> F:

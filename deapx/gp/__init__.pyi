@@ -3,3 +3,4 @@ from .fitness import AUCFitness as AUCFitness
 from .label_fitness import LabelFitness as LabelFitness
 from .score_fitness import ScoreFitness as ScoreFitness
 from .toolbox import breeding_toolbox as breeding_toolbox, gp_toolbox as gp_toolbox
+from .tuning import tune_constants as tune_constants

@@ -73,7 +73,7 @@ class ErrorFitness(BatchFitness):
     ) -> None:
         check_choice("measure", measure, ERRORS)
         check_choice("scaled", scaled, (False, True))
-        self._measure, self._scaled, self._y = measure, scaled, _checked_targets(y)
+        self._measure, self._scaled, self._y = measure, scaled, checked_targets(y)
         table, weighted = training_table(X, pset, len(self._y)), sample_weight is not None
         self._weights = checked_weights(sample_weight, len(table))
         self._total = float(self._weights.sum())
@@ -177,7 +177,8 @@ def _loss(kind: str, weighted: bool) -> Expression:
     return spelt_out(lambda value, y, weight: np.where(weight, weight * loss(value, y), 0), 3)
 
 
-def _checked_targets(y: ArrayLike) -> Floats:
+def checked_targets(y: ArrayLike) -> Floats:
+    """Return ``y`` as a new array, if it has one finite number for each row."""
     try:
         targets = np.array(y, dtype=np.float64)
     except (TypeError, ValueError) as error:

@@ -115,10 +115,10 @@ class TreeEvaluator:
         flags, n_rows = table.flags, len(table)
         self.table = table = table if flags.forc and flags.aligned else np.array(table, order="F")
         self.n_rows: int = n_rows
-        self._data = table.ravel("K")
-        self._data.setflags(write=False)  # else numba compiles again for read-only input
+        self.data = table.ravel("K")
+        self.data.setflags(write=False)  # else numba compiles again for read-only input
         by_columns = table.flags.f_contiguous
-        self._shape = (n_rows, 1, n_rows) if by_columns else (n_rows, table.shape[1], 1)
+        self.shape = (n_rows, 1, n_rows) if by_columns else (n_rows, table.shape[1], 1)
 
     def values(self, trees: Trees) -> Floats:
         """Return a new (trees, rows) array of values."""
@@ -164,11 +164,11 @@ class TreeEvaluator:
         targets: Floats = _NO_TARGETS,
     ) -> dict[int, NDArray[Any] | None]:
         """Fill the rows of ``out`` for the trees that are compiled. Return the others' values."""
-        vocabulary, joined = vocabulary_of(self.pset), _joined_encodings(trees)
+        vocabulary, joined = vocabulary_of(self.pset), joined_encodings(trees)
         if jit.DISABLED:
             return self._interpret(trees, range(len(trees)), vocabulary)
         table, n_symbols, loss_rows = vocabulary.program(losses)
-        if machine.run(joined, table, n_symbols, self._data, self._shape, targets, loss_rows, out):
+        if machine.run(joined, table, n_symbols, self.data, self.shape, targets, loss_rows, out):
             self._successes, self._failures_in_a_row = self._successes + len(trees), 0
             return {}
 
@@ -180,9 +180,9 @@ class TreeEvaluator:
                 row
             )
         if compiled:
-            part, joined = out[compiled], _joined_encodings([trees[row] for row in compiled])
+            part, joined = out[compiled], joined_encodings([trees[row] for row in compiled])
             table, n_symbols, loss_rows = vocabulary.program(losses)
-            machine.run(joined, table, n_symbols, self._data, self._shape, targets, loss_rows, part)
+            machine.run(joined, table, n_symbols, self.data, self.shape, targets, loss_rows, part)
             out[compiled] = part
             self._successes, self._failures_in_a_row = self._successes + len(compiled), 0
         return self._interpret(trees, others, vocabulary) if others else {}
@@ -232,7 +232,7 @@ class TreeEvaluator:
             )
 
 
-def _joined_encodings(trees: Trees) -> bytes:
+def joined_encodings(trees: Trees) -> bytes:
     try:
         return b"".join([tree._encoding or encoding_of(tree) for tree in trees])
     except AttributeError:  # not every one is a `Tree`

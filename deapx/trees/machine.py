@@ -4,16 +4,11 @@ It knows no operation. A *program* tells what each symbol stands for: a run of i
 a kernel's address and the values that it reads.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from deapx.arrays import Floats, Ints
-from deapx.jit import inline, kernel
+from deapx.jit import call_block, inline, kernel
 
 #: An instruction's first word, where that is no address. Its second word is a number's bits,
 #: a column of the table or a column of the targets. A literal's number is in the encoding.
@@ -30,21 +25,6 @@ _LEAST_BLOCK = 128
 _SCRATCH = 2**17  # doubles in all live blocks; shorter blocks would cost more in calls
 
 Words = NDArray[np.int32]
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _call(typing_context: Any, address: Any, out: Any, a: Any, b: Any, c: Any, n: Any) -> Any:
-    """Call the `BlockKernel` at an address, on the floats at four other addresses."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = ir.DoubleType().as_pointer()
-        function = ir.FunctionType(ir.VoidType(), [pointer] * 4 + [ir.IntType(64)])
-        pointers = [builder.inttoptr(each, pointer) for each in arguments[1:5]]
-        builder.call(
-            builder.inttoptr(arguments[0], function.as_pointer()), [*pointers, arguments[5]]
-        )
-
-    return types.void(*[types.int64] * 6), generate
 
 
 @kernel
@@ -285,7 +265,7 @@ def run(
             action, to = steps[step, 0], np.uint64(slots[step, 0] * block)
             if action > TARGET:
                 a, b, c = slots[step, 1] * size, slots[step, 2] * size, slots[step, 3] * size
-                _call(action, base + 8 * np.int64(to), base + a, base + b, base + c, padded)
+                call_block(action, base + 8 * np.int64(to), base + a, base + b, base + c, padded)
             elif action == NUMBER:
                 number = numbers[step, 1]
                 for i in range(np.uint64(padded)):

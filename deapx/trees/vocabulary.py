@@ -5,6 +5,7 @@ import struct
 import threading
 import weakref
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
@@ -110,7 +111,12 @@ class Vocabulary:
         if not callable(value) or isinstance(self._mapping.get(name), gp.Terminal):
             return None
         expression = self.trace_of(name, arity).expression
-        return None if expression is None else _instructions(expression)
+        return None if expression is None else self.routine_of(expression)
+
+    @staticmethod
+    def routine_of(expression: Expression) -> Routine:
+        """Return the routine of a primitive."""
+        return instructions_of(expression)
 
     def program(self, losses: tuple[Expression, ...]) -> Program:
         """Return the symbols learnt so far, with losses of a value and of the target columns."""
@@ -121,14 +127,15 @@ class Vocabulary:
         return program
 
 
-_vocabularies = weakref.WeakKeyDictionary[Any, Vocabulary]()
+_vocabularies: dict[type, weakref.WeakKeyDictionary[Any, Vocabulary]]
+_vocabularies = defaultdict(weakref.WeakKeyDictionary)
 
 
-def vocabulary_of(pset: gp.PrimitiveSetTyped) -> Vocabulary:
+def vocabulary_of(pset: gp.PrimitiveSetTyped, kind: type[Vocabulary] = Vocabulary) -> Vocabulary:
     """Return the meanings of ``pset``'s names, as they are now."""
-    vocabulary = _vocabularies.get(pset)
+    vocabulary = _vocabularies[kind].get(pset)
     if vocabulary is None or not vocabulary.is_current(pset):
-        vocabulary = _vocabularies[pset] = Vocabulary(pset)
+        vocabulary = _vocabularies[kind][pset] = kind(pset)
     return vocabulary
 
 
@@ -136,7 +143,8 @@ def _number(value: float) -> Instruction:
     return machine.NUMBER, struct.unpack("q", struct.pack("d", value))[0], 0, 0
 
 
-def _instructions(expression: Expression) -> Routine:
+def instructions_of(expression: Expression) -> Routine:
+    """Return an instruction for each step."""
     instructions = [
         (step[0].kernel.address, *step[1], -1, -1)[:4] if isinstance(step, tuple) else _number(step)
         for step in expression.steps
@@ -154,7 +162,7 @@ def _assemble(
     n_symbols: int, heads: "array[int]", body: "array[int]", losses: Sequence[Expression]
 ) -> Program:
     for row, loss in enumerate(losses, n_symbols):
-        instructions, result = _instructions(loss)
+        instructions, result = instructions_of(loss)
         targets = [(machine.TARGET, column, 0, 0) for column in range(loss.arity - 1)]
         _pack(row, (targets + instructions, result), heads, body)
     head = np.full((n_symbols + len(losses), machine.WIDTH), machine.NOT_COMPILED, np.int64)
