@@ -21,13 +21,15 @@ _NONE = -1
 # The columns of ``steps``: an action, its three operands, and whether a tuned constant moves it.
 _VARIES = 4
 _BLOCK, _LANES = 256, 16
+#: Up to this many rows are one block, so that what no constant moves is computed only once.
+_ONE_BLOCK = 1024
 #: A column is left out of a solve if others explain all but this share of it.
 _LEAST_PIVOT = 1e-11
 #: A loss that is found by subtraction is found again, if less than this share is left.
 _LEAST_SHARE = 1e-5
 _FIRST_DAMPING, _DAMPING_UP, _DAMPING_DOWN = 1e-2, 30.0, 0.05
 
-Words = NDArray[np.int32]
+Words, Places = NDArray[np.int32], NDArray[np.uint64]
 
 
 @inline
@@ -232,25 +234,34 @@ def _run(
 
 @summing_kernel
 def _add_products(
-    gram: Floats, first: int, last: int, places: NDArray[np.uint64], scratch: Floats, n: int
+    gram: Floats, first: int, last: int, places: Places, scratch: Floats, n: int, mend: bool
 ) -> None:
-    """Add to rows of the lower triangle of ``gram`` the dot products of the columns at places."""
+    """Add to rows of the lower triangle of ``gram`` the dot products of the columns at places.
+
+    With ``mend``, a derivative that is not finite, as at the cusp of a root, counts as 0.
+    """
     for row in range(first, last):
-        at = places[row]
-        for column in range(0, row + 1, 4):
-            a, b = places[column], places[min(column + 1, row)]
-            c, d = places[min(column + 2, row)], places[min(column + 3, row)]
+        at, column, may_mend = places[row], row, mend
+        while column >= 0:
+            b, c, d = max(column - 1, 0), max(column - 2, 0), max(column - 3, 0)
+            at_a, at_b, at_c, at_d = places[column], places[b], places[c], places[d]
             with_a = with_b = with_c = with_d = 0.0
             for i in range(np.uint64(n)):
                 value = scratch[at + i]
-                with_a += value * scratch[a + i]
-                with_b += value * scratch[b + i]
-                with_c += value * scratch[c + i]
-                with_d += value * scratch[d + i]
-            gram[row, column] += with_a
-            gram[row, column + 1] += with_b
-            gram[row, column + 2] += with_c
-            gram[row, column + 3] += with_d
+                with_a += value * scratch[at_a + i]
+                with_b += value * scratch[at_b + i]
+                with_c += value * scratch[at_c + i]
+                with_d += value * scratch[at_d + i]
+            if may_mend and not with_a < np.inf:
+                for i in range(at, at + np.uint64(n)):
+                    scratch[i] = scratch[i] if np.isfinite(scratch[i]) else 0.0
+            else:
+                gram[row, column] += with_a
+                gram[row, b] += with_b if column > 0 else 0.0
+                gram[row, c] += with_c if column > 1 else 0.0
+                gram[row, d] += with_d if column > 2 else 0.0
+                column -= 4
+            may_mend = False
 
 
 @summing_kernel
@@ -259,6 +270,14 @@ def _square(scratch: Floats, at: np.uint64, n: int) -> float:
     for i in range(np.uint64(n)):
         total += scratch[at + i] * scratch[at + i]
     return total
+
+
+@inline
+def _copy(source: Floats, target: Floats, size: int) -> None:
+    """Copy a lower triangle. Assigning slices would take numba seconds longer to compile."""
+    for row in range(size):
+        for column in range(row + 1):
+            target[row, column] = source[row, column]
 
 
 @kernel
@@ -287,7 +306,7 @@ def _substitute(matrix: Floats, count: int, solution: Floats) -> None:
 
 @kernel
 def _block_size(n_rows: int) -> int:
-    n_blocks = max(-(-n_rows // _BLOCK), 1)
+    n_blocks = -(-n_rows // _BLOCK) if n_rows > _ONE_BLOCK else 1
     return max(-(-n_rows // (n_blocks * _LANES)), 1) * _LANES
 
 
@@ -328,7 +347,8 @@ def tune(
     deviances, intercepts = np.empty(len(ends)), np.zeros(len(ends))
     node_weights = np.full(len(words), np.nan)
     n_rows, block = shape[0], _block_size(shape[0])
-    table, scratch = (data, shape, targets, block), _aligned(0)
+    zero = 0 * block  # for a literal argument, numba would compile a helper once more
+    table, scratch = (data, shape, targets, block), _aligned(zero)
     for tree in range(len(ends)):
         begin = ends[tree - 1] if tree else 0
         own = words[begin : ends[tree]]
@@ -344,7 +364,7 @@ def tune(
         places[0], places[n_weights] = slots[results[0]] * block, slots[results[1]] * block
         for term in range(n_weights - 1):
             places[term + 1] = slots[terms[term, 2]] * block
-        matrices, vectors = np.empty((3, size, size + 3)), np.zeros((5, size))
+        matrices, vectors = np.empty((3, size, size)), np.zeros((5, size))
         gram, normal, work = matrices[0], matrices[1], matrices[2]
         weights, trial, change = vectors[0], vectors[1], vectors[2]
         scales, best_scales = vectors[3], vectors[4]
@@ -359,12 +379,13 @@ def tune(
             deviance, refine = 0.0, False
             for start in range(0, n_rows, block):
                 n, afresh = min(block, n_rows - start), fresh_forward or n_rows > block
-                _run(steps, 0, n_forward, slots, scratch, table, start, afresh, terms, trial)
+                _run(steps, zero, n_forward, slots, scratch, table, start, afresh, terms, trial)
                 fresh_forward = False
-                _add_products(gram, 0, n_weights + 1, places, scratch, n)
-                if not split:
+                if split:
+                    _add_products(gram, zero, n_weights + 1, places, scratch, n, not split)
+                else:
                     deviance += _square(scratch, np.uint64(slots[results[-1]] * block), n)
-                elif start + n == n_rows:
+                if split and start + n == n_rows:
                     for row in range(n_weights + 1):
                         scales[row] = gram[row, row]
                     for row in range(1, n_weights):  # the penalty acts as one more row of data
@@ -372,10 +393,11 @@ def tune(
                         gram[row, row] += penalty
                         gram[n_weights, row] -= penalty * trial[row]
                         gram[n_weights, n_weights] += penalty * trial[row] ** 2
-                    work[: n_weights + 1] = gram[: n_weights + 1]
-                    _eliminate(work, 0, n_weights, n_weights + 1, scales)
+                    _copy(gram, work, n_weights + 1)
+                    _eliminate(work, zero, n_weights, n_weights + 1, scales)
                     _substitute(work, n_weights, change)
-                    trial[:n_weights] += change[:n_weights]
+                    for row in range(n_weights):
+                        trial[row] += change[row]
                     deviance = max(work[n_weights, n_weights], 0.0)
                     if not np.isfinite(scales[: n_weights + 1].sum()):
                         deviance = np.inf
@@ -386,24 +408,22 @@ def tune(
                     afresh, last = fresh_reverse or n_rows > block, len(steps)
                     _run(steps, n_forward, last, slots, scratch, table, start, afresh, terms, trial)
                     fresh_reverse = False
-                    for row in range(n_weights + 1, size):
-                        if not _square(scratch, places[row], n) < np.inf:  # as at a root's cusp
-                            for i in range(places[row], places[row] + np.uint64(n)):
-                                scratch[i] = scratch[i] if np.isfinite(scratch[i]) else 0.0
-                    _add_products(gram, n_weights + 1, size, places, scratch, n)
+                    _add_products(gram, n_weights + 1, size, places, scratch, n, n > 0)
             may_refine = not refine
             if refine:
                 continue
 
             if deviance < best * (1 - 1e-12):
                 damping *= _DAMPING_DOWN if best < np.inf else 1.0
-                best, weights[:] = deviance, trial
-                for node, step in constants[:, :2]:
-                    literals[2 * node + 1] = numbers[step, 1]
+                best = deviance
+                for row in range(n_weights):
+                    weights[row] = trial[row]
+                for at in range(n_constants):
+                    literals[2 * constants[at, 0] + 1] = numbers[constants[at, 1], 1]
                 if left:
                     for row in range(n_constants):
                         best_scales[row] = gram[n_weights + 1 + row, n_weights + 1 + row]
-                    _eliminate(gram, 0, n_weights, size, scales)
+                    _eliminate(gram, zero, n_weights, size, scales)
                     for row in range(n_constants):
                         normal[n_constants, row] = gram[n_weights + 1 + row, n_weights]
                         for column in range(row + 1):
@@ -413,17 +433,18 @@ def tune(
             if not left or best == np.inf:
                 break
             left -= 1
-            work[: n_constants + 1] = normal[: n_constants + 1]
+            _copy(normal, work, n_constants + 1)
             work[n_constants, n_constants] = 0.0
             for row in range(n_constants):
                 # A constant whose effect the weights can mimic has nothing left but rounding.
                 is_idle = not work[row, row] > _LEAST_PIVOT * best_scales[row]
                 work[row, row] = 0.0 if is_idle else work[row, row] * (1 + damping)
-            _eliminate(work, 0, n_constants, n_constants + 1, best_scales)
+            _eliminate(work, zero, n_constants, n_constants + 1, best_scales)
             if not -work[n_constants, n_constants] > tolerance * best:
                 break
             _substitute(work, n_constants, change)
-            trial[:] = weights
+            for row in range(n_weights):
+                trial[row] = weights[row]
             for at in range(n_constants):
                 node, step, term = constants[at, 0], constants[at, 1], constants[at, 3]
                 moved = literals[2 * node + 1] + change[at] / (weights[term + 1] if split else 1.0)
@@ -448,15 +469,15 @@ def jacobian(
 
     ``one`` has the row of ``program`` for a function that is always 1.
     """
-    steps, _, _, terms, constants, slots = _plan(words, program, one, tunable, tunable, False, 0)
     n_rows, block, nothing = shape[0], _block_size(shape[0]), np.empty(0)
+    zero, table = 0 * block, (data, shape, nothing, block)
+    plan = _plan(words, program, one, tunable, tunable, zero > 0, zero)
+    steps, _, _, terms, constants, slots = plan
     result, scratch = np.zeros((len(words), n_rows)), _aligned((slots.max() + 1) * block)
-    table = data, shape, nothing, block
     for start in range(0, n_rows, block):
-        n, last = min(block, n_rows - start), len(steps)
-        # Literal arguments would have numba compile `_run` again.
-        _run(steps, last - last, last, slots, scratch, table, start, n > 0, terms, nothing)
-        for constant in range(len(constants)):
-            at = slots[constants[constant, 2]] * block
-            result[constants[constant, 0], start : start + n] = scratch[at : at + n]
+        _run(steps, zero, len(steps), slots, scratch, table, start, zero == 0, terms, nothing)
+        for at in range(len(constants)):
+            node, first = constants[at, 0], slots[constants[at, 2]] * block
+            for row in range(min(block, n_rows - start)):
+                result[node, start + row] = scratch[first + row]
     return result

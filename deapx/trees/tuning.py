@@ -86,7 +86,7 @@ class Tuner:
         self._losses, self._is_weighted = _losses(loss, weights is not None), weights is not None
 
     def tune(
-        self, trees: Trees, steps: int, *, tolerance: float = 1e-9, ridge: float = 0.0
+        self, trees: Trees, steps: int, *, tolerance: float = 1e-7, ridge: float = 0.0
     ) -> Fits:
         """Take up to ``steps`` trial steps on each tree, in place. See `descent.tune`.
 
