@@ -4,6 +4,7 @@ import datetime
 import re
 import unicodedata
 import warnings
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -48,7 +49,8 @@ class CategoryColumn:
     Over 30 categories that differ in their labels give the feature ``name=(effect)``.
 
     A cell belongs to the category that is spelt as it is, or else to the only one that differs in
-    letter case, or else to the only one of equal value: ``1.0``, ``01`` and ``true`` are all 1.
+    outer spaces, or in letter case too, or else to the only one of equal value: ``1.0``, ``01``
+    and ``true`` are all 1. Training strips outer spaces, unless that would merge a categorical's.
 
     Attributes
     ----------
@@ -89,6 +91,7 @@ class CategoryColumn:
             _warn(name, "holds dates, which new rows will not repeat, and is left out")
             return cls(name, (), left_out="dates")
         codes, texts = _read_texts(cells)
+        texts = _stripped(texts, declared=is_categorical(cells.dtype))
         counts = pd.Series(np.bincount(codes, minlength=len(texts))).groupby(texts).sum()
         counts = counts[counts > 0]
         known = counts.drop(MISSING_CATEGORY, errors="ignore")
@@ -245,16 +248,26 @@ def holds_dates(cells: Any) -> bool:
 
 def category_text(cell: Any) -> str:
     """Return the category of one cell: its text without outer spaces, where 1.0 reads as 1."""
+    return _spelling(cell).strip()
+
+
+def _spelling(cell: Any) -> str:
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         cell = int(cell)
-    text = "" if cell is None else str(cell).strip()
-    return unicodedata.normalize("NFC", text) or MISSING_CATEGORY  # an accent has two spellings
+    text = unicodedata.normalize("NFC", str(cell))  # an accent has two spellings
+    return text if text.strip() and cell is not None else MISSING_CATEGORY
+
+
+def _stripped(texts: NDArray[Any], *, declared: bool) -> NDArray[Any]:
+    """Remove outer spaces, except those that alone tell declared categories apart."""
+    uses = Counter(text.strip() for text in set(texts))
+    return np.array([t if declared and uses[t.strip()] > 1 else t.strip() for t in texts], object)
 
 
 # Exported formulas hold the source of the next two functions, so these use built-ins alone.
 def category_value(text: str) -> object:
     """The number, truth value or time that a category spells, or else its text in lower case."""
-    text = text.casefold()
+    text = text.strip().casefold()
     if text[4:8:3] == "--" and text[:10].replace("-", "").isdigit() and text[10:11] in " t":
         return text[:10], text[11:].rstrip("0:.")  # a date is the same with or without midnight
     for number in (int, float):
@@ -268,7 +281,7 @@ def category_value(text: str) -> object:
 def match_categories(texts: list[str], known: tuple[str, ...]) -> list[int]:
     """Each text's position in `known`, by spelling, letter case or value; -1 if none or several."""
     found = dict.fromkeys(texts, -1)
-    for key in (str, str.casefold, category_value):
+    for key in (str, str.strip, lambda text: text.strip().casefold(), category_value):
         positions: dict[object, int] = {}
         for position, category in enumerate(known):
             positions[key(category)] = -1 if key(category) in positions else position
@@ -299,9 +312,9 @@ def _warn(name: str, what: str) -> None:
 
 
 def _read_texts(cells: Any) -> tuple[Positions, NDArray[Any]]:
-    """Each cell's position among the distinct cells, and the categories of those."""
+    """Each cell's position among the distinct cells, and the spelling of those."""
     codes, distinct = pd.factorize(cells if _is_packed(cells) else np.asarray(cells, dtype=object))
-    texts = np.array([*map(category_text, distinct.tolist()), MISSING_CATEGORY], dtype=object)
+    texts = np.array([*map(_spelling, distinct.tolist()), MISSING_CATEGORY], dtype=object)
     return codes % len(texts), texts
 
 

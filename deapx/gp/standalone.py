@@ -41,7 +41,7 @@ from unicodedata import normalize
 def category_of(cell):
     if isinstance(cell, (float, np.floating)) and float(cell).is_integer():
         cell = int(cell)
-    return "{MISSING_CATEGORY}" if is_missing(cell) else normalize("NFC", str(cell).strip())
+    return "{MISSING_CATEGORY}" if is_missing(cell) else normalize("NFC", str(cell))
 
 
 {inspect.getsource(category_value)}

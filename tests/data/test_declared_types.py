@@ -102,3 +102,19 @@ def test_the_quick_check_of_units_passes_only_what_the_full_one_does():
     suits = np.array([units.suits(column) for column in values.T])
     assert sure.sum() > 300
     assert suits[sure].all()
+
+
+def test_declared_categories_that_differ_in_spaces_stay_apart(tmp_path):
+    head = "@relation r\n@attribute c {' a',a,' b'}\n@attribute y {no,yes}\n@data\n"
+    (tmp_path / "a").write_text(head + "' a',no\na,yes\n' b',no\n" * 30)
+    X, y = deapx.read_table(tmp_path / "a")
+    with pytest.warns(ColumnWarning, match="only in letter case or spaces"):
+        model = deapx.GPEnsembleClassifier(20, random_state=0).fit(X, y)
+    deapx.save(model, tmp_path / "model.json")
+    loaded = deapx.load(tmp_path / "model.json")
+    assert loaded.encoder_.feature_names == ["c= a", "c=a", "c=b"]
+    assert loaded.predict(X).tolist() == LABELS
+    assert loaded.predict(pd.DataFrame({"c": [" a", "b "]})).tolist() == ["no", "no"]
+    exec(model.formula("numpy"), exported := {})
+    assert np.allclose(np.ravel(exported["formula"](X)), model.decision_function(X))
+    assert set(TableEncoder.fit(X.astype("string")).columns[0].known) == {"a", "b"}

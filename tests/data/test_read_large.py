@@ -1,5 +1,7 @@
 """Files of several of the parser's blocks, and of columns that are typed many at a time."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,3 +71,46 @@ def test_each_column_of_a_wide_file_gets_its_own_type(tmp_path, style):
     frame = pd.DataFrame({f"c{at}": kinds[kind]() for at, kind in enumerate(chosen)})
     frame.to_csv(tmp_path / "a", index=False, **style)
     assert_frame_equal(read_frame(tmp_path / "a"), frame, check_exact=True)
+
+
+@pytest.mark.parametrize("cell", ["a\n" + "b" * 500, "a\n2," + "b" * 500])
+def test_cells_of_two_lines_survive_the_edges_of_blocks(tmp_path, cell):
+    (tmp_path / "a").write_text("n,note\n" + f'1,"{cell}"\n' * 20_000, newline="")
+    frame = read_frame(tmp_path / "a", separator=",", header=True)
+    assert len(frame) == 20_000
+    assert set(frame["note"]) == {cell}
+
+
+def plainly_typed(cells, gaps):
+    """Type a column cell by cell, with Python's own `int` and `float`."""
+    cells = [None if cell.strip() in gaps else cell.strip() for cell in cells]
+    for kind in int, float:
+        with suppress(ValueError):
+            return pd.Series([np.nan if cell is None else kind(cell) for cell in cells])
+    return pd.Series(cells)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_shortcuts_give_the_types_that_reading_each_cell_does(tmp_path, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr("deapx.data.reading.column_types._JOINED_CELLS", [1, 50_000][seed % 2])
+    missing = [[], ["-999"], ["-"]][seed % 3]
+    kinds = [["1", "20"], ["-3", "4"], ["+3", "4"], ["1.0", "2.0"], ["2", "0.25", "1e3"]]
+    kinds += [[str(2**62 + 1), "7"], ["0x1F", "0XA"], ["east", "west"]]
+    columns = {}
+    for at in range(16):
+        cells = rng.choice(kinds[at % len(kinds)], 130).tolist()
+        row = rng.choice([0, 120])  # within and beyond the cells that are tried first
+        cells[row] = rng.choice([cells[row], f" {cells[row]} ", "", "NA", "NaN", " ? ", *missing])
+        columns[f"c{at}"] = cells
+    pd.DataFrame(columns).to_csv(tmp_path / "a", index=False)
+    gaps = {"", "NA", "NaN", "?", *missing}
+    expected = pd.DataFrame({name: plainly_typed(cells, gaps) for name, cells in columns.items()})
+    assert_frame_equal(read_frame(tmp_path / "a", missing=missing), expected, check_exact=True)
+
+
+@pytest.mark.parametrize("gap", ["NaN", "-9.5"])
+def test_a_gap_is_no_evidence_of_the_decimal_mark(tmp_path, gap):
+    (tmp_path / "a").write_text(f"a;b\n1;1,234\n{gap};2,345\n3;3,456\n")
+    with pytest.raises(ValueError, match="Set decimal"):
+        read_frame(tmp_path / "a", missing=["-9.5"] if gap == "-9.5" else [])

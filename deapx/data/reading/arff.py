@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from deapx.data.names import loose
-from deapx.data.reading.cells import Cells, Table, numbered_apart
+from deapx.data.reading.cells import TEXT_TYPES, Cells, Table, numbered_apart
 from deapx.data.reading.column_types import without_gaps
-from deapx.data.reading.numbers import all_match, as_type
+from deapx.data.reading.numbers import as_numbers
 from deapx.data.reading.options import ReadOptions
 
 START = rb"(?i)(?:\s++|%[^\r\n]*+)*+@(?:relation|attribute)\b"
@@ -58,7 +58,7 @@ def read_arff(data: bytes, options: ReadOptions) -> Table:
     names, used = numbered_apart(names), {loose(n) for listed in roles.values() for n in listed}
     parts = zip(names, kinds, cells.columns, strict=True)
     columns = [_typed(name, *kind, column, cells.lines, options) for name, kind, column in parts]
-    texts = {n for n, c in zip(names, columns, strict=True) if pa.types.is_large_string(c.type)}
+    texts = {n for n, c in zip(names, columns, strict=True) if c.type in TEXT_TYPES}
     unused = tuple(name for name in names if "i" in roles and loose(name) not in used)
     nominal = frozenset(n for n, (kind, _) in zip(names, kinds, strict=True) if kind == "nominal")
     targets = tuple(roles.get("o", ()))
@@ -113,11 +113,10 @@ def _typed(name: str, kind: str, rest: str, column: Any, lines: Any, options: Re
         texts = column.to_pandas().replace(r"\b(?!OCT|SAT)(UTC|[A-Z]{2,4}T)\b", "+0000", regex=True)
         dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True).dt.tz_localize(None)
         typed, wrong = pa.array(dates), set(column.to_pandas()[dates.isna()].dropna())
-    elif (typed := as_type(column, pa.float64())) is not None:
-        is_whole = not column.null_count and all_match(column, r"^[-+]?[0-9]{1,18}$")
-        return pc.utf8_ltrim(column, "+").cast(pa.int64()) if is_whole else typed
+    elif as_numbers(column):
+        return as_numbers(pc.ascii_ltrim(column, "+"))  # a plus sign makes floats of integers
     else:
-        wrong = {next(str(v) for v in column.unique() if not as_type(pa.array([v]), pa.float64()))}
+        wrong = {next(str(value) for value in column.unique() if not as_numbers(pa.array([value])))}
     if wrong:
         row = pc.index(pc.is_in(column, pa.array(wrong, column.type)), True).as_py()
         raise ValueError(

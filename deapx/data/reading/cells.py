@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
@@ -12,6 +13,8 @@ import pyarrow.compute as pc
 
 from deapx.arrays import Ints, Mask
 from deapx.data.reading.numbers import is_number
+
+TEXT_TYPES = (pa.large_string(), pa.string())
 
 
 class Row(NamedTuple):
@@ -54,15 +57,12 @@ class Cells:
     @classmethod
     def from_rows(cls, rows: Iterable[tuple[int, Sequence[str | None]]], width: int) -> Self:
         """Gather numbered rows into columns, holding few as Python objects at a time."""
-        rows = iter(rows)
-        chunks: list[list[Any]] = [[] for _ in range(width)]
-        lines: list[int] = []
+        rows, lines, batches = iter(rows), list[int](), []
         while batch := list(islice(rows, max(100, 100_000 // width))):
             lines += [line for line, _ in batch]
             columns = zip(*(cells for _, cells in batch), strict=True)
-            for chunk, column in zip(chunks, columns, strict=True):
-                chunk.append(pa.array(column, pa.large_string()))
-        joined = [pa.chunked_array(chunk, pa.large_string()) for chunk in chunks]
+            batches.append([pa.array(column, pa.large_string()) for column in columns])
+        joined = [pa.chunked_array([b[at] for b in batches], "large_string") for at in range(width)]
         return cls(joined, np.array(lines, dtype=np.int64))
 
     def rows(self, part: slice) -> list[Row]:
@@ -75,6 +75,7 @@ class Cells:
         odd = [row for row in self.odd if low < row.line < high]
         return sorted([Row(line, [(c or "").strip() for c in row]) for line, row in pairs] + odd)
 
+    @cached_property
     def blank(self) -> Mask:
         """Mark the usual rows whose cells are all empty."""
         blank = np.ones(len(self.lines), dtype=bool)
@@ -86,9 +87,9 @@ class Cells:
     def where(self, keep: Mask) -> Self:
         """Return only these of the usual rows."""
         at = np.flatnonzero(keep)
-        start, is_run = int(at[0]) if len(at) else 0, (np.diff(at) == 1).all()
-        columns = [c.slice(start, len(at)) if is_run else c.take(at) for c in self.columns]
-        return type(self)(columns, self.lines[at])
+        is_run = len(at) and at[-1] - at[0] < len(at)  # which needs no copy
+        columns = [c.slice(at[0], len(at)) if is_run else c.take(at) for c in self.columns]
+        return replace(self, columns=columns, lines=self.lines[at])
 
 
 @dataclass(frozen=True)
@@ -117,10 +118,8 @@ def numbered_apart(names: Sequence[str]) -> list[str]:
     """Return names with repeats numbered as pandas does: ``note``, ``note.1``."""
     taken, uses, result = set(names), Counter[str](), []
     for name in names:
-        unique = name
-        while uses[name] and unique in taken:
-            unique, uses[name] = f"{name}.{uses[name]}", uses[name] + 1
-        uses[name] = uses[name] or 1
-        taken.add(unique)
-        result.append(unique)
+        while uses[name] and f"{name}.{uses[name]}" in taken:
+            uses[name] += 1
+        result.append(f"{name}.{uses[name]}" if uses[name] else name)
+        uses[name] += 1
     return result

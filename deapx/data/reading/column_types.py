@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from deapx.arrays import Ints
-from deapx.data.reading.cells import Table
-from deapx.data.reading.numbers import NUMBER, all_match, as_type, holds, is_number, respelt
+from deapx.data.reading.cells import TEXT_TYPES, Table
+from deapx.data.reading.numbers import NUMBER, all_match, as_numbers, holds, is_number, respelt
 from deapx.data.reading.options import ReadOptions
 from deapx.data.units import SIGNS
 
@@ -31,11 +31,11 @@ _TEXT = pd.StringDtype()  # unlike the default type of text, it is a declaration
 
 
 class _Numbers(NamedTuple):
-    """Columns of numbers, joined. ``floats`` is their reading if Python would write them so."""
+    """Columns of numbers, joined. ``plain`` is their reading if Python would write them so."""
 
     names: list[str]
     cells: Any
-    floats: Any = None
+    plain: Any = None
     sign: str = ""
 
 
@@ -45,11 +45,13 @@ def build_frame(table: Table, options: ReadOptions) -> pd.DataFrame:
     unknown, markers = [], [*options.missing, *_marker_values(options, options.decimal or ".")]
     for name, column in typed.items():
         if name in table.declared_text:
-            typed[name] = _TEXT.__from_arrow__(without_gaps(_spelt(column), options.missing))
+            texts = _TEXT.__from_arrow__(without_gaps(column, options.missing))
+            # Estimators heed outer spaces only in a categorical.
+            is_spaced = name in table.nominal and holds(column, r"^\s|\s$")
+            typed[name] = pd.Categorical(texts) if is_spaced else texts
         elif options.keeps_as_text(name):
-            cells = pc.utf8_trim_whitespace(_spelt(column))
-            typed[name] = _TEXT.__from_arrow__(without_gaps(cells, options.gaps_in(name)))
-        elif column.type in (pa.large_string(), pa.string()):
+            typed[name] = _TEXT.__from_arrow__(_cleaned(_spelt(column), options.gaps_in(name)))
+        elif column.type in TEXT_TYPES:
             unknown.append(name)
         else:
             series = _series(column)
@@ -71,12 +73,17 @@ def build_frame(table: Table, options: ReadOptions) -> pd.DataFrame:
 
 def without_gaps(column: Any, gaps: Collection[str]) -> Any:
     """Put nulls for the cells that mark a missing value."""
-    is_gap = pc.is_in(column, pa.array(list(gaps), column.type))
+    markers = pa.array(gaps, column.type)
+    is_gap = pc.equal(column, markers[0]) if len(gaps) == 1 else pc.is_in(column, markers)
     return pc.if_else(is_gap, None, column) if pc.any(is_gap).as_py() else column
 
 
+def _cleaned(column: Any, gaps: Collection[str]) -> Any:
+    return without_gaps(pc.utf8_trim_whitespace(column), gaps)
+
+
 def _spelt(column: Any) -> Any:
-    if column.type in (pa.large_string(), pa.string()):
+    if column.type in TEXT_TYPES:
         return column
     return pa.array([None if c is None else str(c) for c in column.to_pylist()], pa.large_string())
 
@@ -94,13 +101,15 @@ def _read(names: list[str], typed: Any, table: Table, options: ReadOptions) -> I
     """Yield those of some columns that are numbers, and put the others in ``typed``."""
     chunks = [c for name in names for c in getattr(typed[name], "chunks", [typed[name]])]
     cells = pa.concat_arrays(chunks) if names[1:] else pa.chunked_array(chunks)
-    for cleaning in "none", "gaps", "spaces":  # each is slow, and most columns need none
-        cells = pc.utf8_trim_whitespace(cells) if cleaning == "spaces" else cells
-        cells = cells if cleaning == "none" else without_gaps(cells, options.gaps)
-        if options.decimal != "," and (floats := as_type(cells, pa.float64())) is not None:
-            yield _Numbers(names, cells, floats)
+    # Cleaning is slow, so numbers are first tried with little of it, and a few cells lead the way.
+    for clean, gaps in (without_gaps, ("", *options.missing)), (_cleaned, options.gaps):
+        is_promising = options.decimal != "," and as_numbers(clean(cells[:100], gaps))
+        if is_promising and (plain := as_numbers(cleaned := clean(cells, gaps))):
+            yield _Numbers(names, cleaned, plain)
             return
-    values, marks = cells.unique().drop_null(), options.decimal or ".,"
+    values = _cleaned(written := cells.unique(), options.gaps)
+    cells = cells if values.equals(written) else _cleaned(cells, options.gaps)
+    values, marks = values.unique().drop_null(), options.decimal or ".,"
     sign = next((sign for sign in _SIGNS if values and all_match(values, _SIGNS[sign])), "")
     unsigned = partial(pc.replace_substring_regex, pattern=_SIGNS.get(sign), replacement=r"\1\2\3")
     # Beside decimal commas, a column of 1.234 must not be taken along unasked.
@@ -117,16 +126,17 @@ def _read(names: list[str], typed: Any, table: Table, options: ReadOptions) -> I
     elif all_match(values, _BOOLEAN):
         typed[names[0]] = _series(pc.equal(pc.utf8_lower(cells), "true"))
     else:
-        _refuse_stray_text(names[0], cells, table.lines, marks)
+        _refuse_stray_text(names[0], cells, values, table.lines, marks)
         typed[names[0]] = _series(cells)
 
 
 def _decimal_marks(numbers: list[_Numbers], table: Table, options: ReadOptions) -> Iterator[str]:
     """Choose each one's mark. 1,234 and 1.234 have two readings, and other columns decide."""
-    if options.decimal or (table.expects_points and all(each.floats for each in numbers)):
+    if options.decimal or (table.expects_points and all(each.plain for each in numbers)):
         yield from (options.decimal or ".") * len(numbers)
         return
-    fitting = [[m for m in ".," if all_match(each.cells, NUMBER[m])] or ["."] for each in numbers]
+    filled = (without_gaps(each.cells, options.gaps) for each in numbers)  # NaN shows no mark
+    fitting = [[m for m in ".," if all_match(cells, NUMBER[m])] or ["."] for cells in filled]
     shown = {marks[0] for marks in fitting if len(marks) == 1}
     for (names, cells, *_), marks in zip(numbers, fitting, strict=True):
         at = pc.index(pc.match_substring_regex(cells, "[.,]"), True).as_py() if marks[1:] else -1
@@ -142,18 +152,20 @@ def _decimal_marks(numbers: list[_Numbers], table: Table, options: ReadOptions) 
 
 def _number_columns(found: _Numbers, mark: str, options: ReadOptions) -> Iterator[Any]:
     """Yield each column by name: floats, or integers if it has no gap and no decimal mark."""
-    names, cells, floats, sign = found
-    if floats is None or mark == ",":
-        floats = (cells := respelt(cells, mark)).cast(pa.float64())
-    values = np.require(np.asarray(floats), requirements="W").reshape(len(names), -1)
-    values[np.isin(values, _marker_values(options, mark))] = np.nan
-    with np.errstate(invalid="ignore"):
-        whole = (values[:, :100] % 1 == 0).all(axis=1) & ~np.isnan(values).any(axis=1)
-    for at, column in enumerate(values / 100 if sign == "%" else values):
-        own = whole[at] and sign != "%" and cells.slice(at * len(column), len(column))
-        # Arrow takes a plus sign before a float, but not before an integer.
-        ints = own and (as_type(own, pa.int64()) or as_type(pc.utf8_ltrim(own, "+"), pa.int64()))
-        yield names[at], np.array(ints) if ints else column
+    names, cells, plain, sign = found
+    if plain is None or mark == ",":
+        cells = respelt(cells, mark)
+        plain = cells.cast(pa.float64())
+    columns = np.require(plain, requirements="W").reshape(len(names), -1)
+    if (is_marker := np.isin(columns, _marker_values(options, mark))).any():
+        columns = np.where(is_marker, np.nan, columns)
+    for at, column in enumerate(columns / 100 if sign == "%" else columns):
+        may_be_whole = sign != "%" and column.dtype.kind == "f" and column[0].is_integer()
+        if may_be_whole and (column == column.round()).all():
+            # A neighbour or a plus sign can have made floats of integers.
+            own = pc.ascii_ltrim(cells.slice(at * len(column), len(column)), "+")
+            column = np.array(as_numbers(own))
+        yield names[at], column
 
 
 def _marker_values(options: ReadOptions, mark: str) -> list[float]:
@@ -163,9 +175,8 @@ def _marker_values(options: ReadOptions, mark: str) -> list[float]:
     return [float(respelt(pa.array([text]), marks[text])[0].as_py()) for text in marks]
 
 
-def _refuse_stray_text(name: str, column: Any, lines: Ints, marks: str) -> None:
+def _refuse_stray_text(name: str, column: Any, values: Any, lines: Ints, marks: str) -> None:
     """Stop at numbers with a few words among them, unless they look like categories or codes."""
-    values = pc.unique(column).drop_null()
     matches = [pc.match_substring_regex(values, NUMBER[mark]) for mark in marks]
     numeric = max(matches, key=lambda match: match.true_count)
     numbers, words = values.filter(numeric), values.filter(pc.invert(numeric))

@@ -30,7 +30,7 @@ _REMEDIES = (
 
 def find_table(cells: Cells, options: ReadOptions, *, keep_blanks: bool) -> Table:
     """Return the table without what stands above and below it, and perhaps its blank rows."""
-    width, filled = len(cells.columns), np.flatnonzero(~(blank := cells.blank()))
+    width, filled = len(cells.columns), np.flatnonzero(~cells.blank)
     count, bounds = min(max(30_000 // width, 6), 300), filled if len(filled) else [0]
     sample = cells.rows(slice(bounds[:count][-1] + 1))
     if not (rows := [row for row in sample if row.filled]):
@@ -45,9 +45,9 @@ def find_table(cells: Cells, options: ReadOptions, *, keep_blanks: bool) -> Tabl
     last = [row for row in cells.rows(slice(bounds[-count // 3 :][0], None)) if row.line >= first]
     end = _end_line(last, body, width) if options.footer is None and width > 1 else np.inf
 
-    table = cells.where((cells.lines >= first) & (cells.lines < end) & (keep_blanks | ~blank))
-    odd = [row for row in cells.odd if first <= row.line < end and (keep_blanks or row.filled)]
-    if odd := [row for row in odd if not row.is_comment]:
+    table = cells.where((cells.lines >= first) & (cells.lines < end) & (keep_blanks | ~cells.blank))
+    within = (row for row in cells.odd if first <= row.line < end and not row.is_comment)
+    if odd := [row for row in within if keep_blanks or row.filled]:
         least = max(least, Row(0, header).extent)
         more = Cells.from_rows((_fitted(row, least, cells) for row in odd), width)
         order = np.argsort(lines := np.append(table.lines, more.lines))
@@ -93,37 +93,40 @@ def _end_line(last: list[Row], body: list[Row], width: int) -> float:
     for at in range(len(rows) - 1, 0, -1):
         row, words = rows[at], [cell for cell in rows[at].filled if not is_number(cell)]
         if not words or uses[text := words[0]] > 1:
-            break
+            break  # notes and totals start with a word that no other row has
         is_apart = row.line > rows[at - 1].line + 1 and not is_spaced
-        is_short, is_lone = len(row.filled) < width, row.filled == [text]
-        is_summary = _SUMMARY.fullmatch(text) or (text.lower().startswith("total ") and is_short)
-        is_summary = is_summary and words == [text] == row.filled[:1]
-        is_note = _NOTE.fullmatch(text) and (is_lone or is_apart or len(row.cells) != width)
-        if is_note or (row.has_numbers and (_TOTAL.fullmatch(text) or is_summary)):
+        is_lone, is_odd = row.filled == [text], len(row.cells) != width
+        if (_NOTE.fullmatch(text) and (is_lone or is_apart or is_odd)) or _is_total(row, width):
             end = at
-        elif (is_lone or (len(row.cells) != width and not row.has_numbers)) and " " in text:
+        elif " " in text and (is_lone or (is_odd and not row.has_numbers)):
             end = at if is_apart or is_numeric else end  # else it may be a name, with gaps
-        elif words[1:] or not (is_short or text.lower() in _STATISTICS):
-            break
+        elif words[1:] or (len(row.filled) >= width and text.lower() not in _STATISTICS):
+            break  # this is data, while a statistic or a short row may have a total above it
     if left := [row for row in rows[end:] if not _NOTE.fullmatch(row.filled[0])]:
         advice = f"If it is data, set footer to {last[-1].line - left[0].line}."
         warnings.warn(f"The summary or note in {left[0]} is left out. {advice}", stacklevel=1)
     return np.inf if end == len(rows) else min(r.line for r in last if r.line > rows[end - 1].line)
 
 
+def _is_total(row: Row, width: int) -> bool:
+    """Tell whether a row has numbers, and its first word calls them a total or another summary."""
+    text, *others = [cell for cell in row.filled if not is_number(cell)]
+    is_total_of = text.lower().startswith("total ") and len(row.filled) < width
+    is_summary = (_SUMMARY.fullmatch(text) or is_total_of) and text == row.filled[0] and not others
+    return row.has_numbers and bool(_TOTAL.fullmatch(text) or is_summary)
+
+
 def _named(cells: Cells, header: list[str]) -> Table:
     headings = header + [""] * len(cells.columns)
     names, columns, unused = list[str](), [], []
     for position, (heading, column) in enumerate(zip(headings, cells.columns, strict=False)):
-        name = heading or f"x{position}"
-        if not heading and not column[0].as_py().strip() and is_empty(column).all():
-            if header:
-                continue
-            unused.append(name)
-        elif header and not heading and _names_rows(column, position):
-            name = name if ROW_NAMES in headings + names else ROW_NAMES
-            unused.append(name)
-        elif loose(heading) in _ROW_NAME_HEADINGS:
+        is_void = not heading and not column[0].as_py().strip() and is_empty(column).all()
+        if is_void and header:
+            continue
+        is_index = header and not heading and _names_rows(column, position)
+        is_first_index = is_index and ROW_NAMES not in headings + names
+        name = ROW_NAMES if is_first_index else heading or f"x{position}"
+        if is_void or is_index or loose(heading) in _ROW_NAME_HEADINGS:
             unused.append(name)
         names.append(name)
         columns.append(column)

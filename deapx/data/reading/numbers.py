@@ -30,11 +30,14 @@ def holds_numbers(cells: list[str]) -> bool:
     return 2 * sum(map(is_number, cells)) > len(cells)
 
 
-def as_type(column: Any, kind: Any) -> Any:
-    """Return numbers of an Arrow type if every cell is plainly one, and otherwise None."""
-    with suppress(pa.ArrowInvalid):
-        column[:_GLANCE].cast(kind)
-        return column.cast(kind)
+def as_numbers(column: Any) -> Any:
+    """Return integers, or else floats, if every cell is plainly one, and otherwise None."""
+    for kind in pa.int64(), pa.float64():
+        with suppress(pa.ArrowInvalid):
+            column[:_GLANCE].cast(kind)
+            numbers, hexadecimal = column.cast(kind), ("0x", "0X") if kind == pa.int64() else ()
+            if not any(pc.any(pc.starts_with(column, start)).as_py() for start in hexadecimal):
+                return numbers
     return None
 
 

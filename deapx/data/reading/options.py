@@ -55,16 +55,13 @@ class ReadOptions:
 
     def keeps_as_text(self, column: str) -> bool:
         """Tell whether a column is to be read as text, whatever it holds."""
-        return self.text is True or loose(column) in self._text_columns
-
-    @property
-    def listed_columns(self) -> tuple[str, ...]:
-        """The columns that ``text`` and ``verbatim`` name."""
-        return self.verbatim if self.text is True else self.text + self.verbatim
+        return self.text is True or loose(column) in self.listed_columns
 
     @cached_property
-    def _text_columns(self) -> set[str]:
-        return set(map(loose, self.listed_columns))
+    def listed_columns(self) -> dict[str, str]:
+        """The columns that ``text`` and ``verbatim`` name, by their loose spelling."""
+        names = self.verbatim if self.text is True else self.text + self.verbatim
+        return {loose(name): name for name in names}
 
     def __post_init__(self) -> None:
         mark = self.separator

@@ -1,5 +1,6 @@
-"""Read a user's file as a table."""
+"""Read a user's file as a table, or as features and a target."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -8,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from deapx.data.names import find_column
-from deapx.data.reading.cells import Table
-from deapx.data.reading.column_types import build_frame
+from deapx.data.reading.cells import TEXT_TYPES, Table
+from deapx.data.reading.column_types import MOST_NUMERIC_CODES, build_frame
 from deapx.data.reading.formats import read_file
+from deapx.data.reading.numbers import is_number
 from deapx.data.reading.options import ReadOptions
-from deapx.data.reading.targets import choose_target, declared_targets, typed_labels
 
 
 def read_table(
@@ -68,17 +69,54 @@ def features_and_target(
 ) -> tuple[pd.DataFrame, pd.Series]:
     """Finish `read_table`."""
     with _naming(path):
-        for listed in options.listed_columns:
+        for listed in options.listed_columns.values():
             find_column(table.names, listed, "text")
-        name, frame = choose_target(table, target), build_frame(table, options)
-        X = frame.drop(columns=[name, *table.unused, *declared_targets(table)])
+        declared = [find_column(table.names, name, "@outputs") for name in table.targets]
+        name, frame = _choose_target(table, target, declared), build_frame(table, options)
+        X = frame.drop(columns=[name, *table.unused, *declared])
         if X.columns.empty:
             raise ValueError(
                 f"it has no column but the target, {name[:60]!r}. If it should have, set separator."
             )
-        y = typed_labels(frame[name], table, options)
+        y = _typed_labels(frame[name], table, options)
         is_declared = name in table.nominal or frame[name].dtype == "category"
         return X, y.astype("category") if is_declared else y
+
+
+def _choose_target(table: Table, target: str | int | None, declared: list[str]) -> str:
+    """Return the column that ``target`` gives; by default the declared or the last one."""
+    names = table.names
+    if target is None:
+        if len(declared) > 1:
+            raise ValueError(f"it declares several outputs, {declared}. Set target to one.")
+        return (declared or [name for name in names if name not in table.unused] or names)[-1]
+    if (name := find_column(names, target, "target")) in table.unused and type(target) is not str:
+        raise ValueError(
+            f"column {target} ({name!r}) holds row names or is unused. Positions count every "
+            "column of the file: set target to another, or to a name."
+        )
+    return name
+
+
+def _typed_labels(y: pd.Series, table: Table, options: ReadOptions) -> pd.Series:
+    """Return the target as numbers, unless that would alter or merge labels."""
+    if y.isna().all():
+        raise ValueError(f"the target, {y.name!r}, is empty. Set target to another column.")
+    if y.dtype.kind not in "if":
+        # ARFF's classes {0, 1} are the integers that they would be in a CSV file.
+        may_convert = y.dtype.kind == "O" and not y.hasnans and not options.keeps_as_text(y.name)
+        is_whole = y.drop_duplicates().astype(str).str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all()
+        return y.astype("int64") if may_convert and is_whole else y
+    cells = table.columns[table.names.index(y.name)]
+    if cells.type not in TEXT_TYPES or (n_labels := y.nunique()) > MOST_NUMERIC_CODES:
+        return y
+    written = (cells.filter(y.notna().to_numpy()) if y.hasnans else cells).unique().to_pylist()
+    # As numbers, 01 would lose its zero, 5% its sign, and 1.10 its difference from 1.1.
+    texts = {re.sub(r"^\+|[.,]0*$", "", text.strip()) for text in written}
+    is_altered = any(re.match("0[0-9]", text) or not is_number(text or "0") for text in texts)
+    if is_altered or len(texts) > n_labels:
+        return pd.Series(cells.to_pylist(), name=y.name).str.strip().where(y.notna())
+    return y
 
 
 @contextmanager

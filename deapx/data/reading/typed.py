@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from deapx.data.reading.cells import Table, numbered_apart
+from deapx.data.reading.cells import TEXT_TYPES, Table, numbered_apart
 
 _NUMBER = rb"[-+]?[\d.]++(?:[eE][-+]?\d+)?"
 _PAIR = rb"[ \t]+(?:qid|0|[1-9]\d*):%b(?!\S)" % _NUMBER
@@ -36,7 +36,7 @@ def read_binary(kind: str, data: bytes) -> Table:
 
 def _table(columns: list[tuple[str, Any]], inferred: Any = (), unused: Any = ()) -> Table:
     names, arrays = numbered_apart([name.strip() for name, _ in columns]), [a for _, a in columns]
-    texts = {n for n, a in zip(names, arrays, strict=True) if str(a.type).endswith("string")}
+    texts = {n for n, a in zip(names, arrays, strict=True) if a.type in TEXT_TYPES}
     lines = np.arange(len(arrays[0])) + 1
     return Table(names, arrays, lines, frozenset(texts - set(inferred)), unused=tuple(unused))
 
