@@ -20,9 +20,9 @@ class Counting(deapx.Tree):
     copies = 0
 
     def __deepcopy__(self, memo):
-        twin = super().__deepcopy__(memo)
-        twin.copies = self.copies + 1
-        return twin
+        copied = super().__deepcopy__(memo)
+        copied.copies = self.copies + 1
+        return copied
 
 
 KINDS = {
@@ -120,6 +120,18 @@ def test_a_decorated_part_is_called_and_meets_no_waiting_child(alias):
     population = toolbox.population(n=80)
     deapx.evolve(population, toolbox, 0.7, 0.2, 2)
     assert set(seen) == {True}
+
+
+def test_a_subclass_of_our_selector_meets_no_waiting_child():
+    class Watching(deapx.AdaptiveTournament):
+        def __call__(self, individuals, k):
+            assert all(tree.fitness.valid for tree in individuals)
+            return super().__call__(individuals, k)
+
+    toolbox = make_toolbox("sweep", evaluator := Checksum())
+    toolbox.register("select", Watching())
+    history(toolbox)
+    assert max(evaluator.batches[1:]) == 2
 
 
 def test_a_stock_selector_meets_no_waiting_child():
