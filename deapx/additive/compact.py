@@ -15,11 +15,12 @@ from deapx.gp.leaves import variables
 from deapx.tasks import Task
 from deapx.trees import Tree, TreeEvaluator, constant, mut_subtree
 from deapx.trees.functions import softsign
+from deapx.trees.tuning import Tuner
 
 #: A constant and one term of one feature.
 LEAST_NODES = 2 + JOINT_NODES
 _POPULATION, _GENERATIONS, _MOST_ROWS = 150, 10, 1000
-_TUNING_STEPS, _NUDGE = 4, 1e-5
+_TUNING_STEPS = 4
 
 
 class _Fit(NamedTuple):
@@ -63,6 +64,7 @@ class CompactSearch:
         self._factory, self._rng = factory, rng
         self._node_cost, self._ridge = node_cost, ridge
         self._evaluator = TreeEvaluator(factory.sum_pset, X)
+        self._tuner = Tuner(factory.sum_pset, X, response, loss=task.loss_name)
         self._stock = factory.toolbox(TERM_NODES).population(n=1000)
 
     def formula(self, max_nodes: int) -> Tree:
@@ -136,7 +138,7 @@ class CompactSearch:
         values = np.vstack([np.ones(len(self._X)), self._squashed(trees)])
         weights = np.append(self._task.baseline(self._response), np.zeros(len(trees)))
         for _ in range(8):
-            step = self._newton_step(values, weights, weights @ values)
+            step = self._newton_step(values, weights)
             weights += step / max(1, np.abs(step).max() / 4)
             if np.abs(step).max() < 0.02:
                 break
@@ -144,35 +146,22 @@ class CompactSearch:
         loss = self._task.loss(self._response, scores) + self._ridge * (weights[1:] ** 2).sum() / 2
         return _Fit(trees, values, weights, scores, loss)
 
-    def _newton_step(
-        self, basis: Floats, weights: Floats, scores: Floats, damping: float = 0
-    ) -> Floats:
-        """The step along each row of ``basis``: first the weights' own, then any others."""
-        gradient, hessian = self._task.derivatives(self._response, scores)
-        penalties = np.full(len(basis), float(damping))
-        penalties[: len(weights)], penalties[0] = self._ridge, 1e-9
-        descent = -(basis @ gradient)
-        descent[1 : len(weights)] -= self._ridge * weights[1:]
-        return np.asarray(
-            np.linalg.solve((basis * hessian) @ basis.T + np.diag(penalties), descent)
-        )
+    def _newton_step(self, values: Floats, weights: Floats) -> Floats:
+        gradient, hessian = self._task.derivatives(self._response, weights @ values)
+        penalties = np.append(1e-9, np.full(len(weights) - 1, self._ridge))
+        descent = -(values @ gradient)
+        descent[1:] -= self._ridge * weights[1:]
+        matrix = (values * hessian) @ values.T + np.diag(penalties)
+        return np.asarray(np.linalg.solve(matrix, descent))
 
     def _tuned(self, fit: _Fit) -> _Fit:
-        """Tune every constant at once, by Levenberg-Marquardt steps on finite differences."""
-        places, damping = _constants(fit.trees), 1.0
-        for _ in range(_TUNING_STEPS if places else 0):
-            numbers = np.array([fit.trees[tree][node].value for tree, node in places])
-            nudged = [
-                _with_constants([fit.trees[tree]], [(0, node)], [number + _NUDGE])[0]
-                for (tree, node), number in zip(places, numbers, strict=True)
-            ]
-            owners = [tree + 1 for tree, _ in places]
-            effects = (self._squashed(nudged) - fit.values[owners]) * fit.weights[owners, None]
-            basis = np.vstack([fit.values, effects / _NUDGE])
-            step = self._newton_step(basis, fit.weights, fit.scores, damping)[-len(places) :]
-            trial = self._weighted(_with_constants(fit.trees, places, numbers + step))
-            fit, damping = (trial, damping) if trial.loss < fit.loss else (fit, 8 * damping)
-        return fit
+        """Tune every constant at once, and keep that if it lowers the penalised loss too."""
+        if not _constants(fit.trees):
+            return fit
+        offset, *weights = fit.weights.tolist()
+        total = self._factory.total(offset, list(zip(weights, fit.trees, strict=True)))
+        self._tuner.tune([total], _TUNING_STEPS)
+        return min(fit, self._weighted(self._factory.terms_of(total)), key=lambda each: each.loss)
 
 
 def mut_elaborate(

@@ -70,6 +70,15 @@ class TermFactory:
             nodes += self.call("mul", float(weight), self.call("softsign", tree))
         return Tree(nodes)
 
+    def terms_of(self, total: Tree) -> list[Tree]:
+        """Return the trees that `total` was given."""
+        terms, end = [], next(at for at, node in enumerate(total) if not node.arity) + 1
+        while end < len(total):
+            place = total.searchSubtree(end + JOINT_NODES - 1)
+            terms.append(Tree(total[place]))
+            end = place.stop
+        return terms
+
 
 def rounded(value: float, digits: int) -> float:
     """Round to significant digits, so that the printed formula is the model itself."""

@@ -65,6 +65,7 @@ class Classification(Task):
     """
 
     name = "classification"
+    loss_name = "logistic"
 
     def encode(self, y: ArrayLike) -> tuple[NDArray[Any], Positions]:
         return encode_labels(y)

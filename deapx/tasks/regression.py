@@ -33,6 +33,7 @@ class Regression(Task):
     """Targets and scores are in the same units, and the loss is half the squared error."""
 
     name = "regression"
+    loss_name = "squared"
 
     def encode(self, y: ArrayLike) -> tuple[None, Floats]:
         column = column_or_1d(y, warn=True)

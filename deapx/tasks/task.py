@@ -33,6 +33,8 @@ class Task(ABC):
     """
 
     name: str
+    #: The loss, as `tune_constants` calls it.
+    loss_name: str
 
     @abstractmethod
     def encode(self, y: ArrayLike) -> tuple[NDArray[Any] | None, NDArray[Any]]:

@@ -29,7 +29,8 @@ _LEAST_PIVOT = 1e-11
 _LEAST_SHARE = 1e-5
 _FIRST_DAMPING, _DAMPING_UP, _DAMPING_DOWN = 1e-2, 30.0, 0.05
 
-Words, Places = NDArray[np.int32], NDArray[np.uint64]
+Words = NDArray[np.int32]
+Places = NDArray[np.uint64]
 
 
 @inline
