@@ -15,8 +15,8 @@ from sklearn.dummy import DummyClassifier
 
 import deapx
 from deapx.study import store
-from deapx.study.plan import plan
-from deapx.study.sources import run_seed
+from deapx.study.design.plan import plan
+from deapx.study.design.sources import run_seed
 
 X, y = make_table(1500)
 RUNS = 24

@@ -120,7 +120,7 @@ def test_input_past_a_limit_is_refused_under_a_cap(case, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["deapx.study.runner", "deapx.plots.trees", "openpyxl", "pytest"]
+        ["deapx.study.running.runner", "deapx.plots.trees", "openpyxl", "pytest"]
     )
     ours, theirs = context.Pipe(duplex=False)
     child = context.Process(target=attempt, args=(case, theirs))

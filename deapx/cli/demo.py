@@ -86,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _check_folder(folder: Path, figures: list[Path]) -> None:
     """Refuse, before any run, a folder where the demo would replace what it did not write."""
-    from deapx.study.export import check_replaceable
+    from deapx.study.analysis.export import check_replaceable
     from deapx.study.report.page import summary_paths
 
     try:

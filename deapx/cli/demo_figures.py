@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 import deapx
 from deapx import plots
-from deapx.study.summary import mean_intervals, with_overfit_points
+from deapx.study.analysis.summary import mean_intervals, with_overfit_points
 
 _MEASURES = {
     "test_auc": "Test AUC",

@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     from deapx.cli.new_rows import read_new_rows
     from deapx.cli.replacing import check_old_predictions
     from deapx.cli.saved_model import open_model
-    from deapx.study.export import to_csv
+    from deapx.study.analysis.export import to_csv
 
     model, record = open_model(arguments.model)
     training = record.get("table", {})

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """Run the study and print what it holds. The status is 1 if a fit failed."""
     from deapx.study import run_study
-    from deapx.study.results import warning_notes
+    from deapx.study.store.results import warning_notes
 
     try:
         results = run_study(

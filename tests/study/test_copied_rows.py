@@ -4,7 +4,7 @@ from sklearn import model_selection
 from sklearn.neighbors import KNeighborsClassifier
 
 import deapx
-from deapx.study.plan import plan
+from deapx.study.design.plan import plan
 
 RNG = np.random.default_rng(0)
 NOISE, LABELS = RNG.normal(size=(100, 4)), np.arange(100) % 2

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import deapx
-from deapx.study.plan import plan
+from deapx.study.design.plan import plan
 
 EXAMPLE = """
 datasets = ["iris", { name = "plane", generator = "deapx.make_2d_problem", params = {} }]

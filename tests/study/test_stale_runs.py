@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 import deapx
 from deapx.cli import main
-from deapx.study.identity import fingerprint
+from deapx.study.design.identity import fingerprint
 
 RNG = np.random.default_rng(0)
 Y = np.arange(80) % 2
@@ -74,7 +74,7 @@ def test_what_a_generator_returns_counts_in_every_run(tmp_path, monkeypatch):
 
     before = run(tmp_path, datasets=[{"generator": draw}])
     assert shared(before, run(tmp_path, datasets=[{"generator": draw}])) == 2
-    seed = deapx.study.seeds.run_seed(0, 1, deapx.study.seeds.DATA)
+    seed = deapx.study.design.seeds.run_seed(0, 1, deapx.study.design.seeds.DATA)
     monkeypatch.setattr(np, "spoilt_seed", seed, raising=False)
     after = run(tmp_path, datasets=[{"generator": draw}])
     assert (shared(before, after), (after["test_auc"] == 1).tolist()) == (1, [True, False])
@@ -186,11 +186,11 @@ def test_a_new_parameter_with_a_default_changes_no_key(monkeypatch):
         usual = kind.get_params
         monkeypatch.setattr(kind, "get_params", lambda self, deep: usual(self, deep) | {"new": 5})
 
-    before, defaults = keys(), deapx.study.identity.parameter_defaults
+    before, defaults = keys(), deapx.study.design.identity.parameter_defaults
     add_parameter(deapx.FuzzyClassifier)
     add_parameter(LogisticRegression)
     monkeypatch.setattr(
-        "deapx.study.identity.parameter_defaults", lambda k: defaults(k) | {"new": 5}
+        "deapx.study.design.identity.parameter_defaults", lambda k: defaults(k) | {"new": 5}
     )
     assert keys() == before
 

@@ -12,7 +12,7 @@ from deapx.study import (
     rank_across_datasets,
     summarize,
 )
-from deapx.study.comparison import holm
+from deapx.study.analysis.comparison import holm
 
 TESTS = ["corrected_t", "t", "wilcoxon"]
 # Extra hours of sleep under two drugs (Student, 1908), and Darwin's paired maize heights.
@@ -126,7 +126,7 @@ def test_wilcoxon_reproduces_darwins_maize_data():
 
 @pytest.mark.parametrize(("n", "method"), [(14, "exact"), (90, "asymptotic")])
 def test_pairs_with_gaps_ties_and_shuffled_rows_match_scipy(n, method, monkeypatch):
-    monkeypatch.setattr("deapx.study.comparison._BLOCK", 4 * n)
+    monkeypatch.setattr("deapx.study.analysis.comparison._BLOCK", 4 * n)
     rng = np.random.default_rng(0)
     counts = {config: rng.integers(30, 60, n).astype(float) for config in "abcde"}
     for values in counts.values():

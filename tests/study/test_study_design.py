@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedShuffleSplit, cross_val_score
 
 import deapx
-from deapx.study.identity import fingerprint
-from deapx.study.plan import plan
+from deapx.study.design.identity import fingerprint
+from deapx.study.design.plan import plan
 
 X, Y = make_classification(80, 4, flip_y=0.2, random_state=0)
 LOGISTIC = "sklearn.linear_model.LogisticRegression"

@@ -6,9 +6,9 @@ from math import comb
 
 import pandas as pd
 
-from deapx.study.comparison import compare
-from deapx.study.ranking import Ranking, rank_across_datasets
-from deapx.study.results import Results
+from deapx.study.analysis.comparison import compare
+from deapx.study.analysis.ranking import Ranking, rank_across_datasets
+from deapx.study.store.results import Results
 
 ALPHA = 0.05
 SPLIT = ["dataset", "run", "fold"]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from deapx.study.report.contests import ALPHA, Contest, Standing
-from deapx.study.results import Results, copy_notes, warning_notes
+from deapx.study.store.results import Results, copy_notes, warning_notes
 from deapx.wording import counted
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from deapx.study.export import check_replaceable, table_file
+from deapx.study.analysis.export import check_replaceable, table_file
 from deapx.study.report import figures
 from deapx.study.report.contests import (
     Contest,
@@ -25,8 +25,8 @@ from deapx.study.report.findings import (
     describe_standing,
     progress_notes,
 )
-from deapx.study.results import Results, load_results
-from deapx.study.summary import summarize
+from deapx.study.store.results import Results, load_results
+from deapx.study.analysis.summary import summarize
 from deapx.wording import counted
 from deapx.writing import write_whole
 

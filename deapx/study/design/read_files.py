@@ -12,12 +12,13 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from deapx.study.own_modules import is_installed, is_library
+from deapx.study.design import own_modules
+from deapx.study.design.own_modules import is_installed, is_library
 
 #: The digest of each file, by its path as it was opened; None for one that was not there.
 Digests = dict[str, str | None]
 # What these read is code or a cache, and never a fit's data.
-_MACHINERY = ("importlib.", "zipimport.", "linecache.", "numba.", "deapx.study.own_modules.")
+_MACHINERY = ("importlib.", "zipimport.", "linecache.", "numba.", f"{own_modules.__name__}.")
 # These open files in compiled code, which raises no audit event. They expand "~" first.
 _COMPILED_READERS = ("pyarrow.", "polars.")
 _watches: list["_Watch"] = []

@@ -13,8 +13,8 @@ import cloudpickle
 import sklearn
 from deap import creator
 
-from deapx.study.claim import is_running
-from deapx.study.fitting import Outcome, Task
+from deapx.study.store.claim import is_running
+from deapx.study.running.fitting import Outcome, Task
 
 
 class Launch(NamedTuple):

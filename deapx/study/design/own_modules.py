@@ -19,7 +19,7 @@ _LIBRARIES = tuple(
         sysconfig.get_path("stdlib"),
         *site.getsitepackages(),
         site.getusersitepackages(),
-        Path(__file__).parents[1],
+        Path(__file__).parents[2],
     )
 )
 

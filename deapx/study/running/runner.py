@@ -11,17 +11,17 @@ import cloudpickle
 from tqdm.auto import tqdm
 
 from deapx.checks import check_choice, check_jobs
-from deapx.study.cluster import on_cluster
-from deapx.study.design import Study
-from deapx.study.fitting import Outcome, Task, Work
-from deapx.study.launch import Launch
-from deapx.study.own_modules import importing_from
-from deapx.study.plan import Cell, plan
-from deapx.study.processes import in_processes
-from deapx.study.read_files import Digests
-from deapx.study.results import Results, copy_notes, load_results
-from deapx.study.resuming import FilesRead, settle_runs
-from deapx.study.store import Writer, open_writer
+from deapx.study.running.cluster import on_cluster
+from deapx.study.design.entries import Study
+from deapx.study.running.fitting import Outcome, Task, Work
+from deapx.study.running.launch import Launch
+from deapx.study.design.own_modules import importing_from
+from deapx.study.design.plan import Cell, plan
+from deapx.study.running.processes import in_processes
+from deapx.study.design.read_files import Digests
+from deapx.study.store.results import Results, copy_notes, load_results
+from deapx.study.running.resuming import FilesRead, settle_runs
+from deapx.study.store.writer import Writer, open_writer
 
 
 def run_study(

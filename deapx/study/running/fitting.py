@@ -19,12 +19,12 @@ from sklearn.utils import get_tags
 
 from deapx.data import TableEncoder
 from deapx.estimator import BaseClassifier, declare_classes
-from deapx.study.identity import fingerprint
-from deapx.study.measures import final_step, measure
-from deapx.study.read_files import Digests, watching_files
-from deapx.study.seeds import run_seed, seeded_globals
-from deapx.study.sources import Source, Table
-from deapx.study.versions import versions_for
+from deapx.study.design.identity import fingerprint
+from deapx.study.running.measures import final_step, measure
+from deapx.study.design.read_files import Digests, watching_files
+from deapx.study.design.seeds import run_seed, seeded_globals
+from deapx.study.design.sources import Source, Table
+from deapx.study.running.versions import versions_for
 
 _ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 

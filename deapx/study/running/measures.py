@@ -13,7 +13,7 @@ from deapx.arrays import Floats, Mask, Positions
 from deapx.estimator import has_both_sides, positive_classes, safe_to_pass
 from deapx.metrics import auc_rows
 from deapx.metrics.labels import smaller_class_first
-from deapx.study.store import ROC_POINTS
+from deapx.study.store.writer import ROC_POINTS
 
 # How many values of formulas are held at once, unless one generation has more.
 _MAX_VALUES = 2**20

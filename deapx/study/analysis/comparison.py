@@ -9,7 +9,7 @@ from scipy import stats
 
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice
-from deapx.study.summary import margin, number_groups, split_means, variance_of_mean
+from deapx.study.analysis.summary import margin, number_groups, split_means, variance_of_mean
 
 _RESULTS = ["n", "difference", "low", "high", "p_value", "a12"]
 # Pairs are tested in blocks of about this many values, which bounds the memory.

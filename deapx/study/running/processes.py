@@ -10,11 +10,11 @@ from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
 
-from deapx.study.fitting import Outcome, Task, Work, do_fit
-from deapx.study.launch import Launch, died, start_worker
-from deapx.study.own_modules import has_own_modules
-from deapx.study.seeds import one_study_at_a_time
-from deapx.study.sources import Table
+from deapx.study.running.fitting import Outcome, Task, Work, do_fit
+from deapx.study.running.launch import Launch, died, start_worker
+from deapx.study.design.own_modules import has_own_modules
+from deapx.study.design.seeds import one_study_at_a_time
+from deapx.study.design.sources import Table
 
 _spent_pools: set[tuple[Any, ...]] = set()
 

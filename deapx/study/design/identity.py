@@ -15,8 +15,8 @@ from deap import creator
 from sklearn.frozen import FrozenEstimator
 
 from deapx.checks import parameter_defaults
-from deapx.study.former_parameters import FORMER_PARAMETERS
-from deapx.study.own_modules import imported_names, is_library, module_sources
+from deapx.study.design.former_parameters import FORMER_PARAMETERS
+from deapx.study.design.own_modules import imported_names, is_library, module_sources
 
 
 @dataclass

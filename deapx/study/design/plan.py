@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from deapx.data import count_copies
-from deapx.study.configurations import Configuration, expand
-from deapx.study.design import Study
-from deapx.study.identity import fingerprint, has_own_code
-from deapx.study.read_files import Digests, watching_files
-from deapx.study.sources import Source, load_source, make_splitter
+from deapx.study.design.configurations import Configuration, expand
+from deapx.study.design.entries import Study
+from deapx.study.design.identity import fingerprint, has_own_code
+from deapx.study.design.read_files import Digests, watching_files
+from deapx.study.design.sources import Source, load_source, make_splitter
 
 MAX_CONFIGURATIONS = 10_000
 MAX_FITS = 10_000_000

@@ -14,13 +14,13 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
-from deapx.study.claim import claiming
-from deapx.study.file_systems import has_locks, is_shared
+from deapx.study.store.claim import claiming
+from deapx.study.store.file_systems import has_locks, is_shared
 from deapx.writing import write_whole
 
 if TYPE_CHECKING:
-    from deapx.study.fitting import Outcome
-    from deapx.study.plan import Cell
+    from deapx.study.running.fitting import Outcome
+    from deapx.study.design.plan import Cell
 
 FILE_NAME = "study.sqlite"
 FORMAT_VERSION = 2

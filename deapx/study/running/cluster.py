@@ -10,10 +10,10 @@ from contextlib import suppress
 from typing import Any
 
 from deapx import __version__
-from deapx.study.children import dismiss, fit_in_child
-from deapx.study.fitting import Outcome, Task, Work
-from deapx.study.launch import Launch
-from deapx.study.sources import Table
+from deapx.study.running.children import dismiss, fit_in_child
+from deapx.study.running.fitting import Outcome, Task, Work
+from deapx.study.running.launch import Launch
+from deapx.study.design.sources import Table
 
 
 def on_cluster(

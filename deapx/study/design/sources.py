@@ -18,10 +18,10 @@ from deapx.data.copies import first_rows
 from deapx.data.frames import is_declared_text
 from deapx.data.names import find_column
 from deapx.estimator import UnclearTargetError, declare_classes, encode_labels
-from deapx.study.design import Dataset, Split
-from deapx.study.identity import fingerprint
-from deapx.study.names import resolve
-from deapx.study.seeds import DATA, SPLIT, run_seed, seeded_globals
+from deapx.study.design.entries import Dataset, Split
+from deapx.study.design.identity import fingerprint
+from deapx.study.design.names import resolve
+from deapx.study.design.seeds import DATA, SPLIT, run_seed, seeded_globals
 
 #: Features and labels.
 Table = tuple[Any, NDArray[Any]]

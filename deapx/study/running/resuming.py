@@ -11,12 +11,12 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from deapx.study.fitting import Outcome
-from deapx.study.identity import fingerprint
-from deapx.study.plan import Cell
-from deapx.study.read_files import Digests, digest
-from deapx.study.store import StoredRun, Writer
-from deapx.study.versions import changes_since, installed
+from deapx.study.running.fitting import Outcome
+from deapx.study.design.identity import fingerprint
+from deapx.study.design.plan import Cell
+from deapx.study.design.read_files import Digests, digest
+from deapx.study.store.writer import StoredRun, Writer
+from deapx.study.running.versions import changes_since, installed
 from deapx.wording import counted
 
 _STALE, _REDONE = "@", "~"

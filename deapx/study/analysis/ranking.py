@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from deapx.study.comparison import level_splits, without_rounding_noise
+from deapx.study.analysis.comparison import level_splits, without_rounding_noise
 
 
 class Ranking(NamedTuple):

@@ -14,9 +14,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from deapx.checks import check_choice, parameter_defaults
 from deapx.estimator import BaseClassifier, seed_parameters
 from deapx.gp import ToolboxClassifier
-from deapx.study.design import Model
-from deapx.study.identity import fingerprint
-from deapx.study.names import resolve
+from deapx.study.design.entries import Model
+from deapx.study.design.identity import fingerprint
+from deapx.study.design.names import resolve
 from deapx.wording import suggest
 
 #: scikit-learn takes three times as long to inspect a pipeline for each level of nesting.

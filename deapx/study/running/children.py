@@ -14,10 +14,10 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from deapx.study.fitting import Outcome, Task, do_fit
-from deapx.study.launch import Launch, died, start_worker
-from deapx.study.own_modules import is_installed
-from deapx.study.sources import Table
+from deapx.study.running.fitting import Outcome, Task, do_fit
+from deapx.study.running.launch import Launch, died, start_worker
+from deapx.study.design.own_modules import is_installed
+from deapx.study.design.sources import Table
 
 # A launcher that was killed cannot dismiss its children, so a later study does.
 _ABANDONED_SECONDS = 600.0

@@ -1,0 +1,1 @@
+"""Summaries, tests and rankings of a study's runs, and their export."""

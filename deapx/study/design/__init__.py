@@ -1,0 +1,1 @@
+"""What a study is to run: its entries, cells, seeds and fingerprints."""

@@ -1,0 +1,1 @@
+"""Doing the fits that a study lacks, here or on a cluster."""

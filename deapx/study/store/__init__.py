@@ -1,0 +1,1 @@
+"""A study's SQLite file: its tables, its one writer and its results."""
