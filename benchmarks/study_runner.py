@@ -14,9 +14,9 @@ from joblib import Parallel, delayed
 from sklearn.dummy import DummyClassifier
 
 import deapx
-from deapx.study import store
+from deapx.study.store.connection import FILE_NAME
 from deapx.study.design.plan import plan
-from deapx.study.design.sources import run_seed
+from deapx.study.design.seeds import run_seed
 
 X, y = make_table(1500)
 RUNS = 24
@@ -58,15 +58,21 @@ def fill(folder, runs):
     datasets = [{"name": f"set{n}", "X": X[n : n + 40], "y": y[n : n + 40]} for n in range(9)]
     model = {"estimator": DummyClassifier, "grid": {"constant": list(range(84))}}
     deapx.run_study(deapx.Study(datasets=datasets, models=[model], runs=1), folder, progress=False)
-    with closing(sqlite3.connect(folder / store.FILE_NAME)) as connection, connection:
-        first = connection.execute("SELECT * FROM runs").fetchall()
-        rng = np.random.default_rng(0)
-        rows = [
-            (row[0], run, *row[2:5], *rng.uniform(0.7, 0.9, 4).tolist(), *row[9:])
-            for run in range(1, runs)
-            for row in first
-        ]
-        connection.executemany(f"INSERT INTO runs VALUES ({', '.join('?' * len(first[0]))})", rows)
+    with closing(sqlite3.connect(folder / FILE_NAME)) as connection, connection:
+        count = connection.execute("SELECT count(*) FROM runs").fetchone()[0]
+        for run in range(1, runs):
+            values = {"run": run, "shift": run * count, "count": count}
+            connection.execute(
+                "INSERT INTO runs (id, cell, run, fold, seed, n_train, n_test, versions) "
+                "SELECT id + :shift, cell, :run, fold, seed, n_train, n_test, versions "
+                "FROM runs WHERE id <= :count",
+                values,
+            )
+            connection.execute(
+                "INSERT INTO measures SELECT fit + :shift, name, iif(name = 'size', value, "
+                "0.8 + random() / 1e20) FROM measures WHERE fit <= :count",
+                values,
+            )
         connection.execute("UPDATE study SET runs = ?", (runs,))
 
 
@@ -74,6 +80,7 @@ def time_report(scratch):
     costs = []
     for runs in (20, 200):
         fill(scratch / "report", runs)
+        print(f"Loading {756 * runs:,} runs: {seconds(deapx.load_results, scratch / 'report'):.2f} s.")
         elapsed = seconds(deapx.write_report, scratch / "report")
         tracemalloc.start()
         deapx.write_report(scratch / "report")

@@ -17,27 +17,33 @@ from deapx.plots.labels import (
     wrap_names,
 )
 from deapx.plots.style import COLOURS, GREY, get_axes
+from deapx.tasks import Metric
+from deapx.tasks.classification import AUC
 
 _BAND = (0.1, 0.9)
 _MOST_BANDS = 4  # more would hide each other and the lines
 _DASHES = ("-", "--", ":", "-.", (0, (6, 1.5, 1, 1.5, 1, 1.5)))
 
 
-def plot_curves(curves: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Draw training and test AUC by generation: the mean, and a band over the middle 80% of fits.
+def plot_curves(curves: pd.DataFrame, *, metric: Metric = AUC, ax: Axes | None = None) -> Axes:
+    """Draw a metric on training and test rows by generation, averaged over fits.
+
+    Each line has a band over the middle 80% of its fits.
 
     Parameters
     ----------
     curves : DataFrame
         Columns ``run``, ``gen``, ``train_auc``, ``test_auc`` and optionally ``fold``, as from
         ``Results.curves``. A fit that stopped early keeps its last value.
+    metric : Metric
+        Another metric than AUC, such as ``Results.scorecard.main``.
     ax : Axes, optional
         Where to draw; by default, a new figure. It is returned.
     """
-    parts = {"training": "train_auc", "test": "test_auc"}
+    parts = {"training": metric.on("train").name, "test": metric.on("test").name}
     fits = [_by_generation(curves, column) for column in parts.values()]
     ax = _draw_means(ax, list(parts), fits, (4.8, 3.4))
-    ax.set(xlabel="Generation", ylabel="AUC")
+    ax.set(xlabel="Generation", ylabel=wrap_names([metric.title])[0])
     _whole_generations(ax)
     return ax
 

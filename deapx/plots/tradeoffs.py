@@ -19,9 +19,11 @@ from deapx.plots.labels import (
     wrap_names,
 )
 from deapx.plots.style import COLOURS, GREY, get_axes, series_style
+from deapx.tasks import Metric
+from deapx.tasks.classification import ACCURACY
 
 
-def plot_size_overfit(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def plot_size_overfit(summary: pd.DataFrame, *, metric: Metric = ACCURACY, ax: Axes | None = None) -> Axes:
     """Draw a point for each configuration at its mean size and its overfit.
 
     The size axis is logarithmic if the sizes differ more than 30-fold. If the legend cannot hold
@@ -32,6 +34,8 @@ def plot_size_overfit(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     summary : DataFrame
         Columns ``size`` and ``overfit``, indexed by label, as from ``summarize``. Rows that lack
         either are left out. Columns ``overfit_low`` and ``overfit_high`` add intervals.
+    metric : Metric
+        What overfit is measured in, such as ``Results.scorecard.overfit``.
     ax : Axes, optional
         Where to draw; by default, a new figure. It is returned.
     """
@@ -41,7 +45,8 @@ def plot_size_overfit(summary: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     drawn = np.flatnonzero(np.isfinite(values[:, :2]).all(axis=1))
     keys = list(summary.index[drawn])
     ax = get_axes(ax, size_with_legend(keys))
-    ax.set(xlabel="Mean size", ylabel="Overfit\n(training \N{MINUS SIGN} test accuracy)")
+    gap = " \N{MINUS SIGN} ".join(["training", "test"][:: metric.sign])
+    ax.set(xlabel="Mean size", ylabel=f"Overfit\n({gap} {wrap_names([metric.title])[0]})")
     if not keys:
         return note_no_data(ax)
 

@@ -11,7 +11,9 @@ from sklearn.naive_bayes import GaussianNB
 
 import deapx
 from deapx.checks import check_jobs
-from deapx.study import claim, store
+from deapx.study.store import claim
+from deapx.study.store.scorecard import DEFAULT
+from deapx.study.store.writer import open_writer
 
 fcntl = pytest.importorskip("fcntl")
 
@@ -62,7 +64,7 @@ def test_on_a_shared_file_system_each_fit_is_saved_without_a_journal(tmp_path, m
 @pytest.mark.parametrize("node", [None, "another-node"])
 def test_a_second_launch_is_refused_though_locks_hold_nothing(tmp_path, monkeypatch, quick, node):
     monkeypatch.setattr(fcntl, "flock", lambda *_: None)
-    with store.open_writer(tmp_path):
+    with claim.claiming(tmp_path):
         if node:
             monkeypatch.setattr("socket.gethostname", lambda: node)
         with pytest.raises(OSError, match="Another study is running"):
@@ -78,14 +80,14 @@ def test_a_silent_claim_is_taken_over(tmp_path, quick, content):
 
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_a_launch_that_was_taken_over_writes_no_more(tmp_path, monkeypatch, is_shared):
-    monkeypatch.setattr(store, "is_shared", lambda _: is_shared)
+    monkeypatch.setattr("deapx.study.store.writer.is_shared", lambda _: is_shared)
     run(tmp_path)
 
     def write_late():
-        with store.open_writer(tmp_path) as writer:
+        with claim.claiming(tmp_path) as confirm, open_writer(tmp_path, confirm) as writer:
             (tmp_path / "study.claim").write_text("another's")
             with writer.transaction():
-                writer.set_design("Late", 1, [])
+                writer.set_design("Late", 1, [], DEFAULT)
 
     with pytest.raises(OSError, match="taken over"):
         write_late()

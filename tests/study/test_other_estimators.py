@@ -64,7 +64,7 @@ def test_margins_between_pairs_are_not_read_as_class_scores(aucs):
     np.testing.assert_allclose(aucs(pairs, iris), aucs(SVC(), iris))
 
 
-def test_the_members_of_a_vote_are_not_twins(aucs):
+def test_the_members_of_a_vote_get_seeds_of_their_own(aucs):
     def vote(count):
         return VotingClassifier(
             [(str(n), ExtraTreeClassifier()) for n in range(count)], voting="soft"

@@ -14,6 +14,8 @@ from sklearn.datasets import load_iris
 import deapx
 from deapx.study.report import figures
 from deapx.study.report.contests import by_factor, hold_contest
+from deapx.study.store.scorecard import DEFAULT, SIZE, Scorecard
+from deapx.tasks import Regression
 
 
 def make_results(folder, aucs, *, runs=20, datasets=("d",), noise=0.005, **changes):
@@ -25,7 +27,9 @@ def make_results(folder, aucs, *, runs=20, datasets=("d",), noise=0.005, **chang
     table = table.assign(test_auc=auc, train_auc=auc, test_accuracy=auc, train_accuracy=0.95)
     fields = {
         "folder": folder,
-        "runs": table.assign(n_train=75, n_test=25, warning=None),
+        "runs": table.assign(n_train=75, n_test=25, fit_seconds=1.0, warning=None),
+        "scorecard": DEFAULT,
+        "copies": {},
         "factors": [],
         "title": "A study",
         "planned": len(table),
@@ -95,6 +99,27 @@ def test_a_factor_that_changes_size_says_so(tmp_path):
     assert "Mean size ranges from 30 at kind=b to 200 at kind=a." in findings_of(results)
 
 
+@pytest.mark.parametrize(
+    ("datasets", "words"), [("d", "lowest mean test RMSE"), ("stuvwxyz", "RMSE is 0.")]
+)
+def test_the_page_follows_the_scorecard_and_its_direction(tmp_path, datasets, words):
+    card = Scorecard.of(Regression)
+    card = card._replace(main=card.metrics["test_rmse"], overfit=card.metrics["test_mae"])
+    results = make_results(tmp_path, {"a": 0.9, "b": 0.7}, datasets=datasets, scorecard=card)
+    runs, results.factors = results.runs, ["kind"]
+    errors = {name: runs["test_auc"] for name in card.metrics if name != SIZE.name}
+    results.runs = runs.drop(columns=runs.filter(regex="_auc|_accuracy")).assign(**errors)
+    results.runs["train_mae"] -= 0.25
+    page = page_of(results)
+    assert "M b wins." in page
+    assert words in page
+    assert "AUC" not in page
+    assert page.index('"row">M b') < page.index('"row">M a')
+    summary = pd.read_csv(tmp_path / "report-summary.csv")
+    np.testing.assert_allclose(summary["overfit"], 0.25)
+    assert (summary["best_test_rmse"] < summary["test_rmse"]).all()
+
+
 @pytest.mark.parametrize(("folds", "overlap"), [(1, 0), (5, 25 / 75)])
 def test_generated_data_needs_the_correction_only_when_folded(tmp_path, folds, overlap):
     results = make_results(tmp_path, {"a": 0.8, "b": 0.9}, generated={"d"})
@@ -109,13 +134,13 @@ def test_picking_the_leader_of_equal_configurations_raises_few_false_alarms(tmp_
     # Independent runs take the plain t-test, so no slack from the correction hides an excess.
     names = [f"d{number}" for number in range(100)]
     runs = make_results(tmp_path, dict.fromkeys("abcdefgh", 0.8), datasets=names).runs
-    standings = hold_contest(runs, "config", names).standings.values()
+    standings = hold_contest(runs, "config", DEFAULT.main, names).standings.values()
     assert sum(standing.duels["clear"].any() for standing in standings) <= 10
 
 
 def test_a_split_that_some_levels_lack_does_not_count_towards_an_effect(tmp_path):
     runs = make_results(tmp_path, {"a": 0.8, "b": 0.8}, runs=3).runs.iloc[:-1]
-    ((_, _, levels),) = by_factor(runs, ["kind"])
+    ((_, _, levels),) = by_factor(runs, ["kind"], DEFAULT)
     assert sorted(levels["run"]) == [0, 0, 1, 1]
 
 

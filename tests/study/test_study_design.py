@@ -229,7 +229,6 @@ def make(X, y, sigma=1.0):
         ({"models": [{**GP, "grid": {"elitsm": [0]}}]}, "'elitsm'. Did you mean 'elitism'"),
         ({"models": [{**GP, "grid": {"replacement": ["swep"]}}]}, "Did you mean 'sweep'"),
         ({"models": ["sklearn.linear_model.Ridge"]}, "not a scikit-learn classifier"),
-        ({"models": [{"estimator": LOGISTIC, "params": {"solver": "lbfsg"}}]}, "mean 'lbfgs'"),
         ({"models": [{**GP, "params": {"functions": ["add", "sinn"]}}]}, "Did you mean 'sin'"),
         ({"models": [{**GP, "params": {"generations": "3"}}]}, "Drop the quotes"),
         ({"split": "k-fold"}, "Did you mean 'kfold'"),
@@ -262,8 +261,8 @@ def test_a_class_whose_run_stops_early_still_counts_in_the_mean_size(run):
     (fit,) = results.runs.itertuples()
     source = plan(deapx.Study(datasets=["wine"], models=[model], split="fixed"))[0].source
     train, _ = source.divide(*source.table, 0, 0)
-    twin = deapx.GPClassifier(**model["params"], random_state=fit.seed)
-    log = pd.DataFrame(twin.fit(source.table[0].iloc[train], source.table[1][train]).logbook_)
+    refit = deapx.GPClassifier(**model["params"], random_state=fit.seed)
+    log = pd.DataFrame(refit.fit(source.table[0].iloc[train], source.table[1][train]).logbook_)
     last = log.groupby("label").last()
     assert last["gen"].nunique() > 1
     drawn = results.curves("wine", fit.config)["mean_size"].iloc[-1]

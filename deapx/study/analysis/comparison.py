@@ -10,6 +10,7 @@ from scipy import stats
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice
 from deapx.study.analysis.summary import margin, number_groups, split_means, variance_of_mean
+from deapx.study.store.scorecard import DEFAULT
 
 _RESULTS = ["n", "difference", "low", "high", "p_value", "a12"]
 # Pairs are tested in blocks of about this many values, which bounds the memory.
@@ -22,7 +23,7 @@ def compare(
     runs: pd.DataFrame,
     by: str = "config",
     *,
-    metric: str = "test_auc",
+    metric: str = DEFAULT.main.name,
     test: Literal["corrected_t", "t", "wilcoxon"] = "corrected_t",
     reference: Any = None,
     independent: bool | Collection[str] = False,

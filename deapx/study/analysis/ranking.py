@@ -8,6 +8,9 @@ import pandas as pd
 from scipy import stats
 
 from deapx.study.analysis.comparison import level_splits, without_rounding_noise
+from deapx.study.analysis.summary import as_metric
+from deapx.study.store.scorecard import DEFAULT
+from deapx.tasks import Metric
 
 
 class Ranking(NamedTuple):
@@ -16,7 +19,7 @@ class Ranking(NamedTuple):
     Attributes
     ----------
     mean_ranks : Series
-        Each level's mean rank, best first. Rank 1 is the highest value.
+        Each level's mean rank, best first. Rank 1 is the best value.
     statistic, p_value : float
         Friedman's chi-squared, corrected for ties, and the p-value of "all levels rank alike".
     critical_difference : float
@@ -33,7 +36,7 @@ class Ranking(NamedTuple):
 
 
 def rank_across_datasets(
-    runs: pd.DataFrame, by: str = "config", *, metric: str = "test_auc"
+    runs: pd.DataFrame, by: str = "config", *, metric: str | Metric = DEFAULT.main.name
 ) -> Ranking:
     """Rank the levels of ``by`` on each data set by their mean, and test the ranks.
 
@@ -44,15 +47,17 @@ def rank_across_datasets(
     by : str
         The column whose levels are ranked. Fits that lack it are left out, and so is a data set
         on which some level has no value yet.
-    metric : str
-        A numeric column, or ``"overfit"``. Higher ranks first; negate a column to reverse that.
+    metric : str or Metric
+        A numeric column, or ``"overfit"``, of which higher ranks first. Or one of
+        ``Results.scorecard.metrics``, which ranks in its own direction.
 
     Returns
     -------
     Ranking
         With fewer than two levels or data sets, the test's three figures are NaN.
     """
-    splits, levels = level_splits(runs, by, metric, independent=True)
+    metric = as_metric(metric)
+    splits, levels = level_splits(runs, by, metric.name, independent=True)
     means = splits["value"].groupby(["dataset", "group"], observed=True).mean()
     means = means.unstack("group").dropna()
     n, k = means.shape
@@ -61,7 +66,7 @@ def rank_across_datasets(
         return Ranking(none, math.nan, math.nan, math.nan, 0)
     values = means.to_numpy()
     values = without_rounding_noise(values, abs(values).max(axis=1, keepdims=True))
-    ranks = stats.rankdata(-values, axis=1)
+    ranks = stats.rankdata(-metric.sign * values, axis=1)
     mean_ranks = pd.Series(ranks.mean(axis=0), index=levels[means.columns], name="mean_rank")
     mean_ranks = mean_ranks.sort_values(kind="stable")
     if n < 2 or k < 2:

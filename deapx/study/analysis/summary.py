@@ -9,8 +9,11 @@ from scipy import stats
 
 from deapx.checks import check_choice, check_columns
 from deapx.metrics import BiasVariance, bias_variance
+from deapx.study.store.results import Results
+from deapx.study.store.scorecard import DEFAULT, SIZE, Scorecard
+from deapx.tasks import Metric
 
-FRACTIONS = ("train_auc", "test_auc", "train_accuracy", "test_accuracy")
+OVERFIT = Metric("overfit", "overfit", "lower")
 
 
 def summarize(
@@ -18,8 +21,9 @@ def summarize(
     by: str | Sequence[str] = ("dataset", "config"),
     *,
     independent: bool | Collection[str] = False,
+    scorecard: Scorecard = DEFAULT,
 ) -> pd.DataFrame:
-    """Tabulate AUC, accuracy, size and overfit, as Fitzgerald and Ryan do.
+    """Tabulate the main metric, size and overfit, as Fitzgerald and Ryan do.
 
     Parameters
     ----------
@@ -29,35 +33,39 @@ def summarize(
         The columns to group by. Fits that lack a factor form a group of their own.
     independent : bool or collection of str
         As in `mean_intervals`.
+    scorecard : Scorecard
+        The metrics, as in ``Results.scorecard``. By default a classifier's.
 
     Returns
     -------
     DataFrame
         Indexed by ``by``. ``n`` counts fits; ``best_*`` and ``*_sd`` are the maximum and the
         standard deviation over them. Means and their 95% limits (``*_low``, ``*_high``) are those
-        of `mean_intervals`. ``overfit`` is training minus test accuracy, the paper's "variance
-        error", and ``bias_error`` is 1 - ``test_auc``.
+        of `mean_intervals`. A classifier's ``overfit`` is training minus test accuracy, the
+        paper's "variance error", and its ``bias_error`` is 1 - ``test_auc``.
     """
     group, levels = number_groups(runs, by)
+    runs, main = with_overfit(runs, scorecard), scorecard.main
     table = {"n": group.value_counts()}
-    for metric in ("test_auc", "train_accuracy", "test_accuracy", "size", "overfit"):
-        means = _pool(split_means(runs, group, metric, independent), metric)
-        fits = metric_values(runs, metric).groupby(group)
-        table[metric] = means["mean"]
-        if metric in ("test_auc", "overfit"):
-            table[f"{metric}_low"], table[f"{metric}_high"] = means["low"], means["high"]
-        elif metric != "size":
-            table[f"{metric}_sd"] = fits.std()
-        if metric in FRACTIONS:
-            table[f"best_{metric}"] = fits.max()
-    table["bias_error"] = 1 - table["test_auc"]
+    for metric in dict.fromkeys([main, *scorecard.overfit_pair, SIZE, OVERFIT]):
+        name, fits = metric.name, metric_values(runs, metric.name).groupby(group)
+        means = _pool(split_means(runs, group, name, independent), metric)
+        table[name] = means["mean"]
+        if metric in (main, OVERFIT):
+            table[f"{name}_low"], table[f"{name}_high"] = means["low"], means["high"]
+        if metric in scorecard.overfit_pair:
+            table[f"{name}_sd"] = fits.std()
+        if metric not in (SIZE, OVERFIT):
+            table[f"best_{name}"] = fits.max() if metric.sign > 0 else fits.min()
+    if main.is_share and main.sign > 0:
+        table["bias_error"] = 1 - table[main.name]
     return pd.DataFrame(table, index=range(len(levels))).set_axis(levels)
 
 
 def mean_intervals(
     runs: pd.DataFrame,
     by: str | Sequence[str],
-    metric: str = "test_auc",
+    metric: str | Metric = DEFAULT.main.name,
     *,
     independent: bool | Collection[str] = False,
 ) -> pd.DataFrame:
@@ -73,7 +81,7 @@ def mean_intervals(
         A row per fit, shaped like ``Results.runs``.
     by : str or sequence of str
         The columns to group by. Fits that lack a factor form a group of their own.
-    metric : str
+    metric : str or Metric
         A numeric column, or ``"overfit"``. Values that are not finite are left out.
     independent : bool or collection of str
         The data sets whose runs share no rows, such as ``Results.generated``; True for all.
@@ -86,12 +94,13 @@ def mean_intervals(
         The limits are NaN if one of the group's data sets has only one split.
     """
     group, levels = number_groups(runs, by)
-    table = _pool(split_means(runs, group, metric, independent), metric)
+    metric = as_metric(metric)
+    table = _pool(split_means(runs, group, metric.name, independent), metric)
     table = table.reindex(range(len(levels))).fillna({"n": 0}).astype({"n": int})
     return table.set_axis(levels).reset_index()
 
 
-def bias_variance_table(results: Any) -> pd.DataFrame:
+def bias_variance_table(results: Results) -> pd.DataFrame:
     """Decompose each configuration's error on the data sets that have bootstrap splits.
 
     Parameters
@@ -125,11 +134,18 @@ def number_groups(runs: pd.DataFrame, by: str | Sequence[str]) -> tuple[pd.Serie
     return pd.Series(groups.ngroup().to_numpy()), groups.size().index
 
 
+def as_metric(metric: str | Metric) -> Metric:
+    """Return a column's name as a `Metric` of which higher is better."""
+    if isinstance(metric, Metric):
+        return metric
+    return DEFAULT.metrics.get(metric, Metric(metric, metric))._replace(better="higher")
+
+
 def metric_values(runs: pd.DataFrame, metric: str) -> pd.Series:
     """Return ``metric`` for each fit by position, as floats that are finite or NaN."""
     check_choice("metric", metric, [*runs.columns, "overfit"])
     if metric not in runs.columns:
-        return metric_values(runs, "train_accuracy") - metric_values(runs, "test_accuracy")
+        return metric_values(with_overfit(runs), metric)
     try:
         values = runs[metric].to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError):
@@ -137,9 +153,19 @@ def metric_values(runs: pd.DataFrame, metric: str) -> pd.Series:
     return pd.Series(np.where(np.isfinite(values), values, np.nan))
 
 
-def with_overfit_points(runs: pd.DataFrame) -> pd.DataFrame:
-    """Return ``runs`` with a column ``overfit``, in accuracy points."""
-    return runs.assign(overfit=100 * metric_values(runs, "overfit").to_numpy())
+def with_overfit(runs: pd.DataFrame, scorecard: Scorecard = DEFAULT) -> pd.DataFrame:
+    """Return ``runs`` with a column ``overfit``: how much worse a fit is on test rows."""
+    if "overfit" in runs:
+        return runs
+    if scorecard.overfit is None:
+        return runs.assign(overfit=np.nan)
+    train, test = (metric_values(runs, metric.name) for metric in scorecard.overfit_pair)
+    return runs.assign(overfit=(train - test if scorecard.overfit.sign > 0 else test - train).values)
+
+
+def with_overfit_points(runs: pd.DataFrame, scorecard: Scorecard = DEFAULT) -> pd.DataFrame:
+    """Return `with_overfit`, in hundredths."""
+    return with_overfit(runs, scorecard).assign(overfit=lambda runs: 100 * runs["overfit"])
 
 
 def split_means(
@@ -184,7 +210,7 @@ def _overlap(runs: pd.DataFrame, independent: bool | Collection[str]) -> Any:
     return np.where(shared, metric_values(runs, "n_test") / metric_values(runs, "n_train"), 0.0)
 
 
-def _pool(splits: pd.DataFrame, metric: str) -> pd.DataFrame:
+def _pool(splits: pd.DataFrame, metric: Metric) -> pd.DataFrame:
     """Combine each group's data sets as strata, with Satterthwaite's degrees of freedom."""
     cells = splits.groupby(["group", "dataset"], observed=True)
     n = cells.size()
@@ -203,6 +229,6 @@ def _pool(splits: pd.DataFrame, metric: str) -> pd.DataFrame:
     freedom = (sums["variance"] ** 2 / sums["noise"]).where(sums["noise"] > 0, 1.0)
     half = margin(np.sqrt(sums["variance"]) / count, freedom).where(sums["unknown"] == 0)
     low, high = mean - half, mean + half
-    if metric in FRACTIONS and splits["value"].between(0, 1).all():
+    if metric.is_share and splits["value"].between(0, 1).all():
         low, high = low.clip(lower=0), high.clip(upper=1)
     return pd.DataFrame({"mean": mean, "low": low, "high": high, "n": sums["fits"]})

@@ -121,7 +121,7 @@ def _label(key: Any) -> Any:
 
 
 def _check_text(estimator: Any, key: str, value: Any, before: Any) -> None:
-    """Refuse a misspelt word, where the estimator's choices can be known without a fit."""
+    """Refuse a misspelt word, where the estimator declares its choices, and a quoted number."""
     words = [v for v in (value if isinstance(value, tuple) else [value]) if isinstance(v, str)]
     parameter = key.rpartition("__")[2]
     if words and parameter in getattr(estimator, "text_choices", {}):
@@ -130,13 +130,6 @@ def _check_text(estimator: Any, key: str, value: Any, before: Any) -> None:
     elif words and isinstance(estimator, BaseClassifier) and isinstance(before, int | float):
         if parameter in estimator.get_params(deep=False):
             raise ValueError(f"{key} must be a number, not the text {value!r}. Drop the quotes.")
-    elif words and type(estimator).__module__.startswith("sklearn."):
-        try:  # scikit-learn checks its parameters before it looks at the data
-            clone(estimator).fit(None, None)
-        except Exception as error:
-            if f"The {parameter!r} parameter" in str(error):
-                known = re.findall(r"'(\w+)'", str(error).partition("Got")[0])[1:]
-                raise ValueError(f"{error}{suggest(value, known)}") from None
 
 
 def _value(value: Any, depth: int = 0) -> Any:

@@ -67,7 +67,7 @@ def _describe(thing: Any, outer: tuple[int, ...], walk: _Walk) -> Any:
         return thing.co_code, thing.co_names, inner(thing.co_consts)
     if isinstance(thing, type | types.FunctionType):
         return _describe_code(thing, inner, walk)
-    if isinstance(thing, FrozenEstimator):  # a clone keeps what it has learnt
+    if isinstance(thing, FrozenEstimator):  # it is never refitted, so its fitted state counts
         return inner(thing.estimator), joblib.hash(thing.estimator)
     if hasattr(thing, "get_params"):
         return inner(type(thing)), inner(_settings(thing, inner, walk))
@@ -87,7 +87,7 @@ def _describe(thing: Any, outer: tuple[int, ...], walk: _Walk) -> Any:
 
 
 def _settings(estimator: Any, inner: Any, walk: _Walk) -> dict[str, Any]:
-    """The parameters, less a library's defaults, so that an upgrade may add to those."""
+    """The parameters. Those at a library's default are left out, so a new one changes no key."""
     params, kind = estimator.get_params(deep=False), type(estimator)
     maker = next(each for each in kind.__mro__ if "__init__" in vars(each))
     is_ours = maker.__module__.startswith("deapx.")
@@ -125,7 +125,7 @@ def _describe_cells(thing: Any) -> Any:
 
 
 def _describe_code(thing: Any, inner: Any, walk: _Walk) -> Any:
-    # A library's public name outlives the private module that defines it.
+    # Only the top package is named, so that a library, deapx too, can move things between modules.
     name = f"{str(thing.__module__).partition('.')[0]}.{thing.__qualname__}"
     closure = [cell.cell_contents for cell in getattr(thing, "__closure__", None) or ()]
     if is_library(thing.__module__):

@@ -49,7 +49,7 @@ def importing_from(folder: Path) -> Iterator[None]:
         yield
     finally:
         own = [name for name in set(sys.modules) - before if _lies_in(folder, sys.modules[name])]
-        # The last, since the folder may also have an earlier place of its own.
+        # Remove the last entry only: the folder may have been on the path already.
         del sys.path[-1 - sys.path[::-1].index(str(folder))]
         for name in own:
             del sys.modules[name]
@@ -79,7 +79,11 @@ def is_installed(path: Path | str) -> bool:
 
 
 def imported_names(code: types.CodeType, package: str | None) -> Iterator[str]:
-    """Yield the name of every module that this code might import."""
+    """Yield the name of every module that this code might import.
+
+    Bytecode is read, since a function typed at a prompt has no source. Without this, editing a
+    module that a user's function imports would leave its old runs counting.
+    """
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
         if step.opname == "IMPORT_NAME":

@@ -80,7 +80,7 @@ def digest(path: str | Path) -> str | None:
             return hashlib.sha256(repr(parts).encode()).hexdigest()
         if os.path.isfile(path):
             stat = os.stat(path)
-            # File times are coarse, so they vouch only for a file that has been at rest.
+            # File times are coarse, so a cached digest is used only if the last change is old.
             at_rest = time.time() - max(stat.st_mtime, stat.st_ctime) > 2
             read = _content_digest if at_rest else _content_digest.__wrapped__
             return read(os.path.abspath(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)

@@ -25,7 +25,7 @@ from deapx.study.design.seeds import DATA, SPLIT, run_seed, seeded_globals
 
 #: Features and labels.
 Table = tuple[Any, NDArray[Any]]
-# These deal out whatever rows they are given. To any other splitter, a row's place may matter.
+# These can be given one row for each group of copies. Others may rely on the rows' order.
 _DEALERS = (
     model_selection.KFold,
     model_selection.StratifiedKFold,
@@ -77,7 +77,7 @@ class Source:
         return fingerprint(*self.rows_as_in_a_fit(run)) if self.table is None else None
 
     def copies(self, X: Any, y: NDArray[Any]) -> Positions | None:
-        """Return a number for each row, which those share that must stay on one side."""
+        """Return each row's group of copies, which must stay on one side; None if no copies."""
         is_drawn = self.table is None and self.joins_copies
         return data.copy_groups(X, y) if is_drawn else self.table_copies
 

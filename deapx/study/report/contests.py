@@ -9,20 +9,22 @@ import pandas as pd
 from deapx.study.analysis.comparison import compare
 from deapx.study.analysis.ranking import Ranking, rank_across_datasets
 from deapx.study.store.results import Results
+from deapx.study.store.scorecard import Scorecard
+from deapx.tasks import Metric
 
 ALPHA = 0.05
 SPLIT = ["dataset", "run", "fold"]
-_MEASURES = ["test_auc", "train_accuracy", "test_accuracy", "size", "n_train", "n_test"]
 
 
 @dataclass(frozen=True)
 class Standing:
     """The order on one data set.
 
-    ``means`` is the mean test AUC, best first. ``duels`` sets the leader against each rival
+    ``means`` is the metric's mean, best first. ``duels`` sets the leader against each rival
     that shares a split with it, in the same order; ``p`` is NaN where no test can be made.
     """
 
+    metric: Metric
     means: pd.Series
     duels: pd.DataFrame
 
@@ -31,6 +33,7 @@ class Standing:
 class Contest:
     """The standing on each data set, and the ranking over those that have every entrant."""
 
+    metric: Metric
     standings: dict[str, Standing]
     ranking: Ranking | None
 
@@ -40,26 +43,28 @@ def independent_datasets(results: Results) -> set[str]:
     return results.generated - set(results.runs.loc[results.runs["fold"] > 0, "dataset"])
 
 
-def hold_contest(runs: pd.DataFrame, by: str, independent: Collection[str]) -> Contest:
+def hold_contest(runs: pd.DataFrame, by: str, metric: Metric, independent: Collection[str]) -> Contest:
     """Compare the values of column ``by``. The ``independent`` data sets' runs share no rows."""
-    runs = runs.dropna(subset="test_auc")
+    runs = runs.dropna(subset=metric.name)
     standings = {
-        dataset: _standing(rows, by, dataset in independent)
+        dataset: _standing(rows, by, metric, dataset in independent)
         for dataset, rows in runs.groupby("dataset", sort=False, observed=True)
     }
     entrants = runs[by].nunique()
     complete = [name for name, standing in standings.items() if len(standing.means) == entrants]
     if entrants < 2 or len(complete) < 2:
-        return Contest(standings, None)
-    return Contest(standings, rank_across_datasets(runs[runs["dataset"].isin(complete)], by))
+        return Contest(metric, standings, None)
+    runs = runs[runs["dataset"].isin(complete)]
+    return Contest(metric, standings, rank_across_datasets(runs, by, metric=metric))
 
 
-def _standing(runs: pd.DataFrame, by: str, independent: bool) -> Standing:
-    means = runs.groupby(by, sort=False, observed=True)["test_auc"].mean()
-    means = means.sort_values(ascending=False, kind="stable")
+def _standing(runs: pd.DataFrame, by: str, metric: Metric, independent: bool) -> Standing:
+    means = runs.groupby(by, sort=False, observed=True)[metric.name].mean()
+    means = means.sort_values(ascending=metric.sign < 0, kind="stable")
     if len(means) < 2:
-        return Standing(means, pd.DataFrame())
-    against = compare(runs, by, reference=means.index[0], independent=independent)
+        return Standing(metric, means, pd.DataFrame())
+    runs = runs.assign(**{metric.name: metric.sign * runs[metric.name]})  # so higher is better
+    against = compare(runs, by, metric=metric.name, reference=means.index[0], independent=independent)
     against = against[against["n"] > 0].set_index("first")
     against = against.loc[means.index[means.index.isin(against.index)]]
     # The leader was picked after seeing the results, so every pair counts as a test made.
@@ -73,36 +78,37 @@ def _standing(runs: pd.DataFrame, by: str, independent: bool) -> Standing:
         "p": adjusted,
         "clear": (adjusted < ALPHA) & (against["difference"] < 0),
     }
-    return Standing(means, pd.DataFrame(duels))
+    return Standing(metric, means, pd.DataFrame(duels))
 
 
-def by_model(runs: pd.DataFrame) -> pd.DataFrame:
+def by_model(runs: pd.DataFrame, card: Scorecard) -> pd.DataFrame:
     """Return each model's means over its configurations, a row for each split."""
-    return _average(_balanced(runs), "model")
+    return _average(_balanced(runs, card), "model", card)
 
 
 def by_factor(
-    runs: pd.DataFrame, factors: Collection[str]
+    runs: pd.DataFrame, factors: Collection[str], card: Scorecard
 ) -> Iterator[tuple[str, str, pd.DataFrame]]:
     """Yield each model, each factor that it varies, and the means by split and ``level``."""
-    for model, rows in _balanced(runs).groupby("model", sort=False, observed=True):
+    for model, rows in _balanced(runs, card).groupby("model", sort=False, observed=True):
         for factor in factors:
             levels = rows[factor]
             if levels.nunique(dropna=False) > 1:
                 labelled = rows.assign(level=levels.map(_level_text))
-                yield model, factor, _average(labelled, "level")
+                yield model, factor, _average(labelled, "level", card)
 
 
-def _balanced(runs: pd.DataFrame) -> pd.DataFrame:
-    """Keep the splits that all of a model's configurations finished, lest a gap pose as effect."""
-    runs = runs.dropna(subset="test_auc")
+def _balanced(runs: pd.DataFrame, card: Scorecard) -> pd.DataFrame:
+    """Keep the splits that all of a model's configurations finished, so means compare."""
+    runs = runs.dropna(subset=card.main.name)
     finished = runs.groupby(["model", *SPLIT], observed=True)["config"].transform("size")
     return runs[finished == runs.groupby("model", observed=True)["config"].transform("nunique")]
 
 
-def _average(runs: pd.DataFrame, by: str) -> pd.DataFrame:
+def _average(runs: pd.DataFrame, by: str, card: Scorecard) -> pd.DataFrame:
     runs = runs.assign(run=runs.get("draw", runs["run"]))
-    return runs.groupby([*SPLIT, by], sort=False, observed=True)[_MEASURES].mean().reset_index()
+    columns = [*card.metrics, "n_train", "n_test"]
+    return runs.groupby([*SPLIT, by], sort=False, observed=True)[columns].mean().reset_index()
 
 
 def _level_text(level: object) -> str:

@@ -16,13 +16,13 @@ from deapx import plots
 from deapx.metrics import bias_variance
 from deapx.study.report.contests import SPLIT, Contest
 from deapx.study.store.results import Results
+from deapx.study.store.scorecard import Scorecard
 from deapx.study.analysis.summary import mean_intervals, with_overfit_points
 
 MAX_DATASETS = 10
 _MAX_SERIES = 4
 _MAX_POINTS = 300
 _MAX_ROWS = 20
-_EFFECTS = {"test_auc": "Test AUC", "overfit": "Overfit (points)", "size": "Size"}
 
 
 class Picture(NamedTuple):
@@ -37,14 +37,16 @@ def overview_figures(contest: Contest) -> Iterator[Picture]:
     """Draw the configurations across data sets: all, or an even spread from best to worst."""
     if len(contest.standings) > 1:
         means = pd.DataFrame({name: each.means for name, each in contest.standings.items()})
-        order = means.rank(ascending=False).mean(axis=1).sort_values(kind="stable").index
-        gaps = _spread((means - means.max()).loc[order], _MAX_ROWS).iloc[:, :MAX_DATASETS]
+        metric = contest.metric
+        order = (-metric.sign * means).rank().mean(axis=1).sort_values(kind="stable").index
+        gaps = means - (means.max() if metric.sign > 0 else means.min())
+        gaps = _spread(gaps.loc[order], _MAX_ROWS).iloc[:, :MAX_DATASETS]
         caption = (
-            f"Mean test AUC less the data set's best, for {len(gaps)} of {len(means)} "
+            f"Mean {metric.label} less the data set's best, for {len(gaps)} of {len(means)} "
             "configurations from the best ranked to the worst."
         )
         size = (11, 1.6 + 0.3 * len(gaps))
-        yield _draw(caption, plots.plot_heatmap, gaps, label="Gap in test AUC", size=size)
+        yield _draw(caption, plots.plot_heatmap, gaps, label=f"Gap in {metric.label}", size=size)
     if ranking := contest.ranking:
         ranks = _spread(ranking.mean_ranks, _MAX_ROWS)
         caption = (
@@ -56,18 +58,19 @@ def overview_figures(contest: Contest) -> Iterator[Picture]:
 
 
 def effect_figures(
-    model: str, factor: str, levels: pd.DataFrame, independent: Collection[str]
+    model: str, factor: str, levels: pd.DataFrame, card: Scorecard, independent: Collection[str]
 ) -> Iterator[Picture]:
     """Draw what a factor does to each measure, from its means by split and ``level``."""
     levels = levels[
         levels["dataset"].isin(levels["dataset"].unique()[:MAX_DATASETS])
         & levels["level"].isin(levels["level"].unique()[:_MAX_ROWS])
     ]
-    levels = with_overfit_points(levels)
+    levels = with_overfit_points(levels, card)
     hue = "dataset" if levels["dataset"].nunique() > 1 else None
     label = f"Level of {factor}"
     size = (4.8 if hue else 3.8, max(3.6 if hue else 3.0, 0.3 * levels["level"].nunique()))
-    for measure, name in _EFFECTS.items():
+    effects_on = {card.main.name: card.main.heading, "overfit": "Overfit (points)", "size": "Size"}
+    for measure, name in effects_on.items():
         if levels[measure].isna().all():
             continue
         # Splits and data sets differ far more than levels do, and would hide the effect.
@@ -84,6 +87,7 @@ def effect_figures(
 
 def dataset_figures(results: Results, dataset: str, summary: pd.DataFrame) -> Iterator[Picture]:
     """Draw one data set's leaders. ``summary`` has a row for each configuration, best first."""
+    main = results.scorecard.main
     # Each model's best comes first, so that a baseline is not crowded out by a large grid.
     place = summary.groupby("model", observed=True).cumcount().sort_values(kind="stable")
     leaders = list(place.index[:_MAX_SERIES])
@@ -93,20 +97,22 @@ def dataset_figures(results: Results, dataset: str, summary: pd.DataFrame) -> It
     sized = summary.dropna(subset=["size", "overfit"])
     if len(sized) > 1:
         sized = sized.head(_MAX_POINTS)
-        caption = f"Size against overfit for {len(sized)} configurations, best test AUC first."
-        yield _draw(caption, plots.plot_size_overfit, sized)
+        caption = f"Size against overfit for {len(sized)} configurations, best {main.label} first."
+        yield _draw(caption, plots.plot_size_overfit, sized, metric=results.scorecard.overfit)
     for config in leaders:
         if len(curves := results.curves(dataset, config)):
-            yield _draw(f"AUC by generation: {config}.", plots.plot_curves, curves)
+            caption = f"{main.title} by generation: {config}."
+            yield _draw(caption, plots.plot_curves, curves, metric=main)
             siblings = summary[summary["model"] == summary.loc[config, "model"]]
             chosen = _spread(siblings.sort_values("size"), _MAX_SERIES).index
             growth = {each: results.curves(dataset, each) for each in chosen}
             caption = "Growth by generation, for configurations from the smallest to the largest."
             yield _draw(caption, plots.plot_growth, growth)
             break
-    if results.splits[dataset] == "bootstrap" and dataset not in results.generated:
-        repeated = [config for config in leaders if summary.loc[config, "n"] > 1]
-        parts = [bias_variance(*results.predictions(dataset, config)) for config in repeated]
+    if results.splits[dataset] == "bootstrap":
+        votes = {config: results.predictions(dataset, config) for config in leaders}
+        repeated = [config for config in leaders if len(votes[config][1]) > 1]
+        parts = [bias_variance(*votes[config]) for config in repeated]
         if parts:
             caption = "The 0/1 loss on out-of-bag rows, split into bias and variance."
             yield _draw(caption, plots.plot_bias_variance, pd.DataFrame(parts, index=repeated))

@@ -19,7 +19,7 @@ class Finding(NamedTuple):
 
 def progress_notes(results: Results) -> list[str]:
     """Say what is missing from the study, which rows are copies, and what the fits warned of."""
-    runs, failed = results.runs, len(results.failures)
+    runs, failed, main = results.runs, len(results.failures), results.scorecard.main
     waiting = results.planned - len(runs) - failed
     notes = []
     if failed:
@@ -32,21 +32,22 @@ def progress_notes(results: Results) -> list[str]:
         notes.append(
             f"{'Mend the cause and run' if failed else 'Run'} the study again to complete it."
         )
-    if unscored := int(runs["test_auc"].isna().sum()):
-        notes.append(f"Test AUC is undefined in {counted(unscored, 'run')}, which the tests omit.")
-    return notes + copy_notes(getattr(results, "copies", {})) + warning_notes(runs)
+    if unscored := int(runs[main.name].isna().sum()):
+        notes.append(f"{main.heading} is undefined in {counted(unscored, 'run')}, which the tests omit.")
+    return notes + copy_notes(results.copies) + warning_notes(runs)
 
 
 def describe_standing(subject: str, standing: Standing, noun: str, *, fixed: bool) -> Finding:
     """Say who leads on one data set, by how much and how surely. ``noun`` names an entrant."""
-    means, duels = standing.means, standing.duels
+    metric, means, duels = standing.metric, standing.means, standing.duels
     leader, best, rivals = means.index[0], means.iloc[0], len(means) - 1
     if not rivals:
-        detail = f"{leader} has a mean test AUC of {best:.4f}."
+        detail = f"{leader} has a mean {metric.label} of {best:.4f}."
         return Finding(subject, f"One {noun}, so nothing to compare.", detail)
     tied = int((means == best).sum()) - 1
     place = f"shares with {counted(tied, 'other')}" if tied else "has"
-    detail = f"{leader} {place} the highest mean test AUC, {best:.4f}."
+    extreme = "highest" if metric.sign > 0 else "lowest"
+    detail = f"{leader} {place} the {extreme} mean {metric.label}, {best:.4f}."
     if duels.empty:
         return Finding(subject, "Too few runs to tell.", f"{detail} No rival shares its splits.")
 
@@ -81,7 +82,7 @@ def _describe_duel(duels: pd.DataFrame, rival: str) -> str:
 
 def describe_ranking(subject: str, contest: Contest, noun: str) -> Finding:
     """Say who leads across data sets, by how much and how surely."""
-    ranking = contest.ranking
+    metric, ranking = contest.metric, contest.ranking
     if ranking is None:
         detail = f"A ranking needs two data sets with results for every {noun}."
         return Finding(subject, "Too few runs to tell.", detail)
@@ -91,12 +92,12 @@ def describe_ranking(subject: str, contest: Contest, noun: str) -> Finding:
     beaten = ranks.index[behind & (ranking.p_value < ALPHA)]
     complete = [each.means for each in contest.standings.values() if len(each.means) == len(ranks)]
     means = pd.concat(complete, axis=1).mean(axis=1)
-    leads = means[leader] - means
+    leads = metric.sign * (means[leader] - means)
     place = "shares" if ranks.iloc[0] == ranks.iloc[1] else "has"
     detail = (
         f"Over {ranking.n_datasets} data sets, {leader} {place} the best mean rank, "
         f"{ranks.iloc[0]:.1f} of {len(ranks)}. Next is {second}, at {ranks.iloc[1]:.1f}; the lead "
-        f"in mean test AUC is {leads[second]:z.4f}. A clear gap is "
+        f"in mean {metric.label} is {leads[second]:z.4f}. A clear gap is "
         f"{ranking.critical_difference:.1f} ranks (Friedman {_p_text(ranking.p_value)})."
     )
     if len(beaten) == len(ranks) - 1:
@@ -105,7 +106,7 @@ def describe_ranking(subject: str, contest: Contest, noun: str) -> Finding:
         detail += (
             f" The leader is clearly ahead of {len(beaten)} of the other "
             f"{counted(len(ranks) - 1, noun)}; the nearest is {beaten[0]}, {leads[beaten[0]]:z.4f} "
-            "behind in mean test AUC."
+            f"behind in mean {metric.label}."
         )
         return Finding(subject, "No clear difference at the top.", detail)
     return Finding(subject, "No clear difference.", detail)

@@ -66,7 +66,8 @@ def write_report(
     page = results.folder / "report.html" if path is None else Path(path)
     if page.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"path must end in .html, but it is {str(page)!r}.")
-    summary = summarize(results.runs, independent=independent_datasets(results))
+    independent = independent_datasets(results)
+    summary = summarize(results.runs, independent=independent, scorecard=results.scorecard)
     if not force:
         check_replaceable(page, _EARLIER_PAGE, "a deapx report")
     exports = {file: table_file(summary, file, force=force) for file in summary_paths(page)}
@@ -94,24 +95,26 @@ def summary_paths(page: Path) -> list[Path]:
 
 
 def _contents(results: Results, summary: pd.DataFrame) -> dict[str, Any]:
-    runs, independent = results.runs, independent_datasets(results)
-    contest = hold_contest(runs, "config", independent)
+    runs, card, independent = results.runs, results.scorecard, independent_datasets(results)
+    contest = hold_contest(runs, "config", card.main, independent)
     names = list(runs["dataset"].unique())
     shown = names[: figures.MAX_DATASETS]
     findings = list(_answer(results, "Best configuration", contest, "configuration"))
     if 1 < runs["model"].nunique() < runs["config"].nunique():
-        models = hold_contest(by_model(runs), "model", independent)
+        models = hold_contest(by_model(runs, card), "model", card.main, independent)
         findings += _answer(results, "Models, averaged over their grids", models, "model")
     effects = []
-    for model, factor, levels in islice(by_factor(runs, results.factors), _MAX_FACTORS):
+    for model, factor, levels in islice(by_factor(runs, results.factors, card), _MAX_FACTORS):
         labelled = levels.assign(level=f"{factor}=" + levels["level"])
-        rivalry = hold_contest(labelled, "level", independent)
+        rivalry = hold_contest(labelled, "level", card.main, independent)
         for finding in _answer(results, f"{model}: {factor}", rivalry, "level"):
             findings.append(finding._replace(detail=finding.detail + describe_sizes(labelled)))
-        drawn = figures.effect_figures(model, factor, levels, independent)
+        drawn = figures.effect_figures(model, factor, levels, card, independent)
         effects.append((f"{model}: {factor}", list(drawn)))
     return {
         "results": results,
+        "main": card.main,
+        "pair": card.overfit_pair,
         "n_datasets": len(names),
         "n_configs": runs["config"].nunique(),
         "notes": progress_notes(results),
@@ -144,7 +147,7 @@ def _dataset(
     results: Results, name: str, summary: pd.DataFrame, contest: Contest
 ) -> dict[str, Any]:
     runs = results.runs[results.runs["dataset"] == name]
-    summary = summary.sort_values("test_auc", ascending=False, kind="stable")
+    summary = summary.sort_values(contest.metric.name, ascending=contest.metric.sign < 0, kind="stable")
     summary = summary.assign(model=runs.groupby("config", observed=True)["model"].first())
     finding, duels = None, {}
     if standing := contest.standings.get(name):

@@ -11,7 +11,8 @@ from typing import Any
 
 from deapx import __version__
 from deapx.study.running.children import dismiss, fit_in_child
-from deapx.study.running.fitting import Outcome, Task, Work
+from deapx.study.running.fitting import Order, Work
+from deapx.study.store.records import Outcome
 from deapx.study.running.launch import Launch
 from deapx.study.design.sources import Table
 
@@ -29,11 +30,11 @@ def on_cluster(
     except OSError as error:
         raise OSError(f"No Dask scheduler answers at {scheduler}. Check the address.") from error
     token = secrets.token_hex(8)
-    orders = ((pickle.dumps((token, launch, task)), task, table) for task, table in work)
+    messages = ((pickle.dumps((token, launch, order)), order, table) for order, table in work)
     with client:
         try:
             finished = distributed.as_completed(loop=client.loop)
-            yield from _outcomes(client, finished, orders, scheduler, wait)
+            yield from _outcomes(client, finished, messages, scheduler, wait)
         finally:
             with suppress(Exception):  # as when the scheduler is gone
                 _count_threads(client, scheduler)
@@ -43,12 +44,12 @@ def on_cluster(
 def _outcomes(
     client: Any,
     finished: Any,
-    waiting: Iterator[tuple[bytes, Task, Table | None]],
+    waiting: Iterator[tuple[bytes, Order, Table | None]],
     scheduler: str,
     wait: float,
 ) -> Generator[Outcome]:
     uploaded: dict[int, Any] = {}
-    running: dict[Any, Task] = {}
+    running: dict[Any, Order] = {}
     threads, counted, staffed = 1, 0.0, time.monotonic()
     while True:
         if time.monotonic() - counted > 1:
@@ -59,27 +60,26 @@ def _outcomes(
                     f"The cluster at {scheduler} has had no workers for {wait:g} seconds. Start "
                     "some, or allow longer with wait (--wait SECONDS)."
                 )
-        for order, task, table in itertools.islice(waiting, max(3 * threads + 2 - len(running), 0)):
+        room = max(3 * threads + 2 - len(running), 0)
+        for message, order, table in itertools.islice(waiting, room):
             if id(table) not in uploaded:
                 # As a task, not scattered: the scheduler can then replace a lost worker's copy.
                 with warnings.catch_warnings(action="ignore"):  # that the task is large
                     uploaded[id(table)] = client.submit(_same, table, pure=False)
-            future = client.submit(
-                fit_in_child, order, str(id(table)), uploaded[id(table)], pure=False
-            )
-            running[future] = task
+            future = client.submit(fit_in_child, message, uploaded[id(table)], pure=False)
+            running[future] = order
             finished.add(future)
         if not running:
             return
         if not finished.has_ready():
             time.sleep(0.01)
         for future in finished.next_batch(block=False):
-            task = running.pop(future)
+            order = running.pop(future)
             try:
                 outcome = future.result()
             except Exception as error:
                 _count_threads(client, scheduler)
-                outcome = Outcome(*task[:3], error=f"The cluster could not run it: {error!r}")
+                outcome = Outcome(*order[:3], error=f"The cluster could not run it: {error!r}")
             if (version := outcome.versions.get("deapx", __version__)) != __version__:
                 outcome.error = f"A worker has deapx {version}. Install {__version__} there too."
             yield outcome

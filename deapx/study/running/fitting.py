@@ -29,7 +29,7 @@ from deapx.study.running.versions import versions_for
 _ENCODERS = (ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
 
 
-class Task(NamedTuple):
+class Order(NamedTuple):
     """Which fit to do. Whatever may hold the user's code is pickled, so that failing to load it
     fails one fit, and not the worker or a scheduler.
     """
@@ -44,7 +44,7 @@ class Task(NamedTuple):
     encode: bool | None
 
 
-Work = tuple[Task, Table | None]
+Work = tuple[Order, Table | None]
 
 
 @dataclass
@@ -63,18 +63,18 @@ class Outcome:
     drawn: str | None = None
 
 
-def do_fit(task: Task, table: Table | None) -> Outcome:
+def do_fit(order: Order, table: Table | None) -> Outcome:
     """Do one fit. Whatever goes wrong in it is returned, not raised."""
-    outcome = Outcome(task.cell, task.run, task.fold)
+    outcome = Outcome(order.cell, order.run, order.fold)
     try:
         with watching_files(outcome.files):
-            source = dataclasses.replace(pickle.loads(task.source), table=table)
-            model, seed = pickle.loads(task.estimator), run_seed(source.seed, task.run)
-            model.set_params(**_seeds(task.seeded, seed))
+            source = dataclasses.replace(pickle.loads(order.source), table=table)
+            model, seed = pickle.loads(order.estimator), run_seed(source.seed, order.run)
+            model.set_params(**_seeds(order.seeded, seed))
             with seeded_globals(seed), warnings.catch_warnings(record=True) as caught:
-                X, y = source.rows(task.run)
+                X, y = source.rows(order.run)
                 outcome.drawn = fingerprint(X, y) if table is None else None
-                outcome.measures, outcome.arrays = _fit_and_measure(model, X, y, source, task)
+                outcome.measures, outcome.arrays = _fit_and_measure(model, X, y, source, order)
         outcome.measures["seed"] = seed
         outcome.versions = versions_for(type(final_step(model)).__module__.partition(".")[0])
         lines = (f"{each.category.__name__}: {str(each.message).strip()}" for each in caught)
@@ -97,13 +97,13 @@ def _seeds(parameters: list[str], seed: int) -> dict[str, int]:
 
 
 def _fit_and_measure(
-    model: Any, X: Any, y: NDArray[Any], source: Source, task: Task
+    model: Any, X: Any, y: NDArray[Any], source: Source, order: Order
 ) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    train, test = source.divide(X, y, task.run, task.fold)
+    train, test = source.divide(X, y, order.run, order.fold)
     if get_tags(model).input_tags.pairwise:  # X has a column for each row, as a kernel does
         X = X.take(train, axis=1)
     X_train = X.take(train, axis=0)
-    if _needs_encoding(model, X_train, X) if task.encode is None else task.encode:
+    if _needs_encoding(model, X_train, X) if order.encode is None else order.encode:
         codes = np.unique(y[train], return_inverse=True)[1]
         encoder = TableEncoder.fit(X_train, y=codes, names=getattr(X, "columns", None))
         X, X_train = (

@@ -14,11 +14,12 @@ import sklearn
 from deap import creator
 
 from deapx.study.store.claim import is_running
-from deapx.study.running.fitting import Outcome, Task
+from deapx.study.running.fitting import Order
+from deapx.study.store.records import Outcome
 
 
 class Launch(NamedTuple):
-    """What fits depend on, besides their `Task`."""
+    """What fits depend on, besides their `Order`."""
 
     folder: str
     creator_classes: bytes
@@ -48,7 +49,7 @@ def start_worker(launch: Launch, parent: int) -> None:
         pickle.loads(launch.creator_classes)
 
 
-def died(task: Task) -> Outcome:
+def died(order: Order) -> Outcome:
     """Return the outcome of a fit whose process never answered."""
     error = "The worker process died during this fit: it crashed, ran out of memory or was killed."
-    return Outcome(task.cell, task.run, task.fold, error)
+    return Outcome(order.cell, order.run, order.fold, error)

@@ -10,12 +10,14 @@ from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
 
-from deapx.study.running.fitting import Outcome, Task, Work, do_fit
+from deapx.study.running.fitting import Order, Work, do_fit
+from deapx.study.store.records import Outcome
 from deapx.study.running.launch import Launch, died, start_worker
 from deapx.study.design.own_modules import has_own_modules
 from deapx.study.design.seeds import one_study_at_a_time
 from deapx.study.design.sources import Table
 
+#: The identities of pools whose workers have imported the user's modules, and cannot be reused.
 _spent_pools: set[tuple[Any, ...]] = set()
 
 
@@ -36,9 +38,9 @@ def _in_pool(work: Iterable[Work], launch: Launch, jobs: int) -> Generator[Outco
     sent: dict[tuple[Any, ...], Work] = {}
 
     def calls(items: Iterable[Work]) -> Iterator[Any]:
-        for task, table in items:
-            sent[task[:3]] = task, table
-            yield delayed(_fit_in_worker)(task, table)
+        for order, table in items:
+            sent[order[:3]] = order, table
+            yield delayed(_fit_in_worker)(order, table)
 
     def outcomes(items: Iterable[Work]) -> Generator[Outcome]:
         options = {"initializer": _start, "initargs": (launch, os.getpid(), identity)}
@@ -60,17 +62,18 @@ def _in_pool(work: Iterable[Work], launch: Launch, jobs: int) -> Generator[Outco
             return
         except BrokenExecutor:
             # Any fit that was sent may be the cause, so each is tried alone.
-            for task, table in list(sent.values()):
+            for order, table in list(sent.values()):
                 try:
-                    yield from outcomes([(task, table)])
+                    yield from outcomes([(order, table)])
                 except BrokenExecutor:
-                    yield died(task)
+                    yield died(order)
             sent.clear()
 
 
 def _start(launch: Launch, parent: int, identity: object) -> None:
+    """Start a worker. ``identity`` is passed only so that joblib compares it."""
     start_worker(launch, parent)
 
 
-def _fit_in_worker(task: Task, table: Table | None) -> tuple[Outcome, bool]:
-    return do_fit(task, table), has_own_modules()
+def _fit_in_worker(order: Order, table: Table | None) -> tuple[Outcome, bool]:
+    return do_fit(order, table), has_own_modules()

@@ -11,11 +11,11 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from deapx.study.running.fitting import Outcome
+from deapx.study.store.records import Outcome, StoredRun
 from deapx.study.design.identity import fingerprint
 from deapx.study.design.plan import Cell
 from deapx.study.design.read_files import Digests, digest
-from deapx.study.store.writer import StoredRun, Writer
+from deapx.study.store.writer import Writer
 from deapx.study.running.versions import changes_since, installed
 from deapx.wording import counted
 
@@ -52,9 +52,10 @@ class FilesRead:
 def settle_runs(
     writer: Writer, cells: Sequence[Cell], n_runs: int, folder: Path, old_runs: str | None
 ) -> None:
-    """Leave under the keys of ``cells`` just the runs that hold today."""
+    """File every stored run that is still valid under its cell's key, and hide the stale ones."""
     by_key = {key: cell for cell in cells for key in (cell.former_key, cell.key)}
-    # An upgrade can change a key, as when a file is read otherwise. That needs the question too.
+    # An upgrade can change a cell's key, as when a file is parsed differently. The user is asked
+    # about the runs of such cells too, which are recognised by their labels.
     labels = {(cell.dataset, cell.configuration.label) for cell in cells}
     namesakes = {key for key, *label in writer.design() if tuple(label) in labels}
     sources = {cell.dataset: cell.source for cell in cells}

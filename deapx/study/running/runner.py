@@ -1,5 +1,6 @@
 """Running what a study still lacks."""
 
+import json
 import os
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -13,7 +14,10 @@ from tqdm.auto import tqdm
 from deapx.checks import check_choice, check_jobs
 from deapx.study.running.cluster import on_cluster
 from deapx.study.design.entries import Study
-from deapx.study.running.fitting import Outcome, Task, Work
+from deapx.study.running.fitting import Order, Work
+from deapx.study.store.records import CellRow, Outcome
+from deapx.study.store.claim import claiming
+from deapx.study.store.scorecard import Scorecard
 from deapx.study.running.launch import Launch
 from deapx.study.design.own_modules import importing_from
 from deapx.study.design.plan import Cell, plan
@@ -74,14 +78,24 @@ def run_study(
 
     with importing_from(home):
         cells = plan(study, imported)
-        with open_writer(Path(folder)) as writer:
-            with writer.transaction():
+        card = Scorecard.of(cells[0].source.task)
+        with claiming(Path(folder)) as confirm:
+            # The first writer migrates an older store, so that the second can write in place.
+            with open_writer(Path(folder), confirm) as writer, writer.transaction():
                 settle_runs(writer, cells, study.runs, home, old_runs)
-                writer.set_design(study.title, study.runs, cells)
+                writer.set_design(study.title, study.runs, list(map(_row, cells)), card)
             for note in copy_notes({cell.dataset: cell.copies for cell in cells if progress}):
                 tqdm.write(note, file=sys.stderr)
-            _complete(study.runs, cells, writer, do, FilesRead(cells, imported, home), progress)
+            with open_writer(Path(folder), confirm) as writer:
+                _complete(study.runs, cells, writer, do, FilesRead(cells, imported, home), progress)
         return load_results(folder)
+
+
+def _row(cell: Cell) -> CellRow:
+    chosen, source = cell.configuration, cell.source
+    labels = cell.dataset, chosen.label, chosen.model, json.dumps(chosen.levels), chosen.settings
+    split = "fixed" if source.repeats_its_splits() else source.kind
+    return CellRow(cell.key, *labels, split, source.table is None, cell.folds, cell.copies)
 
 
 def _complete(
@@ -101,7 +115,7 @@ def _complete(
     bar = tqdm(total=total, initial=len(done), unit="fit", smoothing=0.02, disable=not progress)
     with closing(outcomes), bar:
         for outcome in outcomes:
-            writer.record(outcome, files.behind(outcome))
+            writer.record(replace(outcome, files=files.behind(outcome)))
             if outcome.error is not None:
                 failed += 1
                 bar.set_postfix(failed=failed, refresh=False)
@@ -117,13 +131,13 @@ def _missing(cells: Sequence[Cell], runs: int, done: set[tuple[str, int, int]]) 
         name: cloudpickle.dumps(replace(each, table=None)) for name, each in datasets.items()
     }
 
-    def task(cell: Cell, run: int, fold: int) -> Task:
+    def order(cell: Cell, run: int, fold: int) -> Order:
         chosen = cell.configuration
         pickled = estimators[chosen.key], sources[cell.dataset]
-        return Task(cell.key, run, fold, *pickled, chosen.seeded, chosen.encode)
+        return Order(cell.key, run, fold, *pickled, chosen.seeded, chosen.encode)
 
     return (
-        (task(cell, run, fold), cell.source.table)
+        (order(cell, run, fold), cell.source.table)
         for run in range(runs)
         for cell in cells
         for fold in range(cell.folds)

@@ -24,6 +24,7 @@ _LONG_AGO_SECONDS = 600.0
 @contextmanager
 def claiming(folder: Path) -> Iterator[Callable[[], None]]:
     """Claim a folder, and yield a function that raises if another launch has taken it over."""
+    folder.mkdir(parents=True, exist_ok=True)
     path = folder / "study.claim"
     owner = [socket.gethostname(), os.getpid(), psutil.Process().create_time()]
     mine = json.dumps([*owner, secrets.token_hex(8)]).encode()

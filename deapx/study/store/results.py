@@ -2,6 +2,7 @@
 
 import json
 import os
+import sqlite3
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,22 +12,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from deapx.arrays import Floats
-from deapx.study import store
+from deapx.study.connection import connect
+from deapx.study.store.scorecard import DEFAULT, Scorecard
+from deapx.study.store.tables import DETAILS, unpack
+from deapx.tasks import Metric
+from deapx.tasks.classification import ROC_POINTS
 from deapx.wording import counted, suggest
 
 _CURRENT = "JOIN cells USING (cell) WHERE run < (SELECT runs FROM study)"
 _ORDER = "ORDER BY position, run, fold"
-_RESERVED = {
-    "dataset",
-    "config",
-    "model",
-    "run",
-    "fold",
-    "draw",
-    "position",
-    "overfit",
-    *store.MEASURES,
-}
+_KEYS = ("dataset", "config", "model", "run", "fold")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +32,13 @@ class Results:
     ----------
     runs
         A row for each fit: ``dataset``, ``config``, ``model``, ``run``, ``fold``, a column for
-        each factor, ``seed``, AUC and accuracy on training and test rows, ``size``,
-        ``fit_seconds``, ``n_train``, ``n_test``, ``formula`` and ``warning``, a line for each.
+        each factor, ``seed``, a column for each metric, ``n_train``, ``n_test``, ``formula``
+        and ``warning``, a line for each. A classifier's metrics are AUC and accuracy on training
+        and test rows, ``size`` and ``fit_seconds``.
         If a splitter gives every run the same folds, ``draw`` is 0 for them all, and the
         statistics count each fold once.
+    scorecard
+        The metrics, each with its direction, and which is the main one.
     failures
         A row for each fit that failed, with its ``error``.
     factors
@@ -63,6 +61,7 @@ class Results:
     planned: int
     copies: dict[str, int]
     runs: pd.DataFrame = field(repr=False)
+    scorecard: Scorecard = field(repr=False)
     failures: pd.DataFrame = field(repr=False)
     factors: list[str] = field(repr=False)
     versions: list[dict[str, str]] = field(repr=False)
@@ -75,68 +74,85 @@ class Results:
     def curves(self, dataset: str, config: str) -> pd.DataFrame:
         """Return a row for each fit and generation, about the best model found by then.
 
-        The columns are ``run``, ``fold``, ``gen``, ``train_auc``, ``test_auc``, ``best_size``
-        and the population's ``mean_size``. A model without generations has no rows.
+        The columns are ``run``, ``fold``, ``gen`` and one for each curve. A classifier's are
+        ``train_auc``, ``test_auc``, ``best_size`` and the population's ``mean_size``. A model
+        without generations has no rows.
         """
-        fits, arrays = self._arrays(dataset, config, "curves")
-        lengths = np.array([len(array) for array in arrays], dtype=np.intp)
-        table = pd.DataFrame(np.repeat(fits, lengths, axis=0), columns=["run", "fold"])
+        fits = self._arrays("curves", dataset, config)
+        lengths = [max(map(len, curves.values())) for curves in fits.values()]
+        keys = np.array(list(fits), np.int64).reshape(-1, 2).repeat(lengths, axis=0)
+        table = pd.DataFrame(keys, columns=["run", "fold"])
         table["gen"] = table.groupby(["run", "fold"]).cumcount()
-        table[list(store.CURVES)] = np.concatenate([np.empty((0, len(store.CURVES))), *arrays])
-        return table
+        names = [*self.scorecard.curves, *sorted(set().union(*fits.values()))]
+        columns = {name: np.full(len(table), np.nan) for name in names}
+        for start, curves in zip(np.cumsum([0, *lengths]), fits.values(), strict=False):
+            for name, curve in curves.items():
+                columns[name][start : start + len(curve)] = curve
+        return pd.DataFrame({**table, **columns})
 
     def roc(self, dataset: str, config: str) -> Floats:
         """Return each fit's true-positive rates at 101 even false-positive rates from 0 to 1.
 
         The rarer class is positive. There are no rows for more than two classes.
         """
-        arrays = self._arrays(dataset, config, "roc")[1]
-        return np.array(arrays, dtype=np.float64).reshape(len(arrays), store.ROC_POINTS)
+        arrays = self.arrays(dataset, config, "roc")
+        return np.array(arrays, dtype=np.float64).reshape(len(arrays), ROC_POINTS)
 
     def predictions(self, dataset: str, config: str) -> tuple[NDArray[Any], NDArray[Any]]:
         """Return the true classes (rows,) and the predicted ones (fits, rows), as numbers.
 
         A row that a fit trained on has -1. Only bootstrap splits of a fixed table keep these.
         """
-        arrays = self._arrays(dataset, config, "predictions")[1]
+        arrays = self.arrays(dataset, config, "predictions")
         if not arrays:
             return np.empty(0, np.int16), np.empty((0, 0), np.int16)
         return arrays[0][0], np.array([array[1] for array in arrays])
 
-    def _arrays(self, dataset: str, config: str, name: str) -> tuple[Any, list[NDArray[Any]]]:
+    def arrays(self, dataset: str, config: str, name: str) -> list[NDArray[Any]]:
+        """Return the array of this name from each fit that has one, by run and fold."""
+        fits = self._arrays("arrays", dataset, config).values()
+        return [arrays[name] for arrays in fits if name in arrays]
+
+    def _arrays(
+        self, table: str, dataset: str, config: str
+    ) -> dict[tuple[int, int], dict[str, NDArray[Any]]]:
         if (dataset, config) not in self._cells:
             hint = suggest(config, self.settings) if dataset in self.splits else ""
             raise ValueError(f"The study has no {config!r} on data set {dataset!r}.{hint}")
-        with store.connect(self.folder) as connection:
-            rows = connection.execute(
-                "SELECT run, fold, dtype, shape, content FROM arrays "
-                "WHERE cell = ? AND name = ? AND run < ? ORDER BY run, fold",
-                (self._cells[dataset, config], name, self._n_runs),
-            ).fetchall()
-        fits = np.array([row[:2] for row in rows], dtype=np.int64).reshape(-1, 2)
-        return fits, [store.unpack(*row[2:]) for row in rows]
+        fits: dict[tuple[int, int], dict[str, NDArray[Any]]] = {}
+        with connect(self.folder) as connection:
+            for run, fold, name, *packed in connection.execute(
+                f"SELECT run, fold, name, dtype, shape, content FROM runs JOIN {table} ON fit = id "
+                "WHERE cell = ? AND run < ? ORDER BY run, fold",
+                (self._cells[dataset, config], self._n_runs),
+            ):
+                fits.setdefault((run, fold), {})[name] = unpack(*packed)
+        return fits
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:
     """Read a study's folder. The study may be running, or may have been stopped."""
     folder = Path(folder)
-    with store.connect(folder) as connection:
+    with connect(folder) as connection:
         connection.execute("BEGIN")  # one moment's state, whatever the writer does meanwhile
-        title, n_runs = connection.execute("SELECT * FROM study").fetchone() or ("Study", 0)
+        title, n_runs, card = _read_study(connection)
         cells = pd.read_sql("SELECT * FROM cells ORDER BY position", connection)
-        measures = ", ".join(store.MEASURES)
-        query = f"SELECT position, run, fold, versions, {measures} FROM runs {_CURRENT} {_ORDER}"
-        fits = pd.read_sql(query, connection)
+        # One look-up for each value is quicker than fetching the rows and pivoting them.
+        values = ", (SELECT value FROM measures WHERE fit = id AND name = ?)" * len(card.metrics)
+        names = ["position", "run", "fold", "versions", "seed", *DETAILS]
+        query = f"SELECT {', '.join(names)}{values} FROM runs {_CURRENT} {_ORDER}"
+        fits = pd.read_sql(query, connection, params=list(card.metrics))
+        fits.columns = [*names, *card.metrics]
         query = f"SELECT dataset, config, run, fold, error FROM failures {_CURRENT} {_ORDER}"
         failures = pd.read_sql(query, connection)
         versions = dict(connection.execute("SELECT * FROM versions"))
 
-    levels = _levels(cells)
+    measured = ["seed", *card.metrics, *DETAILS]
+    levels = _levels(cells, taken={*_KEYS, "draw", "position", "overfit", *measured})
     labels = pd.concat([cells[["dataset", "config", "model"]], levels], axis=1)
     labels = labels.set_index(cells["position"]).loc[fits["position"]].reset_index(drop=True)
-    numeric = {name: float for name, kind in store.MEASURES.items() if kind == "REAL"}
-    fits = fits.astype({**numeric, "size": float, "run": int, "fold": int})
-    columns = ["dataset", "config", "model", "run", "fold", *levels, *store.MEASURES]
+    fits = fits.astype({**dict.fromkeys(card.metrics, float), "run": int, "fold": int})
+    columns = [*_KEYS, *levels, *measured]
     repeated = cells["position"][(cells["split"] == "fixed") & (cells["folds"] > 1)]
     if len(repeated):
         fits["draw"] = fits["run"].mask(fits["position"].isin(repeated), 0)
@@ -145,8 +161,9 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         folder=folder.resolve(),
         title=title,
         planned=int(cells["folds"].sum()) * n_runs,
-        copies={row["dataset"]: row["copies"] for _, row in cells.iterrows() if row.get("copies")},
+        copies={row["dataset"]: row["copies"] for _, row in cells.iterrows() if row["copies"]},
         runs=pd.concat([labels, fits], axis=1)[columns],
+        scorecard=card,
         failures=failures,
         factors=list(levels),
         versions=[json.loads(versions[each]) for each in sorted(set(fits["versions"]))],
@@ -182,11 +199,21 @@ def warning_notes(runs: pd.DataFrame, most: int = 20) -> list[str]:
     return notes
 
 
-def _levels(cells: pd.DataFrame) -> pd.DataFrame:
+def _read_study(connection: sqlite3.Connection) -> tuple[str, int, Scorecard]:
+    if (row := connection.execute("SELECT * FROM study").fetchone()) is None:
+        return "Study", 0, DEFAULT
+    title, n_runs, main, overfit, curves = row
+    rows = connection.execute("SELECT * FROM metrics ORDER BY position")
+    metrics = {row[1]: Metric(*row[1:]) for row in rows}
+    card = Scorecard(metrics, metrics[main], metrics.get(overfit), tuple(json.loads(curves)))
+    return title, n_runs, card
+
+
+def _levels(cells: pd.DataFrame, taken: set[str]) -> pd.DataFrame:
     """A column for each factor. A level of None is text, since NaN means "does not apply"."""
     rows = [
         {
-            f"param_{key}" if key in _RESERVED else key: "None" if level is None else level
+            f"param_{key}" if key in taken else key: "None" if level is None else level
             for key, level in json.loads(text).items()
         }
         for text in cells["levels"]
