@@ -14,9 +14,9 @@ from joblib import Parallel, delayed
 from sklearn.dummy import DummyClassifier
 
 import deapx
-from deapx.study.store.connection import FILE_NAME
 from deapx.study.design.plan import plan
 from deapx.study.design.seeds import run_seed
+from deapx.study.store.connection import FILE_NAME
 
 X, y = make_table(1500)
 RUNS = 24
@@ -80,7 +80,9 @@ def time_report(scratch):
     costs = []
     for runs in (20, 200):
         fill(scratch / "report", runs)
-        print(f"Loading {756 * runs:,} runs: {seconds(deapx.load_results, scratch / 'report'):.2f} s.")
+        print(
+            f"Loading {756 * runs:,} runs: {seconds(deapx.load_results, scratch / 'report'):.2f} s."
+        )
         elapsed = seconds(deapx.write_report, scratch / "report")
         tracemalloc.start()
         deapx.write_report(scratch / "report")

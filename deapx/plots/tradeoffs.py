@@ -23,7 +23,9 @@ from deapx.tasks import Metric
 from deapx.tasks.classification import ACCURACY
 
 
-def plot_size_overfit(summary: pd.DataFrame, *, metric: Metric = ACCURACY, ax: Axes | None = None) -> Axes:
+def plot_size_overfit(
+    summary: pd.DataFrame, *, metric: Metric = ACCURACY, ax: Axes | None = None
+) -> Axes:
     """Draw a point for each configuration at its mean size and its overfit.
 
     The size axis is logarithmic if the sizes differ more than 30-fold. If the legend cannot hold

@@ -1,5 +1,4 @@
 from .analysis.comparison import compare as compare
-from .design.entries import Dataset as Dataset, Model as Model, Split as Split, Study as Study
 from .analysis.export import (
     export_table as export_table,
     to_csv as to_csv,
@@ -7,11 +6,12 @@ from .analysis.export import (
     to_markdown as to_markdown,
 )
 from .analysis.ranking import Ranking as Ranking, rank_across_datasets as rank_across_datasets
-from .report import write_report as write_report
-from .store.results import Results as Results, load_results as load_results
-from .running.runner import run_study as run_study
 from .analysis.summary import (
     bias_variance_table as bias_variance_table,
     mean_intervals as mean_intervals,
     summarize as summarize,
 )
+from .design.entries import Dataset as Dataset, Model as Model, Split as Split, Study as Study
+from .report import write_report as write_report
+from .running.runner import run_study as run_study
+from .store.results import Results as Results, load_results as load_results

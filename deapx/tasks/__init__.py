@@ -8,6 +8,7 @@ from deapx.tasks.classes import (
     positive_classes,
 )
 from deapx.tasks.classification import CLASSIFICATION, ClassLink
+from deapx.tasks.metric import Metric, Outputs
 from deapx.tasks.regression import REGRESSION, IdentityLink
 from deapx.tasks.splits import stratified_folds, validation_split
 from deapx.tasks.task import Link, Task
@@ -18,6 +19,8 @@ __all__ = [
     "ClassLink",
     "IdentityLink",
     "Link",
+    "Metric",
+    "Outputs",
     "Task",
     "UnclearTargetError",
     "declare_classes",

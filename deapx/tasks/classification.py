@@ -1,16 +1,24 @@
 """Classification: a formula for the second of two classes, or for each of more against the rest."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, log_expit, softmax
+from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
+from sklearn.pipeline import Pipeline
 
-from deapx.arrays import Floats, Positions
-from deapx.metrics import Calibration
-from deapx.tasks.classes import encode_labels, positive_classes
+from deapx.arrays import Floats, Mask, Positions
+from deapx.metrics import Calibration, auc_rows
+from deapx.metrics.labels import smaller_class_first
+from deapx.tasks.classes import encode_labels, has_both_sides, positive_classes
+from deapx.tasks.metric import Metric, Outputs, Scorer
 from deapx.tasks.task import Task
+
+AUC = Metric("auc", "AUC", is_share=True, scale="0.5 is chance, 1 is perfect")
+ACCURACY = Metric("accuracy", "accuracy", is_share=True)
+ROC_POINTS = 101
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +66,22 @@ class ClassLink:
         return np.asarray(self.classes[self.probabilities(values).argmax(axis=1)])
 
 
+def _mean_auc(targets: Positions, outputs: Outputs) -> Floats:
+    """Each model's AUC, averaged over the classes that have rows, each against the rest."""
+    scores, aucs = outputs.scores, []
+    for formula in range(scores.shape[2]):
+        positive = 1 if scores.shape[2] == 1 else formula
+        if has_both_sides(targets, positive):
+            order, n_first, first_is_positive = smaller_class_first(targets == positive)
+            ordered = np.ascontiguousarray(scores[:, order, formula])
+            aucs.append(auc_rows(ordered, n_first, first_is_positive))
+    return np.asarray(np.mean(aucs, axis=0)) if aucs else np.full(len(scores), np.nan)
+
+
+def _accuracy(targets: Positions, outputs: Outputs) -> Floats:
+    return np.asarray(np.mean(outputs.predictions == targets, axis=1))
+
+
 class Classification(Task):
     """Targets are positions among the classes, scores are log-odds, and the loss is logistic.
 
@@ -65,6 +89,8 @@ class Classification(Task):
     """
 
     name = "classification"
+    metrics: ClassVar[dict[Metric, Scorer]] = {AUC: _mean_auc, ACCURACY: _accuracy}
+    overfit_metric = ACCURACY
 
     def encode(self, y: ArrayLike) -> tuple[NDArray[Any], Positions]:
         return encode_labels(y)
@@ -88,6 +114,72 @@ class Classification(Task):
     def derivatives(self, response: Floats, scores: Floats) -> tuple[Floats, Floats]:
         probabilities = expit(scores)
         return probabilities - response, np.maximum(probabilities * (1 - probabilities), 1e-6)
+
+    def outputs(self, model: Any, X: Any, classes: NDArray[Any] | None) -> Outputs:
+        assert classes is not None
+        labels = np.asarray(model.predict(X.copy())).reshape(len(X))
+        predictions = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
+        predictions[classes[predictions] != labels] = -1  # a label that no row has
+        return Outputs(_scores(model, X, classes, labels)[None], predictions[None])
+
+    def arrays(
+        self, targets: Positions, outputs: Outputs, test: Positions, *, with_predictions: bool
+    ) -> dict[str, NDArray[Any]]:
+        """Return the ``roc`` of the rarer of two classes, and the test rows' ``predictions``."""
+        arrays: dict[str, NDArray[Any]] = {}
+        if outputs.scores.shape[2] == 1 and has_both_sides(targets[test], 1):
+            rarer = int(2 * targets.sum() <= len(targets))
+            scores = outputs.scores[0, test, 0] * (2 * rarer - 1)
+            arrays["roc"] = _roc(targets[test] == rarer, scores)
+        if with_predictions:
+            votes = np.full(len(targets), -1)
+            votes[test] = outputs.predictions[0, test]
+            arrays["predictions"] = np.array([targets, votes], np.int16)
+        return arrays
+
+    def holdout(self, test_size: float) -> Any:
+        return StratifiedShuffleSplit(1, test_size=test_size)
+
+    def kfold(self, folds: int) -> Any:
+        return StratifiedKFold(folds, shuffle=True)
+
+
+def _scores(model: Any, X: Any, classes: NDArray[Any], labels: NDArray[Any]) -> Floats:
+    """Scores as (rows, 1) for two classes, and otherwise (rows, classes)."""
+    # With two classes a margin ranks best, as it never saturates. With more, it is no score
+    # for one class against the rest.
+    methods = ["decision_function", "predict_proba"][:: 1 if len(classes) == 2 else -1]
+    method = next((name for name in methods if hasattr(model, name)), None)
+    _score_against_the_rest(model)
+    own = getattr(model, method)(X.copy()) if method else labels[:, None] == model.classes_
+    own = np.asarray(own, dtype=np.float64)
+    if np.isnan(own).any():
+        raise ValueError(f"The model's {method} gave NaN.")
+    scores = np.zeros((len(own), len(classes)))
+    known = np.searchsorted(classes, model.classes_)
+    scores[:, known] = np.column_stack([-own, own]) if own.ndim == 1 else own
+    return np.nan_to_num(scores[:, positive_classes(len(classes))])
+
+
+def _score_against_the_rest(model: Any) -> None:
+    """Have a fitted SVM give a margin for each class, not for each pair. It predicts the same."""
+    while model is not None:
+        if isinstance(model, Pipeline):
+            model = model[-1]
+        elif vars(model).get("decision_function_shape") == "ovo":
+            model.decision_function_shape = "ovr"
+        else:
+            model = vars(model).get("best_estimator_", vars(model).get("estimator_"))
+
+
+def _roc(positive: Mask, scores: Floats) -> NDArray[np.float32]:
+    # roc_curve's checks would take a hundredth of a whole GP run.
+    levels, ranks = np.unique(-scores, return_inverse=True)
+    false, true = (
+        np.bincount(ranks[rows] + 1, minlength=len(levels) + 1).cumsum() / rows.sum()
+        for rows in (~positive, positive)
+    )
+    return np.asarray(np.interp(np.linspace(0, 1, ROC_POINTS), false, true), dtype=np.float32)
 
 
 CLASSIFICATION = Classification()

@@ -1,14 +1,19 @@
 """Regression: one formula for a quantity."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
 from deapx.arrays import Floats, Positions
+from deapx.tasks.metric import Metric, Outputs, Scorer
 from deapx.tasks.task import Task
+
+R2 = Metric("r2", "R\N{SUPERSCRIPT TWO}", scale="0 is as good as their mean, 1 is perfect")
+RMSE = Metric("rmse", "RMSE", "lower")
+MAE = Metric("mae", "MAE", "lower")
 
 
 @dataclass(frozen=True)
@@ -29,10 +34,29 @@ class IdentityLink:
         return self.scores(values)[:, 0]
 
 
+def _rmse(targets: Floats, outputs: Outputs) -> Floats:
+    # hypot keeps the squares of an evolved formula's huge values from overflowing.
+    norms = np.hypot.reduce(outputs.scores[..., 0] - targets, axis=1, initial=0)
+    return np.asarray(norms / np.sqrt(len(targets)))
+
+
+def _r2(targets: Floats, outputs: Outputs) -> Floats:
+    if not np.ptp(targets):  # there is no variance to explain
+        return np.full(len(outputs.scores), np.nan)
+    with np.errstate(over="ignore"):
+        return np.asarray(1 - np.square(_rmse(targets, outputs) / targets.std()))
+
+
+def _mae(targets: Floats, outputs: Outputs) -> Floats:
+    return np.asarray(np.abs(outputs.predictions - targets).mean(axis=1))
+
+
 class Regression(Task):
     """Targets and scores are in the same units, and the loss is half the squared error."""
 
     name = "regression"
+    metrics: ClassVar[dict[Metric, Scorer]] = {R2: _r2, RMSE: _rmse, MAE: _mae}
+    overfit_metric = R2
 
     def encode(self, y: ArrayLike) -> tuple[None, Floats]:
         column = column_or_1d(y, warn=True)
@@ -68,6 +92,12 @@ class Regression(Task):
 
     def derivatives(self, response: Floats, scores: Floats) -> tuple[Floats, Floats]:
         return scores - response, np.ones(len(scores))
+
+    def outputs(self, model: Any, X: Any, classes: NDArray[Any] | None) -> Outputs:
+        values = np.asarray(model.predict(X.copy()), dtype=np.float64).reshape(1, len(X))
+        if np.isnan(values).any():
+            raise ValueError("The model's predict gave NaN.")
+        return Outputs(values[..., None], values)
 
 
 REGRESSION = Regression()

@@ -1,11 +1,13 @@
 """What a search, an estimator or a study may ask of a task."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 from numpy.typing import ArrayLike, NDArray
+from sklearn.model_selection import KFold, ShuffleSplit
 
 from deapx.arrays import Floats, Positions
+from deapx.tasks.metric import Metric, Outputs, Scorer
 
 
 class Link(Protocol):
@@ -33,6 +35,11 @@ class Task(ABC):
     """
 
     name: str
+    #: Each metric and how it is computed. The first is the main one. It reads only the scores,
+    #: since it is also applied to the values of each generation's formulas.
+    metrics: ClassVar[dict[Metric, Scorer]]
+    #: The metric whose gap between training and test rows is called overfit.
+    overfit_metric: Metric
 
     @abstractmethod
     def encode(self, y: ArrayLike) -> tuple[NDArray[Any] | None, NDArray[Any]]:
@@ -61,3 +68,21 @@ class Task(ABC):
     @abstractmethod
     def derivatives(self, response: Floats, scores: Floats) -> tuple[Floats, Floats]:
         """Return the gradient and the Hessian of the loss by each row's score."""
+
+    @abstractmethod
+    def outputs(self, model: Any, X: Any, classes: NDArray[Any] | None) -> Outputs:
+        """Return what any fitted scikit-learn estimator gives for ``X``, which stays unchanged."""
+
+    def arrays(
+        self, targets: NDArray[Any], outputs: Outputs, test: Positions, *, with_predictions: bool
+    ) -> dict[str, NDArray[Any]]:
+        """Return what a study keeps of one model's outputs on all rows, besides the metrics."""
+        return {}
+
+    def holdout(self, test_size: float) -> Any:
+        """Return a scikit-learn splitter that holds out this share of the rows."""
+        return ShuffleSplit(1, test_size=test_size)
+
+    def kfold(self, folds: int) -> Any:
+        """Return a scikit-learn splitter into shuffled folds."""
+        return KFold(folds, shuffle=True)

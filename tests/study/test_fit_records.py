@@ -5,7 +5,8 @@ import numpy as np
 from sklearn.naive_bayes import GaussianNB
 
 import deapx
-from deapx.study import measures
+from deapx.study.running import measures
+from deapx.tasks import CLASSIFICATION
 
 
 class Worried(GaussianNB):
@@ -28,8 +29,8 @@ def test_curves_hold_a_few_generations_at_a_time(monkeypatch):
 
     def curves():
         tracemalloc.start()
-        rows = np.arange(4000), np.arange(4000, 5000)
-        result = measures.measure(model, X, y, *rows, keep_predictions=False)[1]["curves"]
+        parts = {"train": np.arange(4000), "test": np.arange(4000, 5000)}
+        result = list(measures.curves(model, CLASSIFICATION, X, y, parts).values())
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return result, peak

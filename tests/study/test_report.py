@@ -15,7 +15,7 @@ import deapx
 from deapx.study.report import figures
 from deapx.study.report.contests import by_factor, hold_contest
 from deapx.study.store.scorecard import DEFAULT, SIZE, Scorecard
-from deapx.tasks import Regression
+from deapx.tasks import REGRESSION
 
 
 def make_results(folder, aucs, *, runs=20, datasets=("d",), noise=0.005, **changes):
@@ -103,7 +103,7 @@ def test_a_factor_that_changes_size_says_so(tmp_path):
     ("datasets", "words"), [("d", "lowest mean test RMSE"), ("stuvwxyz", "RMSE is 0.")]
 )
 def test_the_page_follows_the_scorecard_and_its_direction(tmp_path, datasets, words):
-    card = Scorecard.of(Regression)
+    card = Scorecard.of(REGRESSION)
     card = card._replace(main=card.metrics["test_rmse"], overfit=card.metrics["test_mae"])
     results = make_results(tmp_path, {"a": 0.9, "b": 0.7}, datasets=datasets, scorecard=card)
     runs, results.factors = results.runs, ["kind"]

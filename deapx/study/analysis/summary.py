@@ -160,7 +160,9 @@ def with_overfit(runs: pd.DataFrame, scorecard: Scorecard = DEFAULT) -> pd.DataF
     if scorecard.overfit is None:
         return runs.assign(overfit=np.nan)
     train, test = (metric_values(runs, metric.name) for metric in scorecard.overfit_pair)
-    return runs.assign(overfit=(train - test if scorecard.overfit.sign > 0 else test - train).values)
+    return runs.assign(
+        overfit=(train - test if scorecard.overfit.sign > 0 else test - train).values
+    )
 
 
 def with_overfit_points(runs: pd.DataFrame, scorecard: Scorecard = DEFAULT) -> pd.DataFrame:

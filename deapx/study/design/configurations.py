@@ -12,8 +12,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from deapx.checks import check_choice, parameter_defaults
-from deapx.estimator import BaseClassifier, seed_parameters
-from deapx.gp import ToolboxClassifier
+from deapx.estimators import Estimator, ToolboxClassifier, seed_parameters
 from deapx.study.design.entries import Model
 from deapx.study.design.identity import fingerprint
 from deapx.study.design.names import resolve
@@ -124,11 +123,11 @@ def _check_text(estimator: Any, key: str, value: Any, before: Any) -> None:
     """Refuse a misspelt word, where the estimator declares its choices, and a quoted number."""
     words = [v for v in (value if isinstance(value, tuple) else [value]) if isinstance(v, str)]
     parameter = key.rpartition("__")[2]
-    if words and parameter in getattr(estimator, "text_choices", {}):
-        for word in words:
+    is_ours = isinstance(estimator, Estimator) and parameter in estimator.get_params(deep=False)
+    for word in words:
+        if parameter in getattr(estimator, "text_choices", {}):
             check_choice(key, word, estimator.text_choices[parameter])
-    elif words and isinstance(estimator, BaseClassifier) and isinstance(before, int | float):
-        if parameter in estimator.get_params(deep=False):
+        elif is_ours and isinstance(before, int | float):
             raise ValueError(f"{key} must be a number, not the text {value!r}. Drop the quotes.")
 
 

@@ -11,6 +11,7 @@ from deapx.study.design.entries import Study
 from deapx.study.design.identity import fingerprint, has_own_code
 from deapx.study.design.read_files import Digests, watching_files
 from deapx.study.design.sources import Source, load_source, make_splitter
+from deapx.tasks import CLASSIFICATION, Task
 
 MAX_CONFIGURATIONS = 10_000
 MAX_FITS = 10_000_000
@@ -33,7 +34,7 @@ class Cell:
     has_own_code: bool
 
 
-def plan(study: Study, imported: Digests | None = None) -> list[Cell]:
+def plan(study: Study, imported: Digests | None = None, task: Task = CLASSIFICATION) -> list[Cell]:
     """Build every estimator and read every data set, so that a mistake stops the study now.
 
     ``imported`` gains the files that the user's modules read as they are imported.
@@ -49,7 +50,7 @@ def plan(study: Study, imported: Digests | None = None) -> list[Cell]:
     names: set[str] = set()
     with watching_files({} if imported is None else imported):
         with _blaming("split"):
-            splitter = make_splitter(study.split)
+            splitter = make_splitter(study.split, task)
         for position, model in enumerate(study.models):
             with _blaming(f"models[{position}]"):
                 configurations += expand(model, names)
@@ -59,7 +60,7 @@ def plan(study: Study, imported: Digests | None = None) -> list[Cell]:
     labels = set()
     for position, dataset in enumerate(study.datasets):
         with _blaming(f"datasets[{position}]"):
-            label, source = load_source(dataset, study.split, study.seed, study.folder)
+            label, source = load_source(dataset, study, task)
             if label in labels:
                 raise ValueError(f"two data sets are called {label!r}. Give one another name.")
             labels.add(label)

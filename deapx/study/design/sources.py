@@ -17,11 +17,11 @@ from deapx.checks import check_choice, check_keywords, check_one_label_a_row
 from deapx.data.copies import first_rows
 from deapx.data.frames import is_declared_text
 from deapx.data.names import find_column
-from deapx.estimator import UnclearTargetError, declare_classes, encode_labels
-from deapx.study.design.entries import Dataset, Split
+from deapx.study.design.entries import Dataset, Split, Study
 from deapx.study.design.identity import fingerprint
 from deapx.study.design.names import resolve
 from deapx.study.design.seeds import DATA, SPLIT, run_seed, seeded_globals
+from deapx.tasks import Task, UnclearTargetError, declare_classes
 
 #: Features and labels.
 Table = tuple[Any, NDArray[Any]]
@@ -47,6 +47,7 @@ _COPIES_ADVICE = (
 class Source:
     """All that a worker needs to make any run's rows."""
 
+    task: Task
     seed: int
     kind: str
     splitter: Any
@@ -63,7 +64,8 @@ class Source:
         """Return a run's table and labels."""
         if self.table is not None:
             return self.table
-        return _checked(*self.generator(**self.params, random_state=run_seed(self.seed, run, DATA)))
+        seed = run_seed(self.seed, run, DATA)
+        return _checked(self.task, *self.generator(**self.params, random_state=seed))
 
     def rows_as_in_a_fit(self, run: int) -> Table:
         """Return `rows`, with the global generators in the state that a fit gives them."""
@@ -156,14 +158,14 @@ class Source:
         return fingerprint(*parts, self.groups, *([] if former else [copies]), former=former)
 
 
-def make_splitter(split: Split) -> Any:
+def make_splitter(split: Split, task: Task) -> Any:
     """Return the scikit-learn splitter for a split; None for the bootstrap."""
     if split.kind == "bootstrap":
         return None
     if split.kind == "kfold":
-        return model_selection.StratifiedKFold(split.folds, shuffle=True)
+        return task.kfold(split.folds)
     if split.kind != "custom":
-        return model_selection.StratifiedShuffleSplit(1, test_size=split.test_size)
+        return task.holdout(split.test_size)
     splitter = resolve(split.splitter)
     if isinstance(splitter, type):
         check_keywords(splitter, split.params)
@@ -173,13 +175,14 @@ def make_splitter(split: Split) -> Any:
     return splitter
 
 
-def load_source(dataset: Dataset, split: Split, seed: int, folder: Path) -> tuple[str, Source]:
+def load_source(dataset: Dataset, study: Study, task: Task) -> tuple[str, Source]:
     """Read a data set, and return its default label and its `Source`."""
+    split = study.split
     generator, table, label = resolve(dataset.generator), None, "data"
     if dataset.path is not None:
         check_keywords(data.read_table, dataset.options)
         path = Path(str(dataset.path).replace("\\", "/"))  # a study may come from Windows
-        path, label = folder / path.expanduser(), path.stem
+        path, label = study.folder / path.expanduser(), path.stem
         table = data.read_table(path, dataset.target, **dataset.options)
     elif dataset.X is not None:
         table = data.check_table(dataset.X), dataset.y
@@ -203,12 +206,13 @@ def load_source(dataset: Dataset, split: Split, seed: int, folder: Path) -> tupl
         raise ValueError("keep and keep_labels are for tables. A generator declares its own types.")
     if table is not None:
         X = data.keep_columns(table[0], dataset.keep) if dataset.keep else table[0]
-        table = X, declare_classes(table[1]) if dataset.keep_labels else table[1]
-    table, joins_copies = None if table is None else _checked(*table), split.copies == "together"
+        table = _checked(task, X, declare_classes(table[1]) if dataset.keep_labels else table[1])
+    joins_copies = split.copies == "together"
     return dataset.name or label, Source(
-        seed=seed,
+        task=task,
+        seed=study.seed,
         kind=split.kind,
-        splitter=make_splitter(split),
+        splitter=make_splitter(split, task),
         table=table,
         generator=generator,
         params=dataset.params,
@@ -229,17 +233,18 @@ def _take_out(table: Any, names: list[str], key: str) -> tuple[Table, list[pd.Se
     return (X.drop(columns=found), y), [X[name] for name in found]
 
 
-def _checked(X: Any, y: Any) -> Table:
+def _checked(task: Task, X: Any, y: Any) -> Table:
     try:
-        table, (classes, codes) = data.check_table(X), encode_labels(y)
+        table, (classes, targets) = data.check_table(X), task.encode(y)
     except UnclearTargetError as error:
         remedy = "spell them alike" if error.can_merge else "cut it into classes"
         raise ValueError(
             f"{error.cause} Either {remedy} or, if each is meant as a class, give the data set "
             "keep_labels = true; a generator returns a pandas.Categorical."
         ) from None
-    check_one_label_a_row(len(table), len(codes))
-    return _for_any_library(table) if isinstance(table, pd.DataFrame) else table, classes[codes]
+    check_one_label_a_row(len(table), len(targets))
+    table = _for_any_library(table) if isinstance(table, pd.DataFrame) else table
+    return table, targets if classes is None else classes[targets]
 
 
 def _for_any_library(frame: pd.DataFrame) -> pd.DataFrame:

@@ -43,7 +43,9 @@ def independent_datasets(results: Results) -> set[str]:
     return results.generated - set(results.runs.loc[results.runs["fold"] > 0, "dataset"])
 
 
-def hold_contest(runs: pd.DataFrame, by: str, metric: Metric, independent: Collection[str]) -> Contest:
+def hold_contest(
+    runs: pd.DataFrame, by: str, metric: Metric, independent: Collection[str]
+) -> Contest:
     """Compare the values of column ``by``. The ``independent`` data sets' runs share no rows."""
     runs = runs.dropna(subset=metric.name)
     standings = {
@@ -64,7 +66,9 @@ def _standing(runs: pd.DataFrame, by: str, metric: Metric, independent: bool) ->
     if len(means) < 2:
         return Standing(metric, means, pd.DataFrame())
     runs = runs.assign(**{metric.name: metric.sign * runs[metric.name]})  # so higher is better
-    against = compare(runs, by, metric=metric.name, reference=means.index[0], independent=independent)
+    against = compare(
+        runs, by, metric=metric.name, reference=means.index[0], independent=independent
+    )
     against = against[against["n"] > 0].set_index("first")
     against = against.loc[means.index[means.index.isin(against.index)]]
     # The leader was picked after seeing the results, so every pair counts as a test made.

@@ -14,10 +14,10 @@ from matplotlib.ticker import AutoLocator
 
 from deapx import plots
 from deapx.metrics import bias_variance
+from deapx.study.analysis.summary import mean_intervals, with_overfit_points
 from deapx.study.report.contests import SPLIT, Contest
 from deapx.study.store.results import Results
 from deapx.study.store.scorecard import Scorecard
-from deapx.study.analysis.summary import mean_intervals, with_overfit_points
 
 MAX_DATASETS = 10
 _MAX_SERIES = 4

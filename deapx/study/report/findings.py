@@ -33,7 +33,9 @@ def progress_notes(results: Results) -> list[str]:
             f"{'Mend the cause and run' if failed else 'Run'} the study again to complete it."
         )
     if unscored := int(runs[main.name].isna().sum()):
-        notes.append(f"{main.heading} is undefined in {counted(unscored, 'run')}, which the tests omit.")
+        notes.append(
+            f"{main.heading} is undefined in {counted(unscored, 'run')}, which the tests omit."
+        )
     return notes + copy_notes(results.copies) + warning_notes(runs)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from deapx.study.analysis.export import check_replaceable, table_file
+from deapx.study.analysis.summary import summarize
 from deapx.study.report import figures
 from deapx.study.report.contests import (
     Contest,
@@ -26,7 +27,6 @@ from deapx.study.report.findings import (
     progress_notes,
 )
 from deapx.study.store.results import Results, load_results
-from deapx.study.analysis.summary import summarize
 from deapx.wording import counted
 from deapx.writing import write_whole
 
@@ -147,7 +147,9 @@ def _dataset(
     results: Results, name: str, summary: pd.DataFrame, contest: Contest
 ) -> dict[str, Any]:
     runs = results.runs[results.runs["dataset"] == name]
-    summary = summary.sort_values(contest.metric.name, ascending=contest.metric.sign < 0, kind="stable")
+    summary = summary.sort_values(
+        contest.metric.name, ascending=contest.metric.sign < 0, kind="stable"
+    )
     summary = summary.assign(model=runs.groupby("config", observed=True)["model"].first())
     finding, duels = None, {}
     if standing := contest.standings.get(name):

@@ -10,11 +10,11 @@ from contextlib import suppress
 from typing import Any
 
 from deapx import __version__
+from deapx.study.design.sources import Table
 from deapx.study.running.children import dismiss, fit_in_child
 from deapx.study.running.fitting import Order, Work
-from deapx.study.store.records import Outcome
 from deapx.study.running.launch import Launch
-from deapx.study.design.sources import Table
+from deapx.study.store.records import Outcome
 
 
 def on_cluster(

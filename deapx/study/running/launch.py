@@ -13,8 +13,8 @@ import cloudpickle
 import sklearn
 from deap import creator
 
-from deapx.study.store.claim import is_running
 from deapx.study.running.fitting import Order
+from deapx.study.store.claim import is_running
 from deapx.study.store.records import Outcome
 
 

@@ -10,12 +10,12 @@ from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
 
-from deapx.study.running.fitting import Order, Work, do_fit
-from deapx.study.store.records import Outcome
-from deapx.study.running.launch import Launch, died, start_worker
 from deapx.study.design.own_modules import has_own_modules
 from deapx.study.design.seeds import one_study_at_a_time
 from deapx.study.design.sources import Table
+from deapx.study.running.fitting import Order, Work, do_fit
+from deapx.study.running.launch import Launch, died, start_worker
+from deapx.study.store.records import Outcome
 
 #: The identities of pools whose workers have imported the user's modules, and cannot be reused.
 _spent_pools: set[tuple[Any, ...]] = set()

@@ -11,12 +11,12 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from deapx.study.store.records import Outcome, StoredRun
 from deapx.study.design.identity import fingerprint
 from deapx.study.design.plan import Cell
 from deapx.study.design.read_files import Digests, digest
-from deapx.study.store.writer import Writer
 from deapx.study.running.versions import changes_since, installed
+from deapx.study.store.records import Outcome, StoredRun
+from deapx.study.store.writer import Writer
 from deapx.wording import counted
 
 _STALE, _REDONE = "@", "~"

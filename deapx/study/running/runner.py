@@ -12,19 +12,19 @@ import cloudpickle
 from tqdm.auto import tqdm
 
 from deapx.checks import check_choice, check_jobs
-from deapx.study.running.cluster import on_cluster
 from deapx.study.design.entries import Study
-from deapx.study.running.fitting import Order, Work
-from deapx.study.store.records import CellRow, Outcome
-from deapx.study.store.claim import claiming
-from deapx.study.store.scorecard import Scorecard
-from deapx.study.running.launch import Launch
 from deapx.study.design.own_modules import importing_from
 from deapx.study.design.plan import Cell, plan
-from deapx.study.running.processes import in_processes
 from deapx.study.design.read_files import Digests
-from deapx.study.store.results import Results, copy_notes, load_results
+from deapx.study.running.cluster import on_cluster
+from deapx.study.running.fitting import Order, Work
+from deapx.study.running.launch import Launch
+from deapx.study.running.processes import in_processes
 from deapx.study.running.resuming import FilesRead, settle_runs
+from deapx.study.store.claim import claiming
+from deapx.study.store.records import CellRow, Outcome
+from deapx.study.store.results import Results, copy_notes, load_results
+from deapx.study.store.scorecard import Scorecard
 from deapx.study.store.writer import Writer, open_writer
 
 

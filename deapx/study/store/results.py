@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from deapx.arrays import Floats
-from deapx.study.connection import connect
+from deapx.study.store.connection import connect
 from deapx.study.store.scorecard import DEFAULT, Scorecard
 from deapx.study.store.tables import DETAILS, unpack
 from deapx.tasks import Metric

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from deapx.tasks import Classification, Metric, Task
+from deapx.tasks import CLASSIFICATION, Metric, Task
 
 SIZE = Metric("size", "size", "lower")
 FIT_SECONDS = Metric("fit_seconds", "seconds to fit", "lower")
@@ -29,7 +29,7 @@ class Scorecard(NamedTuple):
     curves: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, task: type[Task]) -> Self:
+    def of(cls, task: Task) -> Self:
         """Return the scorecard of estimators for a task."""
         scores = [metric.on(part) for metric in task.metrics for part in ("train", "test")]
         train, test = scores[:2]
@@ -47,4 +47,4 @@ class Scorecard(NamedTuple):
 
 
 #: For a table of runs that comes without a scorecard.
-DEFAULT = Scorecard.of(Classification)
+DEFAULT = Scorecard.of(CLASSIFICATION)
