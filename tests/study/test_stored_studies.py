@@ -67,8 +67,8 @@ def test_a_stored_study_opens(version, tmp_path):
 def test_format_1_is_read_whole_without_writing(tmp_path, monkeypatch):
     file = restore("version1_whole.sql", tmp_path)
     content, connect = file.read_bytes(), sqlite3.connect
-    # Permissions would not stop an administrator, as which tests often run.
-    monkeypatch.setattr(sqlite3, "connect", lambda uri, **kw: connect(f"{uri}?mode=ro", **kw))
+    # A read-only folder would not stop root, so SQLite itself is told to refuse writes.
+    monkeypatch.setattr(sqlite3, "connect", lambda at, **kw: connect(f"{at}?mode=ro", **kw))
     assert_is_whole(deapx.load_results(tmp_path))
     assert (os.listdir(tmp_path), file.read_bytes()) == (["study.sqlite"], content)
 

@@ -161,7 +161,9 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(
     file, local = tmp_path / "scheduler.json", ("--host", "127.0.0.1", "--no-dashboard")
     local += ("--scheduler-file", file, "--dashboard-address", "127.0.0.1:0")
     start("dask", "scheduler", "--port", 0, *local)
-    workers = [start("dask", "worker", "--nthreads", 1, "--no-nanny", *local) for _ in range(2)]
+    # The second has a nanny, as by default, which makes it a daemon.
+    nannies = ["--no-nanny", "--nanny"]
+    workers = [start("dask", "worker", "--nthreads", 1, nanny, *local) for nanny in nannies]
     with distributed.Client(scheduler_file=str(file), set_as_default=False) as client:
         client.wait_for_workers(2, timeout=90)
         address = client.scheduler.address
@@ -241,7 +243,6 @@ def test_workers_have_scikit_learns_settings_and_can_fit_in_threads(start, tmp_p
         "study = deapx.Study(datasets=['wine'], models=[model], runs=1)\n"
         "deapx.run_study(study, sys.argv[1], jobs=2)\n"
     )
-    start("script", tmp_path, env={**os.environ, "PYTHONPATH": str(tmp_path)}).communicate(
-        timeout=90
-    )
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    start("script", tmp_path, env={**os.environ, "PYTHONPATH": path}).communicate(timeout=90)
     assert len(saved(tmp_path)) == 1
