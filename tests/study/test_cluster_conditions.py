@@ -1,10 +1,12 @@
 """Studies in batch jobs, and on file systems whose locks are missing or local to a node."""
 
 import errno
+import itertools
 import json
 import os
 import sqlite3
 import warnings
+from types import SimpleNamespace
 
 import pytest
 from sklearn.naive_bayes import GaussianNB
@@ -59,6 +61,13 @@ def test_on_a_shared_file_system_each_fit_is_saved_without_a_journal(tmp_path, m
     monkeypatch.setattr("psutil.disk_partitions", lambda _: [type("Mount", (), mount)])
     seen = run(tmp_path, 3, Onlooker).runs["formula"].tolist()
     assert seen == [str((count, ["study.claim", "study.sqlite"])) for count in range(3)]
+
+
+def test_a_store_that_is_slow_to_write_is_saved_at_the_end(tmp_path, monkeypatch):
+    clock = SimpleNamespace(monotonic=itertools.count(0, 100).__next__)
+    monkeypatch.setattr("deapx.study.store.writer.time", clock)
+    monkeypatch.setattr("deapx.study.store.writer.is_shared", lambda _: True)
+    assert len(run(tmp_path, 4).runs) == 4
 
 
 @pytest.mark.parametrize("node", [None, "another-node"])

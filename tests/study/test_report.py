@@ -138,6 +138,14 @@ def test_picking_the_leader_of_equal_configurations_raises_few_false_alarms(tmp_
     assert sum(standing.duels["clear"].any() for standing in standings) <= 10
 
 
+def test_the_leaders_p_value_allows_for_every_pair(tmp_path):
+    runs = make_results(tmp_path, {"a": 0.81, "b": 0.8, "c": 0.8, "d": 0.8}).runs
+    wide = runs.pivot(index="run", columns="config", values="test_auc")
+    duels = hold_contest(runs, "config", DEFAULT.main, ["d"]).standings["d"].duels
+    expected = 6 * stats.ttest_rel(wide["M a"], wide["M b"]).pvalue
+    np.testing.assert_allclose(duels["p"]["M b"], expected)
+
+
 def test_a_split_that_some_levels_lack_does_not_count_towards_an_effect(tmp_path):
     runs = make_results(tmp_path, {"a": 0.8, "b": 0.8}, runs=3).runs.iloc[:-1]
     ((_, _, levels),) = by_factor(runs, ["kind"], DEFAULT)

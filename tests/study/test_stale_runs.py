@@ -13,6 +13,8 @@ from sklearn.linear_model import LogisticRegression
 import deapx
 from deapx.cli import main
 from deapx.study.design.identity import fingerprint
+from deapx.study.running.resuming import FilesRead
+from deapx.study.store.records import Outcome
 
 RNG = np.random.default_rng(0)
 Y = np.arange(80) % 2
@@ -114,6 +116,19 @@ def test_what_a_model_reads_counts_and_what_it_writes_does_not(
     with (tmp_path / "picking.py").open("a") as module:
         module.write("\ndef unrelated(): pass\n")
     assert shared(before, run_with(0)) == 4
+
+
+def test_a_file_that_changes_between_fits_stops_the_study(tmp_path):
+    files = FilesRead([], {}, tmp_path)
+    assert files.behind(Outcome("cell", 0, 0, files={"c.csv": "old"})) == {"c.csv": "old"}
+    with pytest.raises(ValueError, match="csv changed while the study ran"):
+        files.behind(Outcome("cell", 1, 0, files={"c.csv": "new"}))
+
+
+def test_a_key_does_not_depend_on_the_module_that_defines_a_class(monkeypatch):
+    before = [fingerprint(deapx.GPClassifier(), former=old) for old in (False, True)]
+    monkeypatch.setattr(deapx.GPClassifier, "__module__", "deapx.checks")
+    assert [fingerprint(deapx.GPClassifier(), former=old) for old in (False, True)] == before
 
 
 def test_a_value_in_an_imported_module_counts(tmp_path, monkeypatch):

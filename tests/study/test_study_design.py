@@ -1,3 +1,4 @@
+import random
 import sqlite3
 
 import numpy as np
@@ -7,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedShuffleSplit, cross_val_score
+from sklearn.model_selection import PredefinedSplit, StratifiedShuffleSplit, cross_val_score
 
 import deapx
 from deapx.study.design.identity import fingerprint
@@ -73,6 +74,43 @@ def test_runs_are_paired_across_configurations(run, split, fits, distinct):
     assert len({text.split()[1] for text in first}) == 3
     assert set(runs["n_train"] + runs["n_test"]) == {80}
     assert split == "bootstrap" or set(runs["n_train"]) == {60}
+
+
+def test_gaps_are_filled_from_training_rows_alone(run):
+    class Summing(LogisticRegression):
+        def fit(self, X, y):
+            self.formula_ = X.to_numpy().sum()
+            return super().fit(X, y)
+
+    is_test = np.arange(80) >= 50
+    table = X + 100 * is_test[:, None]
+    table[:10, 0] = np.nan
+    runs = run(datasets=[(table, Y)], models=[Summing], split=PredefinedSplit(is_test - 1)).runs
+    expected = np.nansum(table[:50]) + 10 * np.median(table[10:50, 0])
+    assert float(runs["formula"][0]) == pytest.approx(expected, abs=0.5)
+
+
+def test_the_global_generators_are_seeded_for_each_run(run):
+    class Drawing(Spy):
+        def fit(self, X, y):
+            super().fit(X, y).formula_ = f"{random.random()} {np.random.rand()}"  # noqa: NPY002
+            return self
+
+    for fit in run(models=[Drawing]).runs.itertuples():
+        draws = random.Random(fit.seed).random(), np.random.RandomState(fit.seed).rand()
+        assert fit.formula == "{} {}".format(*draws)
+
+
+def test_a_stopped_study_has_as_many_runs_of_each_configuration(run, tmp_path):
+    class Stopping(Spy):
+        def fit(self, X, y):
+            if len(deapx.load_results(tmp_path / "out").runs) == 2:
+                raise KeyboardInterrupt
+            return super().fit(X, y)
+
+    with pytest.raises(KeyboardInterrupt):
+        run(models=[{"estimator": Stopping, "grid": {"level": [0, 1]}}])
+    assert deapx.load_results(tmp_path / "out").runs["level"].tolist() == [0, 1]
 
 
 def test_growing_a_study_computes_only_what_is_new(run):
