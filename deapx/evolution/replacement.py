@@ -25,7 +25,7 @@ class Slots:
     non_elite
         The other slots, in order.
     waiting
-        The non-elite slots again, in a list that is the scheme's own to use up.
+        The non-elite slots again, in a list from which the scheme may remove slots.
     """
 
     __slots__ = ("elite", "non_elite", "population", "waiting")
@@ -41,13 +41,7 @@ Replace = Callable[[Any, int, Slots], int | None]
 
 
 def replace_generational(child: Any, parent: int, slots: Slots) -> int:
-    """Breed a whole generation from the old one, then put it in place of every non-elite.
-
-    Parameters
-    ----------
-    child, parent, slots
-        The evaluated child, its own parent's slot, and the generation's `Slots`.
-    """
+    """Breed a whole generation from the old one, then put it in place of every non-elite."""
     return slots.waiting.pop()
 
 
@@ -61,11 +55,6 @@ def replace_parents(child: Any, parent: int, slots: Slots) -> int:
     own, because a tournament's winner is destroyed and never copied. Without elites, GP trees
     stay small and larger tournaments do not help; with them, the elites supply the pressure.
     `replace_sweep` and `replace_crowding` have their own.
-
-    Parameters
-    ----------
-    child, parent, slots
-        The evaluated child, its own parent's slot, and the generation's `Slots`.
     """
     if parent in slots.elite:
         draw: float = generator().random()
@@ -74,33 +63,21 @@ def replace_parents(child: Any, parent: int, slots: Slots) -> int:
 
 
 def replace_sweep(child: Any, parent: int, slots: Slots) -> int:
-    """Steady state: a child takes a random non-elite slot not yet replaced in this generation.
-
-    Parameters
-    ----------
-    child, parent, slots
-        The evaluated child, its own parent's slot, and the generation's `Slots`.
-    """
+    """Steady state: a child takes a random non-elite slot not yet replaced in this generation."""
     waiting = slots.waiting
     index = floor(generator().random() * len(waiting))
     waiting[index], waiting[-1] = waiting[-1], waiting[index]
     return waiting.pop()
 
 
-# Neither reads a fitness.
-replace_parents.lets_children_wait = True  # type: ignore[attr-defined]
-replace_sweep.lets_children_wait = True  # type: ignore[attr-defined]
+vars(replace_parents).update(marked=replace_parents, lets_children_wait=True)
+vars(replace_sweep).update(marked=replace_sweep, lets_children_wait=True)
 
 
 def replace_crowding(child: Any, parent: int, slots: Slots) -> int | None:
     """Steady state: a child takes the place of its own parent, unless it is worse.
 
     An elite's child is set against a random non-elite instead.
-
-    Parameters
-    ----------
-    child, parent, slots
-        The evaluated child, its own parent's slot, and the generation's `Slots`.
     """
     slot = replace_parents(child, parent, slots)
     return None if child.fitness < slots.population[slot].fitness else slot

@@ -13,7 +13,7 @@ from deap import base, creator, gp
 
 import deapx
 from deapx.trees.encoding import encode
-from deapx.trees.tree import code_of
+from deapx.trees.tree import encoding_of
 
 PSET = deapx.primitive_set(["a", "b", "c"])
 
@@ -58,6 +58,15 @@ def test_a_child_past_a_limit_stays_as_its_own_parent(force, limit):
     assert list(map(str, children)) == ["add(a, c)", "sub(b, a)"]
 
 
+@pytest.mark.parametrize("limit", [{"max_depth": 2}, {"max_size": 5}])
+def test_children_may_reach_a_limit_exactly(force, limit):
+    force(1.5 / 5, 2.5 / 5)
+    children = deapx.cx_subtree(tree("add(mul(a, b), c)"), tree("sub(b, div(a, c))"), **limit)
+    assert list(map(str, children)) == ["add(div(a, c), c)", "sub(b, mul(a, b))"]
+    force(2.5 / 3, 0.5, 0.6, 0.9, 0.9, 0.1, 0.0, 0.75)
+    assert str(deapx.mut_subtree(tree("add(a, b)"), PSET, **limit)[0]) == "add(a, mul(c, 1.0))"
+
+
 def test_leaf_biased_crossover_draws_the_kind_and_then_the_node(force):
     force(0.05, 0.9, 0.5, 0.9)
     children = deapx.cx_subtree(tree("add(mul(a, b), c)"), tree("sub(b, div(a, a))"), leaf_rate=0.1)
@@ -86,7 +95,7 @@ def test_point_mutation_changes_one_node_and_keeps_the_shape(force):
 @pytest.mark.parametrize("pset", [PSET, typed_set()], ids=["plain", "typed"])
 @pytest.mark.parametrize("kind", [deapx.Tree, gp.PrimitiveTree])
 @pytest.mark.parametrize("max_size", [None, 15])
-def test_every_operator_keeps_types_limits_and_code(pset, kind, max_size):
+def test_every_operator_keeps_types_limits_and_encoding(pset, kind, max_size):
     random.seed(0)
     limits = {"max_depth": 5, "max_size": max_size}
     trees = [kind(deapx.gen_half_and_half(pset, 2, 5, **limits)) for _ in range(30)]
@@ -100,12 +109,12 @@ def test_every_operator_keeps_types_limits_and_code(pset, kind, max_size):
             assert_well_typed(each, pset.ret)
             assert each.height == gp.PrimitiveTree(each).height <= 5
             assert len(each) <= (max_size or len(each))
-            assert code_of(each) == encode(each)
+            assert encoding_of(each) == encode(each)
             heights.add(each.height)
     assert 5 in heights
 
 
-def test_stock_operators_treat_a_tree_as_deaps_own_and_keep_its_code():
+def test_stock_operators_treat_a_tree_as_deaps_own_and_keep_its_encoding():
     def run(kind):
         random.seed(0)
         trees = [kind(gp.genHalfAndHalf(PSET, 0, 3)) for _ in range(10)]
@@ -115,17 +124,41 @@ def test_stock_operators_treat_a_tree_as_deaps_own_and_keep_its_code():
             gp.cxOnePoint(first, second)
             gp.mutUniform(first, partial(gp.genGrow, min_=0, max_=1), PSET)
             if kind is deapx.Tree:
-                assert (first._code, second._code) == (encode(first), encode(second))
+                assert (first._encoding, second._encoding) == (encode(first), encode(second))
             yield str(first), [second.searchSubtree(at) for at in range(-1, len(second))]
 
     assert list(run(deapx.Tree)) == list(run(gp.PrimitiveTree))
 
 
 @pytest.mark.parametrize(
+    "edit",
+    [
+        ("__delitem__", 0),
+        ("__iadd__", tree("a")),
+        ("__imul__", 2),
+        ("append", PSET.mapping["a"]),
+        ("clear",),
+        ("extend", tree("a")),
+        ("insert", 0, PSET.mapping["a"]),
+        ("pop",),
+        ("remove", PSET.mapping["a"]),
+        ("reverse",),
+    ],
+    ids=operator.itemgetter(0),
+)
+def test_no_list_method_leaves_the_old_encoding(edit):
+    edited = tree("add(a, b)")
+    encoding_of(edited)
+    operator.methodcaller(*edit)(edited)
+    with pytest.raises(ValueError, match="do not form one tree"):
+        encoding_of(edited)
+
+
+@pytest.mark.parametrize(
     "key", [slice(1, 3), slice(1, 1), slice(4, 9), slice(4, None), slice(5, 6), slice(-1, 5), 2, 0]
 )
 @pytest.mark.parametrize("nodes", [slice(0, 3), slice(1, 2), slice(0, 2), slice(0, 0), 1])
-def test_any_assignment_acts_as_in_deap_and_leaves_no_wrong_code(key, nodes):
+def test_any_assignment_acts_as_in_deap_and_leaves_no_wrong_encoding(key, nodes):
     def outcome(action):
         try:
             return action()
@@ -134,12 +167,12 @@ def test_any_assignment_acts_as_in_deap_and_leaves_no_wrong_code(key, nodes):
 
     ours, value = tree("add(mul(a, b), c)"), tree("sub(c, 2.0)")[nodes]
     stock = gp.PrimitiveTree(ours)
-    code_of(ours)
+    encoding_of(ours)
     assert outcome(lambda: ours.__setitem__(key, value)) == outcome(
         lambda: stock.__setitem__(key, value)
     )
     assert ours == stock
-    assert outcome(lambda: code_of(ours)) == outcome(lambda: encode(stock))
+    assert outcome(lambda: encoding_of(ours)) == outcome(lambda: encode(stock))
 
 
 def test_variation_is_the_same_with_the_compiler_switched_off():
@@ -148,7 +181,7 @@ def test_variation_is_the_same_with_the_compiler_switched_off():
         "trees = [deapx.Tree(deapx.gen_half_and_half(pset, 2, 3)) for _ in range(2)]\n"
         "for _ in range(20):\n"
         "    deapx.mut_subtree(deapx.cx_subtree(*trees, max_depth=4)[0], pset)\n"
-        "    print([(str(tree), tree._code, tree.height) for tree in trees])"
+        "    print([(str(tree), tree._encoding, tree.height) for tree in trees])"
     )
     compiled, plain = (
         subprocess.check_output(
@@ -187,11 +220,11 @@ def test_a_clone_shares_nothing_that_can_change(duplicate):
     original = tree("add(a, b)")
     original.fitness.values = (0.75,)
     original.notes = ["kept"]
-    twin = duplicate(original)
-    assert (twin, twin.fitness.values, twin.notes) == (original, (0.75,), ["kept"])
-    del twin.fitness.values
-    twin.notes.clear()
-    twin[1] = PSET.mapping["c"]
+    copied = duplicate(original)
+    assert (copied, copied.fitness.values, copied.notes) == (original, (0.75,), ["kept"])
+    del copied.fitness.values
+    copied.notes.clear()
+    copied[1] = PSET.mapping["c"]
     assert (str(original), original.fitness.values, original.notes) == (
         "add(a, b)",
         (0.75,),
@@ -204,9 +237,9 @@ def test_a_creator_class_on_tree_keeps_its_own_fitness():
     creator.create("VariationTree", deapx.Tree, fitness=creator.VariationMin)
     original = creator.VariationTree(tree("add(a, b)"))
     original.fitness.values = (2.0,)
-    twin = deapx.clone(original)
-    assert type(twin) is creator.VariationTree
-    assert twin.fitness.wvalues == (-2.0,)
+    copied = deapx.clone(original)
+    assert type(copied) is creator.VariationTree
+    assert copied.fitness.wvalues == (-2.0,)
 
 
 def test_formulas_show_the_users_names_with_few_brackets():
