@@ -12,7 +12,9 @@ from sklearn.linear_model import LogisticRegression
 
 import deapx
 from deapx.cli import main
-from deapx.study.identity import fingerprint
+from deapx.study.design.identity import fingerprint
+from deapx.study.running.resuming import FilesRead
+from deapx.study.store.records import Outcome
 
 RNG = np.random.default_rng(0)
 Y = np.arange(80) % 2
@@ -74,7 +76,7 @@ def test_what_a_generator_returns_counts_in_every_run(tmp_path, monkeypatch):
 
     before = run(tmp_path, datasets=[{"generator": draw}])
     assert shared(before, run(tmp_path, datasets=[{"generator": draw}])) == 2
-    seed = deapx.study.seeds.run_seed(0, 1, deapx.study.seeds.DATA)
+    seed = deapx.study.design.seeds.run_seed(0, 1, deapx.study.design.seeds.DATA)
     monkeypatch.setattr(np, "spoilt_seed", seed, raising=False)
     after = run(tmp_path, datasets=[{"generator": draw}])
     assert (shared(before, after), (after["test_auc"] == 1).tolist()) == (1, [True, False])
@@ -114,6 +116,19 @@ def test_what_a_model_reads_counts_and_what_it_writes_does_not(
     with (tmp_path / "picking.py").open("a") as module:
         module.write("\ndef unrelated(): pass\n")
     assert shared(before, run_with(0)) == 4
+
+
+def test_a_file_that_changes_between_fits_stops_the_study(tmp_path):
+    files = FilesRead([], {}, tmp_path)
+    assert files.behind(Outcome("cell", 0, 0, files={"c.csv": "old"})) == {"c.csv": "old"}
+    with pytest.raises(ValueError, match="csv changed while the study ran"):
+        files.behind(Outcome("cell", 1, 0, files={"c.csv": "new"}))
+
+
+def test_a_key_does_not_depend_on_the_module_that_defines_a_class(monkeypatch):
+    before = [fingerprint(deapx.GPClassifier(), former=old) for old in (False, True)]
+    monkeypatch.setattr(deapx.GPClassifier, "__module__", "deapx.checks")
+    assert [fingerprint(deapx.GPClassifier(), former=old) for old in (False, True)] == before
 
 
 def test_a_value_in_an_imported_module_counts(tmp_path, monkeypatch):
@@ -186,11 +201,11 @@ def test_a_new_parameter_with_a_default_changes_no_key(monkeypatch):
         usual = kind.get_params
         monkeypatch.setattr(kind, "get_params", lambda self, deep: usual(self, deep) | {"new": 5})
 
-    before, defaults = keys(), deapx.study.identity.parameter_defaults
+    before, defaults = keys(), deapx.study.design.identity.parameter_defaults
     add_parameter(deapx.FuzzyClassifier)
     add_parameter(LogisticRegression)
     monkeypatch.setattr(
-        "deapx.study.identity.parameter_defaults", lambda k: defaults(k) | {"new": 5}
+        "deapx.study.design.identity.parameter_defaults", lambda k: defaults(k) | {"new": 5}
     )
     assert keys() == before
 

@@ -13,9 +13,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from deapx.checks import check_choice, parameter_defaults
 from deapx.estimators import Estimator, ToolboxClassifier, seed_parameters
-from deapx.study.design import Model
-from deapx.study.identity import fingerprint
-from deapx.study.names import resolve
+from deapx.study.design.entries import Model
+from deapx.study.design.identity import fingerprint
+from deapx.study.design.names import resolve
 from deapx.wording import suggest
 
 #: scikit-learn takes three times as long to inspect a pipeline for each level of nesting.
@@ -120,22 +120,15 @@ def _label(key: Any) -> Any:
 
 
 def _check_text(estimator: Any, key: str, value: Any, before: Any) -> None:
-    """Refuse a misspelt word, where the estimator's choices can be known without a fit."""
+    """Refuse a misspelt word, where the estimator declares its choices, and a quoted number."""
     words = [v for v in (value if isinstance(value, tuple) else [value]) if isinstance(v, str)]
     parameter = key.rpartition("__")[2]
-    if words and parameter in getattr(estimator, "text_choices", {}):
-        for word in words:
+    is_ours = isinstance(estimator, Estimator) and parameter in estimator.get_params(deep=False)
+    for word in words:
+        if parameter in getattr(estimator, "text_choices", {}):
             check_choice(key, word, estimator.text_choices[parameter])
-    elif words and isinstance(estimator, Estimator) and isinstance(before, int | float):
-        if parameter in estimator.get_params(deep=False):
+        elif is_ours and isinstance(before, int | float):
             raise ValueError(f"{key} must be a number, not the text {value!r}. Drop the quotes.")
-    elif words and type(estimator).__module__.startswith("sklearn."):
-        try:  # scikit-learn checks its parameters before it looks at the data
-            clone(estimator).fit(None, None)
-        except Exception as error:
-            if f"The {parameter!r} parameter" in str(error):
-                known = re.findall(r"'(\w+)'", str(error).partition("Got")[0])[1:]
-                raise ValueError(f"{error}{suggest(value, known)}") from None
 
 
 def _value(value: Any, depth: int = 0) -> Any:
