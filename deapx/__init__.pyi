@@ -37,8 +37,12 @@ from .evolution import (
     replace_generational as replace_generational,
     replace_parents as replace_parents,
     replace_sweep as replace_sweep,
+    sel_crowded as sel_crowded,
     sel_elite as sel_elite,
+    sel_lexicase as sel_lexicase,
+    sel_nsga2 as sel_nsga2,
     sel_tournament as sel_tournament,
+    sort_nondominated as sort_nondominated,
 )
 from .formulas import (
     Formula as Formula,
@@ -55,7 +59,10 @@ from .gp import (
     ErrorFitness as ErrorFitness,
     LabelFitness as LabelFitness,
     ScoreFitness as ScoreFitness,
+    WithSize as WithSize,
+    genotype_diversity as genotype_diversity,
     gp_toolbox as gp_toolbox,
+    output_diversity as output_diversity,
     tune_constants as tune_constants,
 )
 from .metrics import (

@@ -16,10 +16,11 @@ from deapx.metrics.calibration import certain_calibration
 from deapx.tasks import ClassLink, has_both_sides, positive_classes
 
 
-def check_run_arguments(model: Any) -> None:
+def check_run_arguments(model: Any, has_budget: bool = False) -> None:
     """Check the arguments that the toolbox and the loop lack, or know by other names."""
     check_count("population_size", model.population_size, 2, MAX_POPULATION)
-    check_count("generations", model.generations, 0)
+    if model.generations is not None or not has_budget:
+        check_count("generations", model.generations, 0)
     check_step_rates(crossover_rate=model.crossover_rate, mutation_rate=model.mutation_rate)
 
 

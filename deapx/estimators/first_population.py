@@ -43,7 +43,8 @@ def resume_run(run: Run, toolbox: base.Toolbox, model: Any, number: int) -> None
             "model had warm_start=True when saved. Pass its formula as initial_formulas."
         )
     name = "generations, which counts those before a warm start,"
-    check_count(name, model.generations, len(model.staged_trees_) - 1)
+    if model.generations is not None:
+        check_count(name, model.generations, len(model.staged_trees_) - 1)
     run.log = [row for row in model.logbook_ if row["label"] == run.label]
     run.stages = [stage[number] for stage in model.staged_trees_[: len(run.log)]]
     run.population += as_individuals(toolbox, model.populations_[number][: model.population_size])

@@ -90,6 +90,9 @@ class FormulaMethods:
         """Return how often the simplified formulas use each feature, commonest first."""
         return self._written(True).feature_counts()
 
+    def _repr_latex_(self) -> str | None:
+        return self.model_._repr_latex_() if hasattr(self, "model_") else None
+
     def _written(self, simplify: bool) -> Formula:
         check_is_fitted(self)
         return self.model_.simplified() if simplify else self.model_

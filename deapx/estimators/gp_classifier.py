@@ -22,8 +22,15 @@ from deapx.estimators.formula_methods import FormulaMethods
 from deapx.estimators.front import front_members, size_front
 from deapx.estimators.runs import Run, constant_run, joint_logbook, joint_stages
 from deapx.estimators.samples import Samples, split_samples
+from deapx.estimators.search_options import (
+    SELECTIONS,
+    SURVIVALS,
+    register_selection,
+    tune_unless_worse,
+)
 from deapx.estimators.seeds import RandomState, draw_seed
 from deapx.evolution import REPLACEMENTS, elite_count, seeded_fit
+from deapx.evolution.scoring import scorer
 from deapx.gp.batch_fitness import BatchFitness
 from deapx.gp.fitness import Penalised
 from deapx.gp.leaves import drop_redundant_leaves
@@ -47,7 +54,13 @@ class GPClassifier(FormulaMethods, Classifier):
     population_size
         The number of trees.
     generations
-        The number of generations after the first population.
+        The number of generations after the first population. It may be None under a budget.
+    max_evaluations, max_seconds
+        Budgets for each run, as for `evolve`. They count what was spent before a warm start.
+    selection
+        ``"tournament"``; ``"lexicase"``, ``"epsilon_lexicase"`` or ``"downsampled_lexicase"``, on
+        how wrongly each row is ranked; ``"nsga2"``, on fitness and size; or a tournament and then
+        the survival of the best, ``"mu_plus_lambda"`` or ``"mu_comma_lambda"``.
     tournament_size, replacement, elitism
         As for `gp_toolbox`.
     crossover_rate, mutation_rate
@@ -64,6 +77,9 @@ class GPClassifier(FormulaMethods, Classifier):
         also gets ``sample_weight=``.
     parsimony
         What each node takes off a tree's fitness.
+    tuning_steps
+        Steps of `tune_constants` on the logistic loss, for each new tree. A tree whose fitness
+        would fall keeps its constants.
     patience, validation_fraction
         With a ``patience``, this share of the rows is held out. A run ends after that many
         generations without a better score on them, and keeps the formula that scored best.
@@ -114,7 +130,8 @@ class GPClassifier(FormulaMethods, Classifier):
     logbook_ : deap.tools.Logbook
         A row for each generation of each run: ``label`` (the run's positive class), ``gen``,
         ``nevals``, and the population's ``best_fitness``, ``mean_fitness`` and ``mean_size``.
-        With ``patience``, also the best ``validation_score`` so far.
+        With ``patience``, also the best ``validation_score`` so far; with ``max_seconds``, also
+        ``seconds``.
     front_ : DataFrame
         The formulas that no smaller one matches in AUC; see `pick`. The trees are in
         ``front_members_``.
@@ -133,6 +150,7 @@ class GPClassifier(FormulaMethods, Classifier):
         "functions": FUNCTIONS,
         "replacement": REPLACEMENTS,
         "scale": SCALES,
+        "selection": SELECTIONS,
         "threshold_criterion": CRITERIA,
         "tournament_size": ("adaptive",),
     }
@@ -141,7 +159,10 @@ class GPClassifier(FormulaMethods, Classifier):
         self,
         *,
         population_size: int = 300,
-        generations: int = 60,
+        generations: int | None = 60,
+        max_evaluations: int | None = None,
+        max_seconds: float | None = None,
+        selection: str = "tournament",
         tournament_size: int | Literal["adaptive"] = 2,
         replacement: str | Callable[..., Any] = "generational",
         elitism: float = 0.1,
@@ -153,6 +174,7 @@ class GPClassifier(FormulaMethods, Classifier):
         init_depth: tuple[int, int] | None = None,
         fitness: str | Callable[..., float] = "auc",
         parsimony: float = 0.0,
+        tuning_steps: int = 0,
         patience: int | None = None,
         validation_fraction: float = 0.2,
         initial_formulas: str | Sequence[str] | None = None,
@@ -166,6 +188,9 @@ class GPClassifier(FormulaMethods, Classifier):
     ) -> None:
         self.population_size = population_size
         self.generations = generations
+        self.max_evaluations = max_evaluations
+        self.max_seconds = max_seconds
+        self.selection = selection
         self.tournament_size = tournament_size
         self.replacement = replacement
         self.elitism = elitism
@@ -177,6 +202,7 @@ class GPClassifier(FormulaMethods, Classifier):
         self.init_depth = init_depth
         self.fitness = fitness
         self.parsimony = parsimony
+        self.tuning_steps = tuning_steps
         self.patience = patience
         self.validation_fraction = validation_fraction
         self.initial_formulas = initial_formulas
@@ -311,8 +337,18 @@ class GPClassifier(FormulaMethods, Classifier):
         else:
             run.population += first_population(toolbox, self)
         rates = self.crossover_rate, self.mutation_rate
-        run.evolve(toolbox, rates, self.generations, patience=self.patience, verbose=self.verbose)
-        if callable(self.fitness) and run.chosen.fitness.wvalues == (-math.inf,):
+        options: Any = {"max_evaluations": self.max_evaluations, "max_seconds": self.max_seconds}
+        if self.selection == "mu_comma_lambda":
+            options |= {"strategy": "comma", "lambda_": 2 * self.population_size}
+        run.evolve(
+            toolbox,
+            rates,
+            self.generations,
+            patience=self.patience,
+            verbose=self.verbose,
+            **options,
+        )
+        if callable(self.fitness) and run.chosen.fitness.wvalues[0] == -math.inf:
             raise ValueError(
                 "fitness gave NaN or -inf for every formula of the run. Try it on your labels and "
                 "one column, and make it return a number."
@@ -331,7 +367,7 @@ class GPClassifier(FormulaMethods, Classifier):
         self, pset: gp.PrimitiveSet, position: int, train: Samples
     ) -> tuple[base.Toolbox, BatchFitness]:
         """Return a run's toolbox, and its fitness without parsimony."""
-        features = train.features()
+        features, positive = train.features(), train.targets == position
         if self.scale is not None:
             drop_redundant_leaves(pset, features)
         toolbox = breeding_toolbox(
@@ -342,18 +378,34 @@ class GPClassifier(FormulaMethods, Classifier):
             self.max_depth,
             max_size=self.max_size,
             init_depth=self.init_depth,
+            weights=(1.0, -1.0) if self.selection == "nsga2" else (1.0,),
         )
         fitness = train.fitness(pset, position, self.fitness, self.n_jobs, features)
         toolbox.register(
             "evaluate", Penalised(fitness, self.parsimony) if self.parsimony else fitness
         )
+        register_selection(toolbox, self.selection, features, positive)
         if self.configure is not None:
-            toolbox.X, toolbox.y = features, train.targets == position
+            toolbox.X, toolbox.y = features, positive
             self.configure(toolbox)
+        # After configure, whose evaluate must judge the tuned trees.
+        if self.tuning_steps and not hasattr(toolbox, "improve"):
+            rows = {"pset": pset, "X": features, "y": positive, "sample_weight": train.weights}
+            toolbox.register(
+                "improve", tune_unless_worse, score=scorer(toolbox), steps=self.tuning_steps, **rows
+            )
         return toolbox, fitness
 
     def _check_arguments(self) -> None:
-        evolved.check_run_arguments(self)
+        breeds = self.crossover_rate or self.mutation_rate
+        evolved.check_run_arguments(
+            self, bool(self.max_seconds or (self.max_evaluations and breeds))
+        )
+        check_count("tuning_steps", self.tuning_steps, 0)
+        check_choice("selection", self.selection, SELECTIONS)
+        if self.selection in SURVIVALS:
+            name = f"replacement, since selection={self.selection!r} decides who survives,"
+            check_choice(name, self.replacement, ["generational"])
         check_choice("threshold_criterion", self.threshold_criterion, CRITERIA)
         size = self.population_size
         if elite_count(size, check_rate("elitism", self.elitism)) >= size:

@@ -1,14 +1,15 @@
 """One run of an estimator: the loop on its toolbox, its log, its best trees, and when to stop."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from deap import base, tools
+from deap import base, gp, tools
 from tqdm.auto import tqdm
 
 from deapx.evolution import iter_evolve
 from deapx.trees import Tree, constant
+from deapx.trees.tree import size_of
 
 
 class Run:
@@ -44,20 +45,24 @@ class Run:
         self,
         toolbox: base.Toolbox,
         rates: tuple[float, float],
-        generations: int,
+        generations: int | None,
         *,
         patience: int | None = None,
         verbose: bool = False,
+        **options: Any,
     ) -> None:
-        """Go on from the last generation in the log. ``rates`` are of crossover and mutation."""
+        """Go on from the last generation in the log.
+
+        ``rates`` are of crossover and mutation, and ``options`` are for `iter_evolve`.
+        """
         logbook = tools.Logbook()
-        logbook.extend(self.log[-1:])
+        logbook.extend(self.log)
         stats = _PopulationStatistics()
         steps = iter_evolve(
-            self.population, toolbox, *rates, generations, stats=stats, logbook=logbook
+            self.population, toolbox, *rates, generations, stats=stats, logbook=logbook, **options
         )
         if verbose:
-            total = generations + 1 - len(self.log)
+            total = None if generations is None else generations + 1 - len(self.log)
             steps = tqdm(steps, desc=f"Class {self.label}", total=total, unit="gen")
         for generation in steps:
             self.add_generation(generation.offspring, logbook[-1])
@@ -66,12 +71,12 @@ class Run:
         if self.chosen is None:
             raise ValueError("Every individual of the run broke a constraint. Loosen them.")
 
-    def consider(self, trees: Iterable[Any]) -> None:
+    def consider(self, trees: Sequence[Any]) -> None:
         """Take note of evaluated trees."""
         record, fittest = self._records.get, self._fittest
-        for tree in trees:
-            if tree.fitness.wvalues > record(len(tree), ()):
-                self.champions[len(tree)], self._records[len(tree)] = tree, tree.fitness.wvalues
+        for tree, size in zip(trees, _sizes(trees), strict=True):
+            if tree.fitness.wvalues > record(size, ()):
+                self.champions[size], self._records[size] = tree, tree.fitness.wvalues
                 if fittest is None or _merit(tree) > _merit(fittest):
                     fittest = tree
         if fittest is self._fittest:
@@ -84,7 +89,7 @@ class Run:
             self._validation_score = score
         self.chosen, self.stale = fittest, 0
 
-    def add_generation(self, offspring: Iterable[Any], row: dict[str, Any]) -> None:
+    def add_generation(self, offspring: Sequence[Any], row: dict[str, Any]) -> None:
         """Record a generation's new trees, and its row of the logbook."""
         self.stale += 1
         self.consider(offspring)
@@ -126,7 +131,12 @@ def constant_run(label: object) -> Run:
 
 
 def _merit(tree: Any) -> tuple[tuple[float, ...], int]:
-    return tree.fitness.wvalues, -len(tree)
+    return tree.fitness.wvalues, -size_of(tree)
+
+
+def _sizes(individuals: Sequence[Any]) -> Iterator[int]:
+    are_trees = individuals and isinstance(individuals[0], gp.PrimitiveTree)
+    return map(len if are_trees else size_of, individuals)  # len is several times quicker
 
 
 class _PopulationStatistics:
@@ -141,5 +151,5 @@ class _PopulationStatistics:
         return {
             "best_fitness": max(weighted) / weight,
             "mean_fitness": sum(weighted) / weight / len(weighted),
-            "mean_size": sum(map(len, population)) / len(population),
+            "mean_size": sum(_sizes(population)) / len(population),
         }

@@ -22,6 +22,7 @@ from deapx.formulas import Formula
 from deapx.tasks import ClassLink
 from deapx.trees import evaluate_trees
 from deapx.trees.primitives import copy_pset
+from deapx.trees.tree import is_tree_list, size_of
 
 
 def tree_scores(tree: Any, X: Floats, *, pset: Any) -> Any:
@@ -35,6 +36,10 @@ class ScoredIndividuals(Formula):
 
     scorers: tuple[Callable[..., Any], ...] = ()
 
+    @property
+    def n_nodes(self) -> int:
+        return sum(map(size_of, self.trees))
+
     def evaluate(self, features: Floats) -> Floats:
         pairs = zip(self.trees, cycle(self.scorers))  # staged ones come a class at a time, in order
         rows = [np.broadcast_to(scores(one, features), len(features)) for one, scores in pairs]
@@ -44,7 +49,12 @@ class ScoredIndividuals(Formula):
         return self
 
     def _text(self, tree: Any, digits: int | None) -> str:
+        if is_tree_list(tree):
+            return f"[{', '.join(self._text(part, digits) for part in tree)}]"
         return str(tree) if self.pset is None else super()._text(tree, digits)
+
+    def _repr_latex_(self) -> None:
+        """The trees alone do not say what the scores are, so notebooks show no formula."""
 
 
 class ToolboxClassifier(FormulaMethods, Classifier):

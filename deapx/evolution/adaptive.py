@@ -33,6 +33,12 @@ def current_generation(number: int, population: list[Any], logbook: Any) -> Iter
         _current.reset(outer)
 
 
+def generation_token() -> object:
+    """Return an object that stands for the generation being made, or None outside the loop."""
+    current = _current.get()
+    return None if current is None else current.token
+
+
 class AdaptiveTournament:
     """Tournament selection that grows by 1 whenever mean fitness stalls. Register it as ``select``.
 

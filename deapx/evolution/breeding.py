@@ -1,12 +1,17 @@
 """Making children and placing them: the part that the loop and a single step share."""
 
 from contextlib import nullcontext
+from math import inf
 from typing import Any
 
+from deap import tools
+
 from deapx.evolution.broods import BREEDERS
-from deapx.evolution.marks import bare
+from deapx.evolution.marks import bare, unbound
+from deapx.evolution.pareto import ensure_crowding, sel_nsga2
 from deapx.evolution.replacement import Replace, Slots, replace_generational, replace_parents
-from deapx.evolution.scoring import scorer, unevaluated
+from deapx.evolution.scoring import improving_scorer, unevaluated
+from deapx.evolution.survival import survivors
 from deapx.evolution.waiting import can_wait, waiting_room
 
 _NOT_MEMBERS = (
@@ -58,7 +63,8 @@ def check_setup(population: Any, toolbox: Any, *, cxpb: float, mutpb: float) -> 
             "population holds individuals without a fitness attribute. Make them from a class "
             "such as creator.create('Individual', list, fitness=...)."
         )
-    for alias, needed in {"evaluate": 1, "select": 1, "mate": cxpb, "mutate": mutpb}.items():
+    selects = not hasattr(toolbox, "survive")
+    for alias, needed in {"evaluate": 1, "select": selects, "mate": cxpb, "mutate": mutpb}.items():
         if needed and not hasattr(toolbox, alias):
             raise ValueError(f"toolbox has no {alias!r}. Call toolbox.register({alias!r}, ...).")
 
@@ -77,7 +83,7 @@ def evaluate_newcomers(population: list[Any], toolbox: Any) -> list[Any]:
     """Evaluate and return the individuals without a fitness."""
     newcomers = unevaluated(population)
     if newcomers:
-        scorer(toolbox)(newcomers)
+        improving_scorer(toolbox)(newcomers)
     return newcomers
 
 
@@ -90,11 +96,12 @@ def breed(
     mutpb: float,
     breeding: str = "or",
     count: int | None = None,
+    allowance: float = inf,
 ) -> tuple[list[Any], int]:
     """Make and place ``count`` children, by default one for each non-elite slot.
 
     The population must be evaluated, and have passed `separate_slots` if slots matter. Returns
-    the children and the number of evaluations.
+    the children and the number of evaluations, which stops at ``allowance``.
     """
     slot_of = dict(zip(map(id, population), range(len(population)), strict=True))
     slots = _choose_elites(population, toolbox, slot_of)
@@ -106,7 +113,7 @@ def breed(
     make_brood = BREEDERS[breeding](
         population.copy() if whole else population, toolbox, cxpb, mutpb, whole
     )
-    score = scorer(toolbox)
+    score, improves = improving_scorer(toolbox), hasattr(toolbox, "improve")
     waits = count is None and not whole and can_wait(toolbox, replace)
 
     offspring: list[Any] = []
@@ -114,6 +121,12 @@ def breed(
     with waiting_room(population, score) if waits else nullcontext(score) as score:
         while left:
             parents, brood, changed = make_brood(left)
+            if improves and whole and breeding == "and":  # which may give one object twice
+                separate_slots(brood, toolbox)
+                brood, changed = _affordable(brood, inf)
+            if nevals + len(changed) >= allowance:
+                brood, changed = _affordable(brood, allowance - nevals)
+                left = len(brood)
             if changed:
                 score(changed)
                 nevals += len(changed)
@@ -144,6 +157,45 @@ def breed(
                         "Return one of slots.non_elite, or None to drop the child."
                     )
     return offspring, nevals
+
+
+def breed_and_survive(
+    population: list[Any],
+    toolbox: Any,
+    *,
+    cxpb: float,
+    mutpb: float,
+    breeding: str,
+    count: int | None,
+    comma: bool,
+    allowance: float,
+) -> tuple[list[Any], int]:
+    """Like `breed`, but ``survive`` picks from ``count`` children, and parents unless ``comma``."""
+    size = len(population)
+    elites = list(toolbox.elite(population.copy())) if hasattr(toolbox, "elite") else []
+    if not set(map(id, population)).issuperset(map(id, elites)):
+        raise ValueError(_NOT_MEMBERS.format("elite"))
+    if unbound(toolbox.survive) in (tools.selNSGA2, sel_nsga2):
+        ensure_crowding(population)  # for a select that reads it, before survive has ever run
+    _, brood, _ = BREEDERS[breeding](population.copy(), toolbox, cxpb, mutpb, True)(count or size)
+    separate_slots(brood, toolbox)
+    brood, changed = _affordable(brood, allowance)
+    if changed:
+        improving_scorer(toolbox)(changed)
+    # A budget may leave too few children to fill the population.
+    pool = brood.copy() if comma and len(brood) >= size else population + brood
+    population[:] = survivors(pool, elites, size, toolbox)
+    separate_slots(population, toolbox)
+    return brood, len(changed)
+
+
+def _affordable(brood: list[Any], allowance: float) -> tuple[list[Any], list[Any]]:
+    """Return as much of the brood as ``allowance`` evaluations cover, and who in it needs one."""
+    changed = [at for at, child in enumerate(brood) if not child.fitness.wvalues]
+    if len(changed) > allowance:
+        most = max(int(allowance), 0)
+        brood, changed = brood[: changed[most]], changed[:most]
+    return brood, [brood[at] for at in changed]
 
 
 def _choose_elites(population: list[Any], toolbox: Any, slot_of: dict[int, int]) -> Slots:

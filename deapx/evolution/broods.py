@@ -6,10 +6,12 @@ from math import floor
 from types import SimpleNamespace
 from typing import Any
 
-from deap import algorithms
+from deap import algorithms, tools
 
 from deapx.draws import generator
 from deapx.evolution.marks import bare, is_deepcopy, mark
+from deapx.evolution.pareto import tournament_dcd
+from deapx.evolution.selection import sel_tournament
 
 #: Given how many children are still wanted, returns parents, the child of each, and those
 #: children that need evaluating. A last parent may have no child.
@@ -79,8 +81,16 @@ def and_breeder(pool: list[Any], toolbox: Any, cxpb: float, mutpb: float, whole:
 BREEDERS = {"or": or_breeder, "and": and_breeder}
 
 
+def selector(registered: Any) -> Any:
+    """Return the function to call for a registered ``select`` or ``survive``."""
+    select = bare(registered)
+    return tournament_dcd if select is tools.selTournamentDCD else select
+
+
 def _operators(toolbox: Any) -> list[Any]:
-    return [bare(getattr(toolbox, alias, None)) for alias in ("select", "clone", "mate", "mutate")]
+    # Only a toolbox with survive may lack select. Parents are then drawn as eaMuPlusLambda does.
+    select = selector(getattr(toolbox, "select", partial(sel_tournament, tournsize=1)))
+    return [select, *(bare(getattr(toolbox, alias, None)) for alias in ("clone", "mate", "mutate"))]
 
 
 def _crossing(mate: Any, clone: Any) -> Callable[[Any, Any], tuple[Any, Any]]:

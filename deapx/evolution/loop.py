@@ -10,11 +10,19 @@ from deap import tools
 
 from deapx.checks import MAX_RATE_SUM, check_choice, check_count, check_rate, check_step_rates
 from deapx.evolution.adaptive import current_generation
-from deapx.evolution.breeding import breed, check_setup, evaluate_newcomers, separate_slots
+from deapx.evolution.breeding import (
+    breed,
+    breed_and_survive,
+    check_setup,
+    evaluate_newcomers,
+    separate_slots,
+)
 from deapx.evolution.broods import BREEDERS
+from deapx.evolution.budget import Budget
 from deapx.evolution.marks import bare
 from deapx.evolution.replacement import replace_generational
-from deapx.evolution.scoring import batch_evaluator
+from deapx.evolution.scoring import batch_evaluator, unevaluated
+from deapx.evolution.survival import check_selector, check_survival
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,29 +53,37 @@ def evolve(
     toolbox: Any,
     cxpb: float,
     mutpb: float,
-    ngen: int,
+    ngen: int | None = None,
     stats: Any = None,
     halloffame: Any = None,
     verbose: bool = False,
     *,
     logbook: tools.Logbook | None = None,
     breeding: Literal["or", "and"] | None = None,
+    lambda_: int | None = None,
+    strategy: Literal["plus", "comma"] = "plus",
+    max_evaluations: int | None = None,
+    max_seconds: float | None = None,
 ) -> tuple[list[Any], tools.Logbook]:
     """Evolve ``population`` in place, with ``eaSimple``'s arguments and result.
 
-    A generation makes a child for each non-elite slot. Draws come from ``random``.
+    A generation makes a child for each non-elite slot, or ``lambda_`` children if ``survive`` is
+    registered. Draws come from ``random``.
 
     Parameters
     ----------
     population
         A list of DEAP individuals, evaluated or not.
     toolbox
-        Has ``evaluate``, ``select``, ``mate`` and ``mutate``, and perhaps ``elite`` and
-        ``replace``. Without those two the run is generational and has no elites.
+        Has ``evaluate``, ``select``, ``mate`` and ``mutate``, and perhaps ``elite``,
+        ``replace`` or ``survive``, and ``improve``. Without those the run is generational and has
+        no elites. ``survive(parents + offspring, k)`` returns the next population, and makes
+        ``select`` optional. ``improve(individuals)`` edits new ones before their evaluation.
     cxpb, mutpb
         The chances of a crossover and of a mutation.
     ngen
         The number of the last generation, also when resuming. The first population is 0.
+        It may be None if there is a budget.
     stats
         A ``Statistics`` or ``MultiStatistics``, compiled on each generation's population.
     halloffame
@@ -81,19 +97,40 @@ def evolve(
         or a copy, so ``cxpb + mutpb`` is at most 1. With ``"and"``, neighbours may cross and
         then each child may mutate: without ``elite`` and ``replace``, that is ``eaSimple``'s
         very run. The default is ``"or"`` if the rates allow it, and otherwise ``"and"``.
+    lambda_, strategy
+        With ``survive``: the number of children, by default the size of the population; and
+        whether it chooses from parents and children (``"plus"``) or children alone (``"comma"``).
+    max_evaluations
+        A limit on the sum of the logbook's ``nevals``. The last generation is cut short to meet it.
+    max_seconds
+        No generation starts after this much elapsed time. The logbook gains ``seconds``, from
+        which a resumed run counts on.
 
     Returns
     -------
     population : list
         The list that was passed in.
     logbook : deap.tools.Logbook
-        ``ngen + 1`` rows of ``gen``, ``nevals`` and the statistics.
+        A row for each generation, of ``gen``, ``nevals`` and the statistics.
     """
-    ngen = check_count("ngen", ngen, 0)
+    if ngen is None and max_seconds is None and (max_evaluations is None or not (cxpb or mutpb)):
+        raise ValueError("The run would never end. Pass ngen, max_evaluations or max_seconds.")
     if logbook is None:
         logbook = tools.Logbook()
     generations = iter_evolve(
-        population, toolbox, cxpb, mutpb, ngen, stats, halloffame, logbook, breeding=breeding
+        population,
+        toolbox,
+        cxpb,
+        mutpb,
+        ngen,
+        stats,
+        halloffame,
+        logbook,
+        breeding=breeding,
+        lambda_=lambda_,
+        strategy=strategy,
+        max_evaluations=max_evaluations,
+        max_seconds=max_seconds,
     )
     if verbose:
         logbook.buffindex = len(logbook)  # so that logbook.stream skips the old rows
@@ -114,6 +151,10 @@ def iter_evolve(
     logbook: tools.Logbook | None = None,
     *,
     breeding: Literal["or", "and"] | None = None,
+    lambda_: int | None = None,
+    strategy: Literal["plus", "comma"] = "plus",
+    max_evaluations: int | None = None,
+    max_seconds: float | None = None,
 ) -> Iterator[Generation]:
     """Run `evolve`'s loop a generation at a time, to stop early, log or checkpoint.
 
@@ -123,6 +164,8 @@ def iter_evolve(
     Parameters
     ----------
     population, toolbox, cxpb, mutpb, stats, halloffame, logbook, breeding
+        As for `evolve`.
+    lambda_, strategy, max_evaluations, max_seconds
         As for `evolve`.
     ngen
         The number of the last generation, also when resuming. By default there is no last.
@@ -141,6 +184,13 @@ def iter_evolve(
     if ngen is not None:
         ngen = check_count("ngen", ngen, 0)
     check_setup(population, toolbox, cxpb=cxpb, mutpb=mutpb)
+    check_choice("strategy", strategy, ("plus", "comma"))
+    comma, lambda_ = (
+        strategy == "comma",
+        None if lambda_ is None else check_count("lambda_", lambda_),
+    )
+    check_survival(len(population), toolbox, lambda_, comma)
+    check_selector(population, toolbox)
     if logbook is None:
         logbook = tools.Logbook()
     if not isinstance(logbook, tools.Logbook) or (logbook and "gen" not in logbook[-1]):
@@ -148,30 +198,52 @@ def iter_evolve(
             "logbook must be the deap.tools.Logbook of the run to resume, with 'gen' in its "
             "last row. Leave it out to start a new run."
         )
+    budget = Budget(max_evaluations, max_seconds, logbook)
+    if not logbook and (needed := len(unevaluated(population))) > budget.evaluations:
+        raise ValueError(
+            f"max_evaluations={max_evaluations} does not cover the first population, which takes "
+            f"{needed}. Raise it, or make the population smaller."
+        )
     if not logbook.header:
-        logbook.header = ["gen", "nevals", *(stats.fields if stats is not None else ())]
+        fields = stats.fields if stats is not None else ()
+        logbook.header = ["gen", "nevals", *budget.clock(), *fields]
+
+    def make_children(replace: Any) -> tuple[list[Any], int]:
+        options: Any = {
+            "cxpb": cxpb,
+            "mutpb": mutpb,
+            "breeding": breeding,
+            "allowance": budget.evaluations,
+        }
+        if hasattr(toolbox, "survive"):
+            return breed_and_survive(population, toolbox, count=lambda_, comma=comma, **options)
+        return breed(population, toolbox, replace, **options)
 
     def generations(number: int) -> Iterator[Generation]:
-        while ngen is None or number <= ngen:
+        budget.start()
+        while (ngen is None or number <= ngen) and not (number and budget.is_spent()):
             check_setup(population, toolbox, cxpb=cxpb, mutpb=mutpb)
+            check_survival(len(population), toolbox, lambda_, comma)
             replace = getattr(toolbox, "replace", replace_generational)
             # eaSimple may leave one object in two slots, which changes what some selectors pick.
-            plain = bare(replace) is replace_generational and not hasattr(toolbox, "elite")
+            plain = bare(replace) is replace_generational and not any(
+                hasattr(toolbox, alias) for alias in ("elite", "survive", "improve")
+            )
             if breeding == "or" or not plain:
                 separate_slots(population, toolbox)
             newcomers = evaluate_newcomers(population, toolbox)
+            budget.evaluations -= len(newcomers)
             if number == 0:
                 offspring, nevals = population.copy(), 0
             else:
                 with current_generation(number, population, logbook), _collector_paused(toolbox):
-                    children, nevals = breed(
-                        population, toolbox, replace, cxpb=cxpb, mutpb=mutpb, breeding=breeding
-                    )
+                    children, nevals = make_children(replace)
+                budget.evaluations -= nevals
                 offspring = newcomers + children
             if halloffame is not None:
                 halloffame.update(offspring)
             record = stats.compile(population) if stats is not None else {}
-            logbook.record(gen=number, nevals=len(newcomers) + nevals, **record)
+            logbook.record(gen=number, nevals=len(newcomers) + nevals, **budget.clock() | record)
             yield Generation(number, population, offspring, logbook)
             number += 1
 

@@ -24,10 +24,16 @@ def bare(function: Any) -> Any:
     return function
 
 
+def unbound(function: Any) -> Any:
+    """Return the function that was registered, whatever arguments were bound to it."""
+    while type(function) is partial:
+        function = function.func
+    return function
+
+
 def mark(operator: Any, name: str) -> Any:
     """Return a registered operator's mark, or None."""
-    while type(operator) is partial:
-        operator = operator.func
+    operator = unbound(operator)
     marked = getattr(operator, "marked", None)
     return getattr(marked, name, None) if marked is operator or marked is type(operator) else None
 

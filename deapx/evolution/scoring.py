@@ -73,6 +73,24 @@ def scorer(toolbox: Any) -> Scorer:
     return score
 
 
+def improving_scorer(toolbox: Any) -> Scorer:
+    """Return a `scorer` for new individuals, which first hands them to any ``improve``."""
+    score, improve = scorer(toolbox), getattr(toolbox, "improve", None)
+    if improve is None:
+        return score
+
+    def improve_and_score(individuals: list[Any]) -> None:
+        improve(batch := individuals.copy())
+        if not set(map(id, individuals)).issuperset(map(id, batch)):
+            raise ValueError(
+                "toolbox.improve put other objects into its list. Edit each individual in place, "
+                "as in `individual[:] = better`."
+            )
+        score(individuals)
+
+    return improve_and_score
+
+
 def batch_evaluator(toolbox: Any) -> Any:
     """Return the evaluator's ``batch``, unless it would bypass a wrapper or the user's ``map``."""
     return _batch_method(bare(toolbox.evaluate)) if bare(toolbox.map) in (map, batch_map) else None

@@ -14,12 +14,14 @@ from deapx.formulas.rounding import EXACT_DIGITS, check_digits, least_digits
 from deapx.formulas.simplification import simplify
 from deapx.formulas.text import feature_counts, formula_text
 from deapx.trees import evaluate_trees
+from deapx.wording import latex_text
 
 if TYPE_CHECKING:  # writing a bare tree must not load pandas and scikit-learn
     from deapx.data import TableEncoder
     from deapx.tasks import Link
 
 _ROUNDING_ROWS = 1000
+_MOST_TYPESET_NODES = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +128,20 @@ class Formula:
 
     def _text(self, tree: Any, digits: int | None) -> str:
         return formula_text(tree, self.pset, scaling=self.encoder.scaling, digits=digits)
+
+    def _repr_latex_(self) -> str | None:
+        """Typeset the formula in a notebook, unless it is too long to read."""
+        from deapx.formulas.writers import latex  # which imports this module
+
+        if self.n_nodes > _MOST_TYPESET_NODES:
+            return None
+        written = latex.write(self, 4)
+        if isinstance(written, dict):
+            lines = (
+                rf"&\text{{{latex_text(str(key))}:}}\; {line}" for key, line in written.items()
+            )
+            written = r"\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}"
+        return rf"$\displaystyle {written}$"
 
     def __str__(self) -> str:
         return self.text()

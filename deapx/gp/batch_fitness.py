@@ -17,6 +17,7 @@ from deapx.trees.primitives import column_names
 from deapx.trees.report import primitive_report
 from deapx.trees.tree import encoding_of
 from deapx.trees.vocabulary import vocabulary_of
+from deapx.wording import counted
 
 Values = tuple[float, ...]
 # Stored values come in groups that fit this many doubles (64 MB).
@@ -74,6 +75,14 @@ class BatchFitness(ABC):
         state: Any = super().__getstate__()
         fresh = {"_spare": [], "_watch": _DirectionWatch(), "_memory": self._memory and _Memory()}
         return state[0], state[1] | fresh
+
+    def __repr__(self) -> str:
+        rows, columns = self._evaluator.table.shape
+        name = " ".join(filter(None, [type(self).__name__, self._settings()]))
+        return f"<{name} on {counted(rows, 'row')} of {counted(columns, 'column')}>"
+
+    def _settings(self) -> str:
+        return ""
 
     def __call__(self, individual: gp.PrimitiveTree) -> Values:
         return self.batch((individual,))[0]

@@ -116,6 +116,9 @@ class ErrorFitness(BatchFitness):
             slopes, intercepts, _ = self._lines(self._evaluator.values([tree]))
         return slopes.item(), intercepts.item()
 
+    def _settings(self) -> str:
+        return f"(scaled {self._measure})" if self._scaled else f"({self._measure})"
+
     def _score(self, trees: Trees) -> list[Values]:
         if self._scaled:
             sums = self._scaled_sums(trees)

@@ -3,17 +3,22 @@
 import math
 from collections.abc import Callable
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from deap import gp
 from numpy.typing import ArrayLike
 
 from deapx.arrays import Floats
+from deapx.evolution.marks import bare
+from deapx.evolution.scoring import batch_map
 from deapx.gp.batch_fitness import BatchFitness, Values, ValuesFitness, training_table
+from deapx.gp.case_ranks import rank_errors
 from deapx.metrics import auc_rows, positive_rows
 from deapx.metrics.labels import smaller_class_first
 from deapx.metrics.weighted import measure_rows
 from deapx.trees.evaluation import Trees
+from deapx.trees.tree import size_of
 
 
 class AUCFitness(ValuesFitness):
@@ -44,6 +49,15 @@ class AUCFitness(ValuesFitness):
         positive = positive_rows(y, "y")
         order, self._n_first, self._first_is_positive = smaller_class_first(positive)
         super().__init__(pset, training_table(X, pset, len(positive)), order, n_jobs=n_jobs)
+
+    def case_errors(self, trees: Trees) -> Floats:
+        """Return, for each tree and row, the share of the other class that it is misranked with.
+
+        Ties count half, so the mean over the rows of either class is 1 - AUC.
+        """
+        order = np.asarray(self._evaluator.order)
+        positive = (np.arange(len(order)) < self._n_first) == self._first_is_positive
+        return rank_errors(self._evaluator.values(list(trees)), positive, np.argsort(order))
 
     def _measure(self, scores: Floats) -> Floats:
         return auc_rows(scores, self._n_first, self._first_is_positive)
@@ -81,6 +95,49 @@ class MeasureFitness(ValuesFitness):
                     f"fitness must return one number, higher if better, not {result!r}."
                 )
             results[row] = -math.inf if math.isnan(result) else result
+        return results
+
+
+class WithSize:
+    """Adds an individual's size to its fitness, as a last objective. Register it as ``evaluate``.
+
+    The size is the number of nodes in a tree or a list of trees, and otherwise the length. Its
+    weight is -1.0, as in ``breeding_toolbox(pset, weights=(1.0, -1.0))``.
+
+    Parameters
+    ----------
+    evaluate
+        Any evaluator. Its ``batch`` and ``better`` are kept.
+    """
+
+    __slots__ = ("_evaluate",)
+
+    def __init__(self, evaluate: Callable[[Any], Values]) -> None:
+        self._evaluate = bare(evaluate)
+
+    @property
+    def better(self) -> str | None:
+        """Whether "higher" or "lower" is better in the first objective, if that is known."""
+        return getattr(self._evaluate, "better", None)
+
+    def __repr__(self) -> str:
+        return f"WithSize({self._evaluate!r})"
+
+    def __call__(self, individual: Any) -> Values:
+        return self.batch([individual])[0]
+
+    def batch(self, individuals: Trees) -> list[Values]:
+        """Return the fitness of each individual."""
+        pairs = zip(batch_map(self._evaluate, individuals), individuals, strict=True)
+        results = [(*values, size_of(one)) for values, one in pairs]
+        fitness = getattr(individuals[0], "fitness", None) if results else None
+        if fitness is not None and (
+            len(fitness.weights) != len(results[0]) or fitness.weights[-1] > 0
+        ):
+            raise ValueError(
+                f"WithSize gives {len(results[0])} values, the last to be minimised, but "
+                f"the fitness has the weights {fitness.weights}. End them with a -1.0 for the size."
+            )
         return results
 
 

@@ -88,6 +88,9 @@ class LabelFitness(BatchFitness):
             right |= self._predicts(outputs, position) & (self._weights[position] > 0)
         return np.asarray(1.0 * (~right & self._weights.any(axis=0)))
 
+    def _settings(self) -> str:
+        return f"({self._measure})"
+
     def _predicts(self, outputs: NDArray[Any], position: int) -> Any:
         if self._threshold is None:
             return outputs == self._classes[position]

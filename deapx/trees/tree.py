@@ -12,6 +12,7 @@ from deapx.trees.subtrees import locate, splice, tree_height
 
 _new_object, _new_list = object.__new__, list.__new__
 _extend, _items, _set_item = list.extend, list.copy, list.__setitem__
+_REPR_LENGTH = 200
 
 
 class TreeFitness(base.Fitness):
@@ -69,6 +70,12 @@ class Tree(gp.PrimitiveTree):
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return type(self), (list(self),), (self.__dict__ or None, {"fitness": self.fitness})
+
+    def __repr__(self) -> str:
+        text = str(self)
+        text = text if len(text) <= _REPR_LENGTH else f"{text[:_REPR_LENGTH]}... {len(self)} nodes"
+        fitness = f", fitness {self.fitness}" if self.fitness.valid else ""
+        return f"<{type(self).__name__} {text}{fitness}>"
 
     @property
     def height(self) -> int:
@@ -131,6 +138,19 @@ def encoding_of(tree: gp.PrimitiveTree) -> bytes:
     if (encoding := tree._encoding) is None:
         encoding = tree._encoding = encode(tree)
     return encoding
+
+
+def is_tree_list(individual: Any) -> bool:
+    """Tell whether an individual is made of several trees."""
+    listed = isinstance(individual, list | tuple) and len(individual) > 0
+    return listed and all(isinstance(part, gp.PrimitiveTree) for part in individual)
+
+
+def size_of(individual: Any) -> int:
+    """Return the nodes in a tree or in a list of trees, and otherwise the individual's length."""
+    if isinstance(individual, gp.PrimitiveTree) or not is_tree_list(individual):
+        return len(individual)
+    return sum(map(len, individual))
 
 
 def within_limits(tree: gp.PrimitiveTree, max_depth: int, max_size: int | None) -> bool:
