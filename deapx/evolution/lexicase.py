@@ -17,8 +17,9 @@ from deapx.evolution.adaptive import generation_token
 from deapx.jit import inline, kernel
 
 Errors = Callable[[list[Any]], ArrayLike]
-# Up to this many cases a parent, nearly all get used, and NumPy finds their deviations sooner.
-_EAGER_CASES = 4
+# Up to this many cases a parent, nearly all get used, and NumPy sorts them sooner.
+_EAGER_CASES = 20
+_BLOCK = 128
 _ODD, _MIXER = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
 _HALF = np.uint64(32)
 
@@ -52,8 +53,8 @@ def sel_lexicase(
         over all the individuals (semi-dynamic epsilon-lexicase). ``"dynamic"`` is that over the
         remaining candidates, as in ``tools.selAutomaticEpsilonLexicase``.
     sample
-        Use only a random sample of the cases: a share if a float, and a number if an int. It is
-        drawn anew in each generation of `evolve`, and elsewhere at each call.
+        Use only a random sample of the cases: a share if a float, and a number if an int. Like
+        an ``"auto"`` epsilon, it is renewed each generation in `evolve`, and elsewhere each call.
     """
     k = check_count("k", k, 0)
     automatic = isinstance(epsilon, str) and epsilon in ("auto", "dynamic")
@@ -77,12 +78,9 @@ def sel_lexicase(
     with suppress(TypeError):  # None, like some callables, cannot be a weak key
         table = _TABLES.pop(errors, table)
     rows = table.rows_of(individuals, errors or _own_values)
-    cases = table.cases(sample)
-    tolerances = np.full(table.errors.shape[1], math.nan if automatic else float(epsilon))
     winners, seed = np.empty(k, np.intp), np.array([generator().getrandbits(64)], np.uint64)
     with np.errstate(all="ignore"):
-        if epsilon == "auto" and len(cases) <= _EAGER_CASES * k:
-            tolerances[cases] = _deviations(table.errors[rows].T[cases])
+        cases, tolerances = table.cases(rows, k, epsilon, sample)
         dynamic = epsilon == "dynamic"
         _choose(table.errors, rows, table.digests[rows], cases, tolerances, dynamic, seed, winners)
     with suppress(TypeError):
@@ -100,7 +98,8 @@ class _ErrorTable:
         self.errors, self.digests = np.empty((0, 0)), np.empty(0, np.uint64)
         self._row_of: dict[int, int] = {}
         self._marks: list[object] = []  # held, so that no other object takes one's id
-        self._sample: tuple[object, Positions] = (None, np.arange(0))
+        self._key: object = None
+        self._cases: tuple[Positions, Floats]
 
     def rows_of(self, individuals: Sequence[Any], errors: Errors) -> Positions:
         """Return each individual's row, after asking for the errors of those that have none."""
@@ -125,17 +124,23 @@ class _ErrorTable:
             rows = list(map(self._row_of.get, map(id, marks)))
         return np.array(rows, np.intp)
 
-    def cases(self, sample: float | None) -> Positions:
-        """Return the cases to select on, in an array that is the caller's to shuffle."""
-        total = self.errors.shape[1]
-        if sample is None:
-            return np.arange(total)
-        size = min(sample, total) if isinstance(sample, Integral) else max(round(sample * total), 1)
-        token = generation_token()
-        if token is None or self._sample[0] != (token, size):
-            rng = np.random.default_rng(generator().getrandbits(64))
-            self._sample = (token, size), rng.choice(total, int(size), replace=False)
-        return self._sample[1].copy()
+    def cases(self, rows: Positions, k: int, epsilon: Any, sample: Any) -> tuple[Positions, Floats]:
+        """Return the cases to select on, and all cases' tolerances. They last for a generation."""
+        token, total = generation_token(), self.errors.shape[1]
+        key = token, epsilon, type(sample), sample
+        if token is None or key != self._key:
+            cases = np.arange(total)
+            if sample is not None:
+                size = sample if isinstance(sample, Integral) else max(round(sample * total), 1)
+                cases = np.random.default_rng(generator().getrandbits(64)).permutation(total)[:size]
+            tolerances = np.full(total, math.nan if isinstance(epsilon, str) else float(epsilon))
+            if epsilon == "auto" and len(cases) <= _EAGER_CASES * (len(rows) if token else k):
+                for start in range(0, len(cases), _BLOCK):
+                    block = _by_case(self.errors, rows, cases[start : start + _BLOCK])
+                    block.sort()
+                    tolerances[cases[start : start + _BLOCK]] = _deviations(block)
+            self._key, self._cases = key, (cases, tolerances)
+        return self._cases
 
     def _checked(self, result: ArrayLike, count: int) -> Floats:
         found, known = np.require(result, np.float64, "CW"), self.errors.shape[1]
@@ -156,16 +161,6 @@ def _own_values(individuals: list[Any]) -> Floats:
         raise ValueError("Some individuals have no fitness. Evaluate them, or pass errors=.")
     weighted = np.array([one.fitness.wvalues for one in individuals], dtype=np.float64)
     return np.asarray(-weighted / np.abs(individuals[0].fitness.weights))
-
-
-def _deviations(by_case: Floats) -> Floats:
-    """Return each row's median absolute deviation, or 0 if it is not finite. Spoils its input."""
-    low, high = (by_case.shape[1] - 1) // 2, by_case.shape[1] // 2
-    for _ in range(2):
-        by_case.sort()
-        medians = (by_case[:, low] + by_case[:, high]) / 2
-        np.abs(np.subtract(by_case, medians[:, None], out=by_case), out=by_case)
-    return np.where(medians < np.inf, medians, 0.0)
 
 
 @inline
@@ -195,15 +190,42 @@ def _store(found: Floats, rows: Positions, table: Floats, digests: NDArray[np.ui
 
 
 @kernel
+def _by_case(table: Floats, rows: Positions, cases: Positions) -> Floats:
+    out = np.empty((len(cases), len(rows)))
+    for at in range(len(rows)):
+        for place in range(len(cases)):
+            out[place, at] = table[rows[at], cases[place]]
+    return out
+
+
+@kernel
+def _deviations(ordered: Floats) -> Floats:
+    """Return each sorted row's median absolute deviation, or 0 where that is not finite."""
+    out, size = np.zeros(len(ordered)), ordered.shape[1]
+    for case in range(len(ordered)):
+        values = ordered[case]
+        median = (values[(size - 1) // 2] + values[size // 2]) / 2
+        for rank in ((size - 1) // 2, size // 2):
+            # The rank + 1 values nearest to the median are neighbours. Bisect for the first.
+            low, high = 0, size - 1 - rank
+            while low < high:
+                at = (low + high) // 2
+                if median - values[at] > values[at + rank + 1] - median:
+                    low = at + 1
+                else:
+                    high = at
+            out[case] += max(median - values[low], values[low + rank] - median) / 2
+        if not (abs(median) < np.inf and out[case] < np.inf):
+            out[case] = 0.0
+    return out
+
+
+@kernel
 def _deviation(table: Floats, rows: Positions, counts: Positions, case: int) -> float:
     """`_deviations` of one case, on rows that each stand for ``counts`` individuals."""
-    values, filled = np.empty(counts.sum()), 0
-    for at in range(len(rows)):
-        values[filled : filled + counts[at]] = table[rows[at], case]
-        filled += counts[at]
-    median = np.median(values)
-    deviation = np.median(np.abs(values - median)) if abs(median) < np.inf else 0.0
-    return float(deviation) if deviation < np.inf else 0.0
+    values = table[:, case][rows]
+    order = np.argsort(values)
+    return float(_deviations(np.repeat(values[order], counts[order]).reshape(1, -1))[0])
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from deapx.arrays import Floats, Mask, Positions
 from deapx.jit import kernel
 
-_GROUP_VALUES = 2**20
+_GROUP_VALUES = 2**15
 
 
 def rank_errors(scores: Floats, positive: Mask, columns: Positions) -> Floats:
@@ -19,10 +19,32 @@ def rank_errors(scores: Floats, positive: Mask, columns: Positions) -> Floats:
         part = scores[start : start + step]
         spoilt = ~np.isfinite(part).all(axis=1)
         part[spoilt] = 0.0
-        _misranked(part, part.argsort(axis=1), positive.astype(np.intp))
+        _misranked(part, _orders(part), positive.astype(np.intp))
         part[spoilt] = 1.0
         part[:] = part.take(columns, axis=1)
     return scores
+
+
+def _orders(scores: Floats) -> Positions:
+    """``argsort`` each row, sooner: sort the scores with their positions as their last bits."""
+    last_bits = (1 << scores.shape[1].bit_length()) - 1
+    orders = scores.view(np.int64) & ~last_bits
+    orders |= np.arange(scores.shape[1])
+    orders.view(np.float64).sort()
+    orders &= last_bits
+    close = _unsorted(scores, orders)  # where scores differ in those bits alone
+    orders[close] = scores[close].argsort(axis=1)
+    return orders
+
+
+@kernel
+def _unsorted(scores: Floats, orders: Positions) -> Mask:
+    found = np.zeros(len(scores), np.bool_)
+    for tree in range(len(scores)):
+        for at in range(1, scores.shape[1]):
+            if scores[tree, orders[tree, at - 1]] > scores[tree, orders[tree, at]]:
+                found[tree] = True
+    return found
 
 
 @kernel

@@ -84,7 +84,7 @@ def test_tuning_never_lowers_a_fitness():
 
 @pytest.mark.parametrize("labels", [Y, ~Y])
 def test_case_errors_of_auc_count_misranked_pairs(labels):
-    rounded, population = X.round(), trees("a * b + c", "a", "1", "a * 1e308 * 1e308")
+    rounded, population = X.round(), trees("a * b + c", "1 + a * 1e-15", "1", "a * 1e308 * 1e308")
     errors = deapx.AUCFitness(PSET, rounded, labels).case_errors(population)
     for row, values in zip(
         errors[:3], deapx.evaluate_trees(population, PSET, rounded), strict=False

@@ -29,7 +29,7 @@ def whole_run(loop, first, toolbox, *rates, **options):
         lambda: partial(tools.selTournament, tournsize=3),
         lambda: partial(sel_tournament, tournsize=3),
         lambda: AdaptiveTournament(patience=1),
-        lambda: tools.selNSGA2,
+        lambda: lambda pool, k: tools.selNSGA2(pool, k),  # unwrapped, it is refused as select
         lambda: lambda pool, k: copy.deepcopy(random.choices(pool, k=k)),
     ],
     ids=["stock", "ours", "adaptive", "nsga2", "copies"],

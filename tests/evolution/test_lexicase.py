@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from deap import algorithms, tools
-from scipy.stats import chisquare
+from scipy.stats import chisquare, median_abs_deviation
 
 import deapx
 from deapx.draws import drawing_from
@@ -70,6 +70,14 @@ def test_deviations_found_on_demand_select_alike(monkeypatch):
             picks.append(sel_lexicase(range(30), 500, table.__getitem__, epsilon="auto"))
     assert picks[0] == picks[1]
     assert len(set(picks[0])) > 5
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 8, 9, 40])
+def test_deviations_are_scipys(size):
+    rows = np.sort(np.random.default_rng(size).exponential(size=(300, size)).round(1))
+    rows[::2, size // 2 + 1 :] *= 50
+    rows[::3, size - (size - 1) // 2 :] = np.inf
+    assert lexicase._deviations(rows) == pytest.approx(median_abs_deviation(rows, axis=1))
 
 
 def test_without_errors_it_selects_as_deap_does(bits):

@@ -119,6 +119,7 @@ def test_operators_may_return_new_objects_or_one_object_twice(population, toolbo
         partial(tools.selDoubleTournament, fitness_size=2, parsimony_size=1.4, fitness_first=True),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.* chooses survivors")
 def test_stock_selectors_give_parents_from_two_slots(bits, toolbox, select):
     cloned = []
     toolbox.unregister("elite")
