@@ -50,7 +50,10 @@ class ScoredIndividuals(Formula):
 
     def _text(self, tree: Any, digits: int | None) -> str:
         if is_tree_list(tree):
-            return f"[{', '.join(self._text(part, digits) for part in tree)}]"
+            names = {node.name for part in tree for node in part if node.arity}
+            in_set = self.pset is not None and names <= self.pset.mapping.keys()  # not so an ADF's
+            texts = (self._text(part, digits) if in_set else str(part) for part in tree)
+            return f"[{', '.join(texts)}]"
         return str(tree) if self.pset is None else super()._text(tree, digits)
 
     def _repr_latex_(self) -> None:

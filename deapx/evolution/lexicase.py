@@ -140,10 +140,10 @@ class _ErrorTable:
                     block.sort()
                     tolerances[cases[start : start + _BLOCK]] = _deviations(block)
             self._key, self._cases = key, (cases, tolerances)
-        return self._cases
+        return self._cases[0].copy(), self._cases[1]  # _choose shuffles the cases
 
     def _checked(self, result: ArrayLike, count: int) -> Floats:
-        found, known = np.require(result, np.float64, "CW"), self.errors.shape[1]
+        found, known = np.require(result, np.float64, ["C", "W"]), self.errors.shape[1]
         width = known or (found.shape[-1] if found.ndim else 0)
         if found.shape != (count, width) or not width:
             raise ValueError(
@@ -185,7 +185,7 @@ def _store(found: Floats, rows: Positions, table: Floats, digests: NDArray[np.ui
             row[case] = source[case] if source[case] == source[case] else np.inf
         bits = row.view(np.uint64)
         for case in range(len(row)):
-            digest = _mixed(digest + bits[case])
+            digest += _mixed(_mixed(bits[case] + np.uint64(case) * _ODD) * _ODD)
         digests[rows[at]] = digest
 
 
@@ -223,9 +223,10 @@ def _deviations(ordered: Floats) -> Floats:
 @kernel
 def _deviation(table: Floats, rows: Positions, counts: Positions, case: int) -> float:
     """`_deviations` of one case, on rows that each stand for ``counts`` individuals."""
-    values = table[:, case][rows]
-    order = np.argsort(values)
-    return float(_deviations(np.repeat(values[order], counts[order]).reshape(1, -1))[0])
+    values = np.repeat(table[:, case][rows], counts)
+    median = np.median(values)  # quicker than numba's sort
+    deviation = np.median(np.abs(values - median)) if abs(median) < np.inf else 0.0
+    return float(deviation) if deviation < np.inf else 0.0
 
 
 @kernel

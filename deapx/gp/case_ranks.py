@@ -28,7 +28,7 @@ def rank_errors(scores: Floats, positive: Mask, columns: Positions) -> Floats:
 def _orders(scores: Floats) -> Positions:
     """``argsort`` each row, sooner: sort the scores with their positions as their last bits."""
     last_bits = (1 << scores.shape[1].bit_length()) - 1
-    orders = scores.view(np.int64) & ~last_bits
+    orders: Positions = scores.view(np.int64) & ~last_bits
     orders |= np.arange(scores.shape[1])
     orders.view(np.float64).sort()
     orders &= last_bits
@@ -50,15 +50,16 @@ def _unsorted(scores: Floats, orders: Positions) -> Mask:
 @kernel
 def _misranked(scores: Floats, orders: Positions, labels: Positions) -> None:
     n_rows, positives = len(labels), labels.sum()
-    shares = np.empty(2)
+    negatives = n_rows - positives
+    shares, per_positive, per_negative = np.empty(2), 1 / positives, 1 / negatives
     for tree in range(len(scores)):
         values, order = scores[tree], orders[tree]
         start = below = tied = 0  # below and tied count positive rows
         for end in range(1, n_rows + 1):
             tied += labels[order[end - 1]]
             if end == n_rows or values[order[end]] != values[order[start]]:
-                shares[0] = (below + tied / 2) / positives
-                shares[1] = 1 - (start - below + (end - start - tied) / 2) / (n_rows - positives)
+                shares[0] = (below + tied / 2) * per_positive
+                shares[1] = (negatives - start + below - (end - start - tied) / 2) * per_negative
                 for at in range(start, end):
                     values[order[at]] = shares[labels[order[at]]]
                 start, below, tied = end, below + tied, 0
