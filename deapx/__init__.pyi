@@ -24,6 +24,7 @@ from .estimators import (
     FuzzyClassifier as FuzzyClassifier,
     GPClassifier as GPClassifier,
     GPEnsembleClassifier as GPEnsembleClassifier,
+    GPRegressor as GPRegressor,
     ToolboxClassifier as ToolboxClassifier,
 )
 from .evolution import (

@@ -2,6 +2,7 @@ from .base import Classifier as Classifier, Estimator as Estimator, safe_to_pass
 from .ensemble import GPEnsembleClassifier as GPEnsembleClassifier
 from .fuzzy_classifier import FuzzyClassifier as FuzzyClassifier
 from .gp_classifier import GPClassifier as GPClassifier
+from .regressor import GPRegressor as GPRegressor
 from .seeds import (
     RandomState as RandomState,
     draw_seed as draw_seed,

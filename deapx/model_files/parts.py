@@ -23,6 +23,7 @@ _WARM_START = {
     "seed": "seed_",
     "validation_fraction": "validation_fraction_",
 }
+_SEARCH = {"front": "front_members_", "evaluations": "n_evaluations_"}
 _RULES = {
     "rules": "rule_base_",
     "initial_rules": "initial_rule_base_",
@@ -36,6 +37,7 @@ _VOTE = {"ensemble": "ensemble_", "virtual_points": "layers_", "unit_scaling": "
 KINDS: dict[str, tuple[Any, dict[str, str]]] = {
     "GPClassifier": (estimators.GPClassifier, _CLASSES | _RUNS | _WARM_START),
     "GPEnsembleClassifier": (estimators.GPEnsembleClassifier, _CLASSES),
+    "GPRegressor": (estimators.GPRegressor, _TABLE | _SEARCH),
     "ToolboxClassifier": (estimators.ToolboxClassifier, _CLASSES | _RUNS),
     "FuzzyClassifier": (estimators.FuzzyClassifier, _CLASSES | _RULES),
     "PDIBaggingClassifier": (PDIBaggingClassifier, _CLASSES | _VOTE),

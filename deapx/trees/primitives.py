@@ -79,10 +79,15 @@ def primitive_set(
         pset.addPrimitive(*FUNCTIONS[name], name=name)
     if constants:
         add_constants(pset)
-    arguments = identifiers(labels, reserved={*FUNCTIONS, _Constant.name})
+    name_columns(pset, labels)
+    return pset
+
+
+def name_columns(pset: gp.PrimitiveSet, labels: Sequence[str]) -> None:
+    """Rename a set's arguments after columns, clear of the names of its functions."""
+    arguments = identifiers(labels, reserved={*FUNCTIONS, _Constant.name, *pset.context})
     pset.renameArguments(**dict(zip(pset.arguments, arguments, strict=True)))
     pset.column_names = dict(zip(arguments, labels, strict=True))
-    return pset
 
 
 def check_pset(pset: object) -> None:

@@ -70,6 +70,8 @@ class Tuner:
     linear
         ``"tree"`` judges a tree with its least-squares slope and intercept, and ``"terms"`` with
         a weight for each term of its top-level sum. Either is for the squared loss.
+    keep_whole
+        Whether to leave literals of type int as they are, such as the 2 of a square.
     """
 
     def __init__(
@@ -80,8 +82,9 @@ class Tuner:
         weights: Floats | None = None,
         loss: str = "squared",
         linear: str | None = None,
+        keep_whole: bool = False,
     ) -> None:
-        self._table, self._linear = TreeEvaluator(pset, X), linear
+        self._table, self._linear, self._keep_whole = TreeEvaluator(pset, X), linear, keep_whole
         self._targets = np.concatenate([y] if weights is None else [y, np.sqrt(weights)])
         self._losses, self._is_weighted = _losses(loss, weights is not None), weights is not None
 
@@ -94,7 +97,7 @@ class Tuner:
         not compiled is left as it is.
         """
         pset, sizes = self._table.pset, np.fromiter(map(len, trees), np.int64, len(trees))
-        ends, before = sizes.cumsum(), _words(joined_encodings(trees))
+        ends, before = sizes.cumsum(), words_of(joined_encodings(trees))
         vocabulary = vocabulary_of(pset, AdjointVocabulary)
         present = np.flatnonzero(np.bincount(before[:, 0])).tolist()
         if blocked := [*present] if jit.DISABLED else [*vocabulary.learn(present) & {*present}]:
@@ -110,7 +113,7 @@ class Tuner:
 
         program, n_symbols, losses = vocabulary.program(self._losses)
         joins = np.zeros(n_symbols, bool)
-        tunable = _tunable(pset, n_symbols) if steps else joins.copy()
+        tunable = _tunable(pset, n_symbols, self._keep_whole) if steps else joins.copy()
         if sizes.max(initial=0) > MAX_CONSTANTS:
             _check_count(tunable[before[:, 0]], ends - sizes)
         for symbol in present if self._linear == "terms" else ():
@@ -124,17 +127,20 @@ class Tuner:
         return fits
 
 
-def constant_gradients(tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped, X: ArrayLike) -> Floats:
+def constant_gradients(
+    tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped, X: ArrayLike, *, keep_whole: bool = False
+) -> Floats:
     """Return the derivative of a tree's value by each of its constants, as (constants, rows).
 
-    The constants are those that `tune_constants` changes, in prefix order.
+    The constants are those that `tune_constants` changes, in prefix order. With ``keep_whole``
+    they are only the floats.
     """
-    table, words = TreeEvaluator(pset, X), _words(encoding_of(tree))
+    table, words = TreeEvaluator(pset, X), words_of(encoding_of(tree))
     vocabulary, present = vocabulary_of(pset, AdjointVocabulary), set(words[:, 0].tolist())
     if jit.DISABLED or vocabulary.learn(present) & present:
         raise ValueError("Gradients need a tree that runs compiled. See deapx.primitive_report.")
     program, n_symbols, one = vocabulary.program(_losses("squared", False)[:1])
-    tunable = _tunable(pset, n_symbols)
+    tunable = _tunable(pset, n_symbols, keep_whole)
     gradients = descent.jacobian(words.copy(), program, one, tunable, table.data, table.shape)
     return np.asarray(gradients[tunable[words[:, 0]]])
 
@@ -153,15 +159,16 @@ def _weighted(function: Any) -> Any:
     return lambda value, y, root: root * function(value, y)
 
 
-def _words(encoded: bytes) -> Any:
+def words_of(encoded: bytes) -> Any:
+    """Return an encoding as an array, with a row for each node."""
     return np.frombuffer(encoded, np.int32).reshape(-1, 4)
 
 
-def _tunable(pset: gp.PrimitiveSetTyped, n_symbols: int) -> Mask:
+def _tunable(pset: gp.PrimitiveSetTyped, n_symbols: int, keep_whole: bool) -> Mask:
     """Floats are tuned; and whole numbers too, unless the set has a type for them."""
     tunable = np.zeros(n_symbols, bool)
     tunable[encoding.FLOAT] = True
-    tunable[encoding.INTEGER] = pset.terminals.keys() <= {object, float, bool}
+    tunable[encoding.INTEGER] = not keep_whole and pset.terminals.keys() <= {object, float, bool}
     return tunable
 
 

@@ -1,0 +1,136 @@
+"""The last fit of a formula's constants, and their rounding as far as that fit allows."""
+
+import numpy as np
+from deap import gp
+
+from deapx.arrays import Floats
+from deapx.regression.algebra import Algebra, literal
+from deapx.regression.fitness import EXACT, Rows
+from deapx.trees import Tree, constant
+from deapx.trees.tuning import Tuner, constant_gradients
+
+#: What rounding may add to the sum of squares, in residual variances: to make one constant a
+#: simple number, which is a test at about 1.7 standard errors; and to round all the others.
+_FOR_A_SIMPLE_NUMBER, _FOR_ALL_DIGITS = 3.0, 0.5
+#: With more rows than this, no digit is worth showing for what it adds.
+_MOST_TELLING_ROWS = 2000
+_SIMPLE_NUMBERS, _SIMPLE_EXPONENTS = (0, 1, -1), (0, 0.5, 1, 2, 3, 4)
+_STEPS, _MOST_PASSES = 12, 4
+
+
+class Polisher:
+    """Fits and rounds the constants of formulas on ``rows``."""
+
+    def __init__(self, pset: gp.PrimitiveSet, rows: Rows, algebra: Algebra) -> None:
+        self._pset, self._rows, self._algebra = pset, rows, algebra
+        self._tuner = Tuner(pset, rows.X, rows.y, rows.weights, keep_whole=True)
+        self.total = rows.variance * len(rows)
+
+    def deviance(self, tree: Tree, steps: int = 0) -> float:
+        """Return a tree's sum of squares, after tuning it in place."""
+        return float(self._tuner.tune([tree], steps, tolerance=1e-5).deviances[0])
+
+    def polished(self, tree: Tree) -> Tree:
+        """Return a tidy tree without the constants that it can spare, and the others rounded."""
+        for _ in range(_MOST_PASSES):
+            shorter = self._algebra.tidied(self._simplified(tree))
+            if len(shorter) >= len(tree):
+                break
+            tree = shorter
+        tree = self._rounded(tree)
+        # Rounding may have made two constants equal, or one of them 1.
+        shorter = self._algebra.tidied(tree)
+        return self._rounded(shorter) if len(shorter) < len(tree) else tree
+
+    def _simplified(self, tree: Tree) -> Tree:
+        """Put 0, 1 or a whole exponent for each constant that the rows cannot tell from it."""
+        deviance = self.deviance(tree, _STEPS)
+        allowance, model = _FOR_A_SIMPLE_NUMBER * self._variance(deviance), self._model(tree)
+        exponents = {tree.searchSubtree(at + 1).stop for at, n in enumerate(tree) if _is_pow(n)}
+        options = [
+            (cost, at, number)
+            for at in model.places
+            for number in (_SIMPLE_EXPONENTS if at in exponents else _SIMPLE_NUMBERS)
+            if (cost := model.cost(at, number)) <= allowance
+        ]
+        # Dropping a term comes first, since its other constants then go with it.
+        for _, at, number in sorted(options, key=lambda option: (option[2] != 0, option)):
+            if at in model.places and model.cost(at, number) <= allowance:
+                trial = model.moved(at, number)
+                trial[at] = literal(number)
+                if (new := self.deviance(trial, 5)) <= deviance + allowance:
+                    tree, deviance, model = trial, new, self._model(trial)
+        return tree
+
+    def _rounded(self, tree: Tree) -> Tree:
+        """Round the constants in turn, while those that are left make up for it."""
+        deviance = self.deviance(tree, _STEPS)
+        limit, model = deviance + _FOR_ALL_DIGITS * self._variance(deviance), self._model(tree)
+        while model.places:
+            at, allowance = model.loosest(), (limit - deviance) / len(model.places)
+            value = model.tree[at].value
+            for number in (float(f"{value:.{digits}g}") for digits in range(1, 18)):
+                if model.cost(at, number) <= allowance or number == value:
+                    trial = model.moved(at, number)
+                    if (new := self.deviance(trial)) <= deviance + allowance or number == value:
+                        break
+            deviance = min(new, limit)
+            model.fix(at, trial)
+        return Tree(literal(n.value) if _is_float(n) else n for n in model.tree)
+
+    def _variance(self, deviance: float) -> float:
+        return max(deviance / min(len(self._rows), _MOST_TELLING_ROWS), EXACT * self.total)
+
+    def _model(self, tree: Tree) -> "_Quadratic":
+        gradients = constant_gradients(tree, self._pset, self._rows.X, keep_whole=True)
+        weights = self._rows.weights
+        return _Quadratic(tree, gradients if weights is None else gradients * np.sqrt(weights))
+
+
+class _Quadratic:
+    """The sum of squares near its minimum, as a quadratic in the constants at ``places``."""
+
+    def __init__(self, tree: Tree, gradients: Floats) -> None:
+        self.tree = tree
+        self.places = {at: n for n, at in enumerate(a for a, x in enumerate(tree) if _is_float(x))}
+        gradients = np.nan_to_num(gradients, posinf=0, neginf=0)
+        self._sizes = np.abs(gradients).max(axis=1, initial=1e-150)
+        unit = gradients / self._sizes[:, None]
+        gram = unit @ unit.T
+        self._covariance = np.linalg.inv(gram + np.diag(1e-13 * np.maximum(gram.diagonal(), 1)))
+
+    def cost(self, at: int, number: float) -> float:
+        """Return what it adds to set one constant, if the others are fitted again."""
+        row = self.places[at]
+        step = (number - self.tree[at].value) * float(self._sizes[row])
+        return step * step / max(float(self._covariance[row, row]), 1e-300)
+
+    def loosest(self) -> int:
+        """Return the place of the constant that the rows fix least."""
+        return min(self.places, key=lambda at: self.cost(at, 0))
+
+    def moved(self, at: int, number: float) -> Tree:
+        """Return the tree with one constant set, and the others fitted again."""
+        row, nodes = self.places[at], list(self.tree)
+        with np.errstate(all="ignore"):
+            step = (number - nodes[at].value) * self._sizes[row] / self._covariance[row, row]
+            changes = np.nan_to_num(self._covariance[row] * step / self._sizes).tolist()
+        for place, other in self.places.items():
+            nodes[place] = constant(number if place == at else nodes[place].value + changes[other])
+        return Tree(nodes)
+
+    def fix(self, at: int, tree: Tree) -> None:
+        """Go on from a tree that `moved` gave, whose constant at ``at`` is now settled."""
+        row = self.places.pop(at)
+        column = self._covariance[row].copy()
+        if column[row] > 0:
+            self._covariance -= np.outer(column, column / column[row])
+        self.tree = tree
+
+
+def _is_float(node: gp.Terminal | gp.Primitive) -> bool:
+    return not node.arity and isinstance(node.value, float)
+
+
+def _is_pow(node: gp.Terminal | gp.Primitive) -> bool:
+    return bool(node.arity and node.name == "pow")
