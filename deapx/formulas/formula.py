@@ -46,6 +46,9 @@ class Formula:
         The fewest significant digits with which constants may be shown.
     feature_limit
         Predictions cut features off at this size, so that no product overflows.
+    guarded
+        False if the protection of ``/``, ``sqrt``, ``log`` and ``exp`` acts on no training row.
+        LaTeX and sympy then write plain mathematics. Predictions, text and NumPy keep it.
     """
 
     trees: tuple[Any, ...]
@@ -55,6 +58,7 @@ class Formula:
     by_name: bool = False
     least_digits: int = EXACT_DIGITS
     feature_limit: float = math.inf
+    guarded: bool = True
 
     @property
     def n_nodes(self) -> int:

@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 from deap import gp
 
 from deapx.formulas.steps import Branch, Kind, column_steps, flatten, step_of
-from deapx.formulas.text import INFIX, NUMBER_WORDS, OPPOSITE, PLAIN_NAME, SIGNED, SUM
+from deapx.formulas.text import INFIX, NUMBER_WORDS, OPPOSITE, PLAIN_NAME, POWER, SIGNED, SUM
+from deapx.trees import operations as ops
 from deapx.trees.primitives import constant
 from deapx.trees.tree import Tree
 from deapx.wording import listing, suggest
@@ -19,19 +20,20 @@ MAX_NESTING = 1_000
 _WORD = rf"{PLAIN_NAME}(?:\.{PLAIN_NAME})?"
 _TOKEN = re.compile(
     rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-    |(?P<call>{_WORD})\s*\( |(?P<word>{_WORD}) |`(?P<column>(?:[^`]|``)*+)` |(?P<sign>\S)""",
+    |(?P<call>{_WORD})\s*\( |(?P<word>{_WORD}) |`(?P<column>(?:[^`]|``)*+)`
+    |(?P<sign>\*\*|\S)""",
     re.VERBOSE,
 )
-_LEVELS = dict(INFIX.values())
-_SIGN_NAMES = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+_LEVELS = dict(INFIX.values()) | {"**": POWER}
+_SIGN_NAMES = {"+": "add", "-": "sub", "*": "mul", "/": "div", "**": ops.POWER.name}
 _OPEN = -1
 
 
 def parse_formula(text: str, pset: gp.PrimitiveSetTyped) -> Tree:
     """Return the tree for infix text, such as `formula_text` prints.
 
-    The text may hold numbers, ``+ - * /``, brackets, and ``pset``'s functions and columns. A name
-    that is no plain word goes in backticks, inside which a backtick is doubled.
+    The text may hold numbers, ``+ - * / **``, brackets, and ``pset``'s functions and columns. A
+    name that is no plain word goes in backticks, inside which a backtick is doubled.
 
     Raises
     ------
@@ -111,10 +113,11 @@ class _Parser:
 
     def read_operator(self, kind: str, word: str, at: int) -> bool:
         """Take a token that follows an operand, and return whether another is due."""
-        if kind != "sign" or word not in "+-*/,)":
+        if kind != "sign" or word not in (*_LEVELS, ",", ")"):
             hint = "" if kind == "sign" and word != "=" else " Put a name like `a b` in backticks."
-            self.fail(at, f"expected one of + - * / or the end, not {word[:60]!r}.{hint}")
-        self.reduce(_LEVELS.get(word, SUM))
+            self.fail(at, f"expected one of + - * / ** or the end, not {word[:60]!r}.{hint}")
+        if word != "**":  # which binds most tightly, and from the right
+            self.reduce(_LEVELS.get(word, SUM))
         if word in _LEVELS:
             self.pending.append(_Pending(word, _LEVELS[word], at, 2))
             return True
@@ -169,6 +172,8 @@ class _Parser:
             if opposite in self.functions and (negative := self.negative(operands[1])):
                 name, operands = opposite, [operands[0], negative]
         if name not in self.functions:
+            if operator.level == POWER:
+                self.fail(operator.at, "pset has no power. Add np.float_power as a primitive.")
             self.fail(operator.at, f"pset lacks deapx's {name!r}. Add it to the set's functions.")
         node = self.functions[name]
         if node.arity != len(operands):

@@ -12,7 +12,7 @@ from deapx.formulas.steps import Kind, Meaning, Scaling, Step, fold
 from deapx.trees import operations as ops
 from deapx.trees.primitives import FUNCTIONS
 
-SUM, PRODUCT, SIGNED, ATOM = range(4)
+SUM, PRODUCT, SIGNED, POWER, ATOM = range(5)
 #: The sign of each infix operation, and how tightly it binds.
 INFIX: dict[Meaning, tuple[str, int]] = {
     operation: (operation.infix, SUM if operation.infix in "+-" else PRODUCT)
@@ -43,8 +43,9 @@ def formula_text(
     """Return ``tree`` as infix text, with the user's column names and few brackets.
 
     ``/``, ``sqrt``, ``log`` and ``exp`` are always the protected functions. Unprotected ones read
-    ``np.divide``, ``np.sqrt`` and so on, and a ``log`` of your own reads ``own.log``. A column's
-    name stands in backticks unless it is a plain word. `parse_formula` reads the text back.
+    ``np.divide``, ``np.sqrt`` and so on, and a ``log`` of your own reads ``own.log``. A power reads
+    ``a**b``. A column's name stands in backticks unless it is a plain word. `parse_formula` reads
+    the text back.
 
     Parameters
     ----------
@@ -67,6 +68,8 @@ def formula_text(
             return number(step.name)
         if step.meaning in INFIX:
             return infix(*INFIX[step.meaning], operands[0], operands[1])
+        if step.meaning is ops.POWER:
+            return power(operands[0], operands[1])
         if step.meaning is ops.NEG:
             return negated(operands[0])
         if isinstance(step.node, gp.Terminal):
@@ -96,7 +99,19 @@ def number(text: str) -> Phrase:
 
 def negated(operand: Phrase, bracket: Callable[[str], str] = "({})".format) -> Phrase:
     """Return ``-operand``."""
-    return Phrase(f"-{operand.text if operand.level == ATOM else bracket(operand.text)}", SIGNED)
+    return Phrase(f"-{operand.text if operand.level >= POWER else bracket(operand.text)}", SIGNED)
+
+
+def power(base: Phrase, exponent: Phrase) -> Phrase:
+    """Return ``base**exponent``, which binds more tightly than a sign, and from the right."""
+    first = base.text if base.level == ATOM else f"({base.text})"
+    second = whole(exponent.text) if exponent.level >= SIGNED else f"({exponent.text})"
+    return Phrase(f"{first}**{second}", POWER)
+
+
+def whole(text: str) -> str:
+    """Return the text of a whole number without its ``.0``, and any other text as it is."""
+    return re.sub(r"\A(-?\d+)\.0\Z", r"\1", text)
 
 
 def infix(

@@ -73,6 +73,7 @@ def formula_parts(formula: Formula) -> Parts:
         "by_name": formula.by_name,
         "least_digits": formula.least_digits,
         "feature_limit": formula.feature_limit,
+        "guarded": formula.guarded,
     }
     if isinstance(link := formula.link, ClassLink):
         parts |= {"classes": link.classes, "calibrations": list(link.calibrations)}
@@ -94,6 +95,7 @@ def formula_from(parts: Parts) -> Formula:
         parts["by_name"],
         parts["least_digits"],
         parts["feature_limit"],
+        parts.get("guarded", True),
     )
     if scorers := parts.get("scorers"):
         return ScoredIndividuals(**vars(formula), scorers=tuple(scorers))

@@ -106,7 +106,8 @@ def test_text_reads_back_with_the_same_values(pset):
     [
         ("a + `mean radios`", "position 5 .*Did you mean 'mean radius'"),
         ("sqr(a)", "position 1 .*Did you mean 'sqrt'"),
-        ("a ** 2", "position 4 "),
+        ("a ** 2", "position 3 .*no power"),
+        ("a * * 2", "position 5 "),
         ("2a", "position 2 "),
         ("(a + 1", "position 1 .*never closed"),
         ("a + `b", "position 5 .*never closed"),

@@ -8,16 +8,23 @@ from deap import gp
 from deapx.formulas.formula import Formula
 from deapx.formulas.rounding import fold_rounded
 from deapx.formulas.steps import Kind, Meaning, Scaling, Step
-from deapx.formulas.text import INFIX, SIGNED, Phrase, infix, negated, number
+from deapx.formulas.text import ATOM, INFIX, POWER, SIGNED, Phrase, infix, negated, number, whole
 from deapx.trees import operations as ops
 from deapx.wording import latex_text
+
+_UNGUARDED: dict[Meaning, str] = {
+    ops.PROTECTED_DIV: r"\frac{%s}{%s}",
+    ops.PROTECTED_SQRT: r"\sqrt{%s}",
+    ops.PROTECTED_LOG: r"\ln\left(%s\right)",
+    ops.PROTECTED_EXP: r"\exp\left(%s\right)",
+}
 
 
 def write(formula: Formula, digits: int | None) -> Any:
     """Return LaTeX, or a dict of each class's."""
     pset, scaling, digits = formula.pset, formula.encoder.scaling, formula.shown_digits(digits)
     return formula.by_class(
-        [formula_latex(tree, pset, scaling=scaling, digits=digits) for tree in formula.trees]
+        [_latex(tree, pset, scaling, digits, formula.guarded) for tree in formula.trees]
     )
 
 
@@ -32,6 +39,16 @@ def formula_latex(
 
     A closing "where" defines what departs from the usual notation, such as division by 0.
     """
+    return _latex(tree, pset, scaling, digits, guarded=True)
+
+
+def _latex(
+    tree: gp.PrimitiveTree,
+    pset: gp.PrimitiveSetTyped,
+    scaling: Scaling,
+    digits: int | None,
+    guarded: bool,
+) -> str:
     used: set[Meaning] = set()
 
     def phrase(step: Step, operands: list[Phrase]) -> Phrase:
@@ -47,13 +64,18 @@ def formula_latex(
         if step.meaning is ops.NEG:
             return negated(operands[0], _bracket)
         texts = tuple(operand.text for operand in operands)
+        if step.meaning is ops.POWER:
+            base = texts[0] if operands[0].level == ATOM else _bracket(texts[0])
+            return Phrase(f"{base}^{{{whole(texts[1])}}}", POWER)
+        if not guarded and step.meaning in _UNGUARDED:
+            return Phrase(_UNGUARDED[step.meaning] % texts, POWER)
         # A divisor that is a number other than 0 needs no protection.
         if not (
             step.meaning is ops.PROTECTED_DIV and re.fullmatch(r"-?[0.]*[1-9][\d.]*", texts[1])
         ):
             used.add(step.meaning)
         if template:
-            return Phrase(template % texts)
+            return Phrase(template % texts, POWER)  # so that it gets brackets under an exponent
         name = latex_text(step.name)
         if isinstance(step.node, gp.Terminal):
             return Phrase(rf"\text{{{name}}}")
@@ -73,5 +95,6 @@ def _bracket(text: str) -> str:
 
 def _number(phrase: Phrase) -> Phrase:
     if parts := re.fullmatch(r"(.*\d)e(.*)", phrase.text):
-        return phrase._replace(text=rf"{parts[1]} \times 10^{{{int(parts[2])}}}")
+        text = rf"{parts[1]} \times 10^{{{int(parts[2])}}}"
+        return phrase._replace(text=text, level=min(phrase.level, POWER))
     return phrase._replace(text=phrase.text.replace("inf", r"\infty"))
