@@ -20,11 +20,11 @@ from deapx.evolution import seeded_fit
 from deapx.regression.fitness import Rows
 from deapx.regression.front import fit_front
 from deapx.regression.language import DEFAULT_FUNCTIONS, NAMES, Language
+from deapx.regression.runs import Budget
 from deapx.tasks import REGRESSION, IdentityLink
 from deapx.trees import Tree
 
 MAX_NODES = 500
-DEFAULT_EVALUATIONS = 24_000
 
 
 class GPRegressor(FormulaMethods, RegressorMixin, Estimator):
@@ -47,10 +47,10 @@ class GPRegressor(FormulaMethods, RegressorMixin, Estimator):
     veto
         A function of a tree, which returns True to rule it out. It sees every evolving tree, and
         every finished formula.
-    max_evaluations
-        The most trees to try: by default 24,000, or no limit if there is ``max_seconds``.
-    max_seconds
-        The search ends after this much elapsed time. The result then depends on the machine.
+    max_evaluations, max_seconds
+        The search goes on until it has tried about this many trees, or for this much elapsed
+        time, which makes the result depend on the machine. By default it tries 25,000 trees, and
+        up to twice as many if the table may follow a law.
     random_state
         An integer fixes the result in any process or thread.
 
@@ -110,16 +110,17 @@ class GPRegressor(FormulaMethods, RegressorMixin, Estimator):
 
     def _fit(self, table: Any, targets: Floats, seed: int, weights: Floats | None = None) -> None:
         size = check_count("max_nodes", self.max_nodes, 1, MAX_NODES)
-        evaluations, seconds = float(DEFAULT_EVALUATIONS), math.inf
-        if self.max_seconds is not None:
-            evaluations, seconds = math.inf, check_positive("max_seconds", self.max_seconds)
-        if self.max_evaluations is not None:
-            evaluations = check_count("max_evaluations", self.max_evaluations)
+        evaluations, seconds = self.max_evaluations, self.max_seconds
+        budget = Budget(
+            math.inf if evaluations is None else check_count("max_evaluations", evaluations),
+            math.inf if seconds is None else check_positive("max_seconds", seconds),
+        )
         names = self.encoder_.feature_names
         language = Language.of(names, self.functions, size, self.max_nesting, self.veto)
         rows = Rows(self.encoder_.transform(table), targets, weights)
-        with seeded_fit(seed, self.veto):
-            front, self.n_evaluations_ = fit_front(language, rows, seed, evaluations, seconds)
+        with seeded_fit(seed, self.veto), np.errstate(all="ignore"):
+            front = fit_front(language, rows, seed, budget)
+        self.n_evaluations_ = budget.evaluations
         self.front_members_ = [
             {
                 "tree": member.tree,
@@ -129,7 +130,8 @@ class GPRegressor(FormulaMethods, RegressorMixin, Estimator):
             for member in front
         ]
         chosen = min(front, key=lambda member: member.cost)
-        self.model_ = self._formula([chosen.tree], language.formula_pset, IdentityLink())
+        link = IdentityLink(rows.mean)
+        self.model_ = self._formula([chosen.tree], language.formula_pset, link, guarded=False)
 
     @property
     def front_(self) -> pd.DataFrame:

@@ -79,6 +79,8 @@ def formula_parts(formula: Formula) -> Parts:
     }
     if isinstance(link := formula.link, ClassLink):
         parts |= {"classes": link.classes, "calibrations": list(link.calibrations)}
+    elif isinstance(link, IdentityLink):
+        parts["fallback"] = link.fallback
     if isinstance(formula, ScoredIndividuals):
         parts["scorers"] = list(formula.scorers)
     return parts
@@ -93,7 +95,7 @@ def formula_from(parts: Parts) -> Formula:
         parts["encoder"],
         ClassLink(parts["classes"], tuple(parts["calibrations"]))
         if has_classes
-        else IdentityLink(),
+        else IdentityLink(parts["fallback"]),
         parts["by_name"],
         parts["least_digits"],
         parts["feature_limit"],

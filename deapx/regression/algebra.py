@@ -36,7 +36,7 @@ class Algebra:
     def __init__(self, pset: gp.PrimitiveSet, X: Floats) -> None:
         self._pset, self._evaluator = pset, TreeEvaluator(pset, X)
         self._positions = {name: position for position, name in enumerate(pset.arguments)}
-        self._signs: dict[Factor, int] = {}
+        self._known: dict[Product, Floats] = {}
 
     def tidied(self, nodes: Nodes, scaling: Sequence[Sequence[float]] | None = None) -> Tree:
         """Return the tree in its tidy form, or raise an ArithmeticError if a constant overflows.
@@ -76,13 +76,10 @@ class Algebra:
             case "log":
                 return self._log(a)
             case "sin" | "cos" if not _is_number(a):
-                sign = math.copysign(1, next(c for product, c in _frozen(a) if product))
-                angle = _scaled(a, sign)
-                angle = _added(angle, {(): -math.tau * round(angle.get((), 0) / math.tau)})
-                return _scaled(_of((name, _frozen(angle))), sign if name == "sin" else 1)
+                return self._wave(name, a)
         result = _of((name, *map(_frozen, operands)))
         if all(map(_is_number, operands)):
-            return _added({}, {(): float(self._values(result)[0])})
+            return _added({}, {(): float(self._values(*result)[0])})
         return result
 
     def _times(self, a: Sum, b: Sum) -> Sum:
@@ -123,12 +120,23 @@ class Algebra:
         inner = _term(1.0, [(factor, power / common) for factor, power in rest])
         return _added(total, _scaled(_of(("log", _frozen(inner))), common))
 
+    def _wave(self, name: str, angle: Sum) -> Sum:
+        """Return a sine or a cosine with a positive rate and the least phase."""
+        sign = math.copysign(1, next(c for product, c in _frozen(angle) if product))
+        angle, step = _scaled(angle, sign), 1 if {"sin", "cos"} <= self._pset.mapping.keys() else 2
+        quarters = step * round(angle.get((), 0) / (step * math.pi / 2))
+        angle = _added(angle, {(): -quarters * math.pi / 2})
+        turn = (quarters + (name == "cos")) % 4  # a cosine is a sine, a quarter turn on
+        factor = (sign if name == "sin" else 1) * (1 if turn < 2 else -1)
+        return _scaled(_of(("cos" if turn % 2 else "sin", _frozen(angle))), factor)
+
     def _as_term(self, a: Sum) -> tuple[float, Product]:
         """Return a sum as one product. A sum of several terms is its factor, mostly positive."""
         if len(a) < 2:
             product, coefficient = next(iter(a.items()), ((), 0.0))
             return coefficient, product
-        leading = abs(next(c for product, c in _frozen(a) if product))
+        # The term that varies most loses its coefficient, so that a needless one can still get 0.
+        leading = abs(a[max(filter(None, a), key=lambda p: abs(a[p]) * self._values(p).std())])
         leading *= -1 if self._sign(("sum", _frozen(a))) < 0 else 1
         return leading, ((("sum", _frozen({p: c / leading for p, c in a.items()})), 1.0),)
 
@@ -145,13 +153,13 @@ class Algebra:
         return {tuple(sorted(factors, key=repr)): abs(coefficient)}
 
     def _sign(self, factor: Factor) -> int:
-        if factor not in self._signs:
-            values = self._values(_of(factor))
-            self._signs[factor] = 1 if values.min() >= 0 else -1 if values.max() <= 0 else 0
-        return self._signs[factor]
+        values = self._values(((factor, 1.0),))
+        return 1 if values.min() >= 0 else -1 if values.max() <= 0 else 0
 
-    def _values(self, a: Sum) -> Floats:
-        return np.asarray(self._evaluator.values([Tree(self._write_sum(a))])[0])
+    def _values(self, product: Product) -> Floats:
+        if product not in self._known:
+            self._known[product] = self._evaluator.values([Tree(self._write_term(product, 1))])[0]
+        return self._known[product]
 
     def _call(self, name: str, *operands: Nodes) -> Nodes:
         return [self._pset.mapping[name], *(node for operand in operands for node in operand)]
@@ -169,7 +177,7 @@ class Algebra:
         return nodes
 
     def _write_term(self, product: Product, coefficient: float) -> Nodes:
-        above = [[literal(coefficient)]] if coefficient != 1 else []
+        above = [[literal(coefficient)]] if abs(coefficient) != 1 else []
         below: list[Nodes] = []
         # Factors with the same fractional exponent share it, as in sqrt(a / b).
         shared: dict[float, list[tuple[Factor, float]]] = {}
@@ -189,7 +197,9 @@ class Algebra:
                 else self._call("pow", base, [literal(power)])
             )
             (below if is_below else above).append(raised)
-        top = self._write_product(above or [[literal(1)]])
+        if coefficient == -1 and above:
+            above[0] = self._call("neg", above[0])
+        top = self._write_product(above or [[literal(coefficient)]])
         return self._call("div", top, self._write_product(below)) if below else top
 
     def _write_product(self, factors: list[Nodes]) -> Nodes:

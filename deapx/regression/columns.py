@@ -7,6 +7,7 @@ from deapx.arrays import Floats, Positions
 from deapx.data.redundancy import informative_columns
 from deapx.data.scaling import fit_scaling
 from deapx.regression.fitness import Rows
+from deapx.regression.stepwise import forward_selection
 
 #: A short formula has room for fewer columns than this, and each further one dilutes the search.
 MOST_COLUMNS = 16
@@ -37,7 +38,7 @@ def useful_columns(rows: Rows, seed: int) -> Positions:
         return columns
     rows = rows.take(slice(_SCREENING_ROWS))
     X, y = rows.X[:, columns], (rows.y - rows.mean) / (rows.variance**0.5 or 1.0)
-    linear, residuals = _forward_selection(X, y)
+    linear, residuals = forward_selection(X.T, y, 3 * MOST_COLUMNS // 4)
     # The forest sees what is left, so that weak curves and interactions are not drowned out.
     forest = ExtraTreesRegressor(
         12, max_features=0.5, min_samples_leaf=5, max_depth=8, random_state=seed % 2**32
@@ -45,18 +46,3 @@ def useful_columns(rows: Rows, seed: int) -> Positions:
     merit = sum(forest.fit(X, t, rows.weights).feature_importances_ for t in (y, residuals))
     ranked = dict.fromkeys([*linear, *np.argsort(-merit, kind="stable").tolist()])
     return np.sort(columns[list(ranked)[:MOST_COLUMNS]])
-
-
-def _forward_selection(X: Floats, y: Floats) -> tuple[list[int], Floats]:
-    """Return the columns that earn a place in a linear model by BIC, and its residuals."""
-    X, chosen = X - X.mean(axis=0), list[int]()
-    floor = 1e-9 * np.square(X).sum(axis=0) + 1e-300
-    while len(chosen) < 3 * MOST_COLUMNS // 4:
-        norms = np.square(X).sum(axis=0)
-        gains = np.square(y @ X) / np.where(norms > floor, norms, np.inf)
-        if gains[best := int(gains.argmax())] <= (y @ y) * np.log(len(y)) / len(y):
-            break
-        direction = X[:, best] / np.sqrt(norms[best])
-        X, y = X - np.outer(direction, direction @ X), y - direction * (direction @ y)
-        chosen.append(best)
-    return chosen, y

@@ -1,11 +1,13 @@
 """The last fit of a formula's constants, and their rounding as far as that fit allows."""
 
+import math
+
 import numpy as np
 from deap import gp
 
 from deapx.arrays import Floats
 from deapx.regression.algebra import Algebra, literal
-from deapx.regression.fitness import EXACT, Rows
+from deapx.regression.fitness import Rows
 from deapx.trees import Tree, constant
 from deapx.trees.tuning import Tuner, constant_gradients
 
@@ -14,7 +16,8 @@ from deapx.trees.tuning import Tuner, constant_gradients
 _FOR_A_SIMPLE_NUMBER, _FOR_ALL_DIGITS = 3.0, 0.5
 #: With more rows than this, no digit is worth showing for what it adds.
 _MOST_TELLING_ROWS = 2000
-_SIMPLE_NUMBERS, _SIMPLE_EXPONENTS = (0, 1, -1), (0, 0.5, 1, 2, 3, 4)
+#: The share of the target's variance that rounding may cost an exact fit: about seven digits.
+ROUNDING = 1e-15
 _STEPS, _MOST_PASSES = 12, 4
 
 
@@ -50,7 +53,7 @@ class Polisher:
         options = [
             (cost, at, number)
             for at in model.places
-            for number in (_SIMPLE_EXPONENTS if at in exponents else _SIMPLE_NUMBERS)
+            for number in _simple_numbers(tree[at].value, at in exponents)
             if (cost := model.cost(at, number)) <= allowance
         ]
         # Dropping a term comes first, since its other constants then go with it.
@@ -67,19 +70,20 @@ class Polisher:
         deviance = self.deviance(tree, _STEPS)
         limit, model = deviance + _FOR_ALL_DIGITS * self._variance(deviance), self._model(tree)
         while model.places:
-            at, allowance = model.loosest(), (limit - deviance) / len(model.places)
-            value = model.tree[at].value
-            for number in (float(f"{value:.{digits}g}") for digits in range(1, 18)):
-                if model.cost(at, number) <= allowance or number == value:
-                    trial = model.moved(at, number)
-                    if (new := self.deviance(trial)) <= deviance + allowance or number == value:
-                        break
+            allowance = (limit - deviance) / len(model.places)
+            # The shortest goes first: making up for a long one would spoil a round number.
+            options = {at: model.roundings(at, allowance) for at in model.places}
+            at = min(options, key=lambda at: -len(options[at]))
+            for number in options[at]:
+                trial = model.moved(at, number)
+                if (new := self.deviance(trial)) <= deviance + allowance:
+                    break
             deviance = min(new, limit)
             model.fix(at, trial)
         return Tree(literal(n.value) if _is_float(n) else n for n in model.tree)
 
     def _variance(self, deviance: float) -> float:
-        return max(deviance / min(len(self._rows), _MOST_TELLING_ROWS), EXACT * self.total)
+        return max(deviance / min(len(self._rows), _MOST_TELLING_ROWS), ROUNDING * self.total)
 
     def _model(self, tree: Tree) -> "_Quadratic":
         gradients = constant_gradients(tree, self._pset, self._rows.X, keep_whole=True)
@@ -105,9 +109,13 @@ class _Quadratic:
         step = (number - self.tree[at].value) * float(self._sizes[row])
         return step * step / max(float(self._covariance[row, row]), 1e-300)
 
-    def loosest(self) -> int:
-        """Return the place of the constant that the rows fix least."""
-        return min(self.places, key=lambda at: self.cost(at, 0))
+    def roundings(self, at: int, allowance: float) -> list[float]:
+        """Return a constant with ever more digits, from the fewest that are within an allowance."""
+        value = self.tree[at].value
+        for digits in range(1, 17):
+            if self.cost(at, float(f"{value:.{digits}g}")) <= allowance:
+                return [float(f"{value:.{more}g}") for more in range(digits, 18)]
+        return [value]
 
     def moved(self, at: int, number: float) -> Tree:
         """Return the tree with one constant set, and the others fitted again."""
@@ -126,6 +134,12 @@ class _Quadratic:
         if column[row] > 0:
             self._covariance -= np.outer(column, column / column[row])
         self.tree = tree
+
+
+def _simple_numbers(value: float, is_exponent: bool) -> set[float]:
+    return (
+        {0, 0.5, round(value)} if is_exponent and abs(value) < 100 else {0, math.copysign(1, value)}
+    )
 
 
 def _is_float(node: gp.Terminal | gp.Primitive) -> bool:

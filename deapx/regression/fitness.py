@@ -65,7 +65,12 @@ class SumFitness:
     """
 
     def __init__(
-        self, language: Language, rows: Rows, node_cost: float, ranges: Ranges, box: Floats | None
+        self,
+        language: Language,
+        rows: Rows,
+        node_cost: float,
+        ranges: Ranges,
+        box: Floats | None = None,
     ) -> None:
         self._language, self._node_cost, self._ranges, self._box = language, node_cost, ranges, box
         self._mean, self._spread = rows.mean, rows.variance**0.5 or 1.0
@@ -84,9 +89,9 @@ class SumFitness:
             costs[barred] = errors[barred] = np.inf
         return list(zip(costs.tolist(), errors.tolist(), strict=True))
 
-    def improve(self, trees: list[Tree]) -> None:
+    def improve(self, trees: list[Tree], steps: int = 0) -> None:
         """Tune every tree a little, and the most promising ones further."""
-        order = self._costs(trees, _FIRST_STEPS)[0].argsort(kind="stable")
+        order = self._costs(trees, steps or _FIRST_STEPS)[0].argsort(kind="stable")
         best = order[: int(_PROMISING * len(trees)) + 1].tolist()
         self._tuner.tune([trees[at] for at in best], _FURTHER_STEPS, tolerance=1e-4)
 

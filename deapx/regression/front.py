@@ -9,9 +9,10 @@ import numpy as np
 from deapx.arrays import Floats
 from deapx.regression.algebra import Algebra, literal
 from deapx.regression.columns import unit_scaling, useful_columns
-from deapx.regression.constants import Polisher
-from deapx.regression.fitness import EXACT, UNSAFE_COST, Rows, SumFitness, log_error
+from deapx.regression.constants import ROUNDING, Polisher
+from deapx.regression.fitness import UNSAFE_COST, Rows, SumFitness, log_error
 from deapx.regression.language import Language
+from deapx.regression.runs import Budget
 from deapx.regression.safety import Ranges, allowed_range, box_of, widened
 from deapx.regression.search import Search, node_cost
 from deapx.regression.views import weighted_sum
@@ -34,20 +35,19 @@ class Member(NamedTuple):
     cost: float
 
 
-def fit_front(
-    language: Language, table: Rows, seed: int, max_evaluations: float, max_seconds: float
-) -> tuple[list[Member], int]:
-    """Return the formulas that beat all shorter ones, in rising size, and the evaluations used."""
+def fit_front(language: Language, table: Rows, seed: int, budget: Budget) -> list[Member]:
+    """Return the formulas that beat all shorter ones, in rising size."""
     box = box_of(table.X)
     rows = table.take(np.random.default_rng(seed).permutation(len(table))[:MOST_ROWS])
     scaling, size = unit_scaling(rows.X), np.abs(rows.y / len(rows)).sum() or 1.0
     center, spread = scaling.T
     scaled = Rows((rows.X - center) / spread, rows.y / size, rows.weights)
     if not np.ptp(rows.y) or not np.ptp(box, axis=1).any():
-        return [Member(Tree([literal(table.mean)]), 1.0, 0.0)], 0
+        return [Member(Tree([literal(table.mean)]), 1.0, 0.0)]
     columns = useful_columns(scaled, seed).tolist()
     scaled_box = np.ascontiguousarray((box - center[:, None]) / spread[:, None])
-    search = Search(language, scaled, columns, scaled_box, max_evaluations, max_seconds)
+    units = np.where(center == 0, spread, 0.0)[columns].tolist()
+    search = Search(language, scaled, columns, units, scaled_box, budget)
     trees = search.run()
 
     algebra = Algebra(language.formula_pset, rows.X[:_SIGN_ROWS])
@@ -62,7 +62,7 @@ def fit_front(
                 yield algebra.tidied(language.call("mul", size, total), scaling.tolist())
 
     judge = _Judge(language, rows, box, Polisher(language.formula_pset, rows, algebra))
-    return judge.front(list(in_own_units())), search.evaluations
+    return judge.front(list(in_own_units()))
 
 
 class _Judge:
@@ -95,7 +95,7 @@ class _Judge:
         unexplained = self._polisher.deviance(tree) / self._polisher.total
         n_constants = sum(not node.arity and not isinstance(node.value, str) for node in tree)
         # Rounding may use up a little of what an exact fit has to spare.
-        error = log_error(max(unexplained, 100 * EXACT), n_constants, len(self._rows))
+        error = log_error(max(unexplained, 30 * ROUNDING), n_constants, len(self._rows))
         return unexplained, float(error)
 
     def _member(self, tree: Tree) -> Member | None:

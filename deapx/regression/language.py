@@ -69,7 +69,7 @@ class Language:
         table = FUNCTIONS | {"square": (np.square, 1), "pow": (np.float_power, 2)}
         own_table = dict(_own_function(entry, table) for entry in own)
         # Tidying a formula may bring in these, whatever the search uses.
-        used = [*ARITHMETIC, "sqrt", "abs", "square", "pow", *names]
+        used = [*ARITHMETIC, "neg", "sqrt", "abs", "square", "pow", *names]
         table = {name: table[name] for name in used} | own_table
         search_pset = _pset(columns, table | {"pow": (_power_of_magnitude, 2)})
         for name, status in primitive_report(search_pset).items() if own else ():

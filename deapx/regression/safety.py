@@ -14,7 +14,7 @@ from deapx.trees.vocabulary import vocabulary_of
 _MARGIN = 0.1
 #: How far a formula may leave the target's range, in multiples of that range.
 _REACH, _REACH_OF_CLOSE_FITS = 1.5, 0.1
-_MOST_BOXES = 300
+_MOST_BOXES = 80
 
 
 def box_of(X: Floats) -> Floats:
@@ -81,9 +81,11 @@ class Ranges:
             part, options = boxes.pop(), []
             for column in columns:
                 halves = np.array([part, part])
-                halves[0, column, 1] = halves[1, column, 0] = part[column].mean()
+                halves[0, column, 1] = halves[1, column, 0] = (
+                    part[column, 0] + part[column, 1]
+                ) / 2
                 excesses = [excess(half) for half in halves]
-                share = np.ptp(part[column]) / (np.ptp(box[column]) or 1)
+                share = (part[column, 1] - part[column, 0]) / (box[column, 1] - box[column, 0] or 1)
                 failing = [half for half, over in zip(halves, excesses, strict=True) if over]
                 options.append((len(failing), -share, column, failing))
             boxes += min(options)[-1]

@@ -1,165 +1,166 @@
-"""The runs of a regression search, and how they share its budget.
+"""The course of a regression search.
 
-Short runs on few rows scout each `View` for a law. One long run on many rows then starts from all
-that they found. Scouting gets most of the budget only while its fits are close.
+Short runs on few rows scout each `View` for a law, for as long as their fits are close. One long
+run on many rows then starts from all that they found.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import cycle
-from operator import attrgetter
-from time import perf_counter
-
-from deap import base
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 
 from deapx.arrays import Floats
-from deapx.evolution import iter_evolve, sel_tournament
-from deapx.regression.fitness import EXACT, Rows, SumFitness
+from deapx.regression.fitness import Rows, SumFitness
 from deapx.regression.language import Language, Nodes
+from deapx.regression.runs import EXACT_ERROR, Budget, evaluated, merit, pruned, run
 from deapx.regression.safety import Ranges, widened
+from deapx.regression.stepwise import Products
 from deapx.regression.variation import Variation
 from deapx.regression.views import View
-from deapx.trees import Tree, clone
-from deapx.trees.weighted import tree_class
+from deapx.trees import Tree
 
-_SCOUT_ROWS, _SCOUT_POPULATION, _SCOUT_CHILDREN, _SCOUT_GENERATIONS = 96, 40, 100, 14
-_SCOUT_NODE_COST, _SCOUT_SHARE = 0.1, 0.8
-_MAIN_ROWS, _MAIN_POPULATION, _MAIN_CHILDREN = 1024, 100, 200
-_MAIN_COST = 0.5
-_CXPB, _TOURNAMENT, _PER_SIZE = 0.25, 3, 4
-#: Below this share of unexplained variance, the table may follow a law.
-_CLOSE = 5e-3
-_EXACT_ERROR = math.log(EXACT) + 3
-#: Generations after an exact fit, in which it can only shrink.
-_SHRINKING = 3
-_Individual = tree_class((-1.0, -1.0))
-_fitness = attrgetter("fitness.wvalues")
+_SCOUT_ROWS, _SCOUT_CHILDREN, _SCOUT_GENERATIONS, _SCOUT_NODE_COST = 96, 100, 14, 0.2
+_MAIN_ROWS, _MAIN_CHILDREN, _MAIN_NODE_COST = 1024, 200, 0.5
+#: The evaluations for each phase if the user sets no budget; and else the most for scouting.
+_SCOUT_EVALUATIONS, _MAIN_GENERATIONS, _SCOUT_SHARE = 28_000, 100, 0.6
+#: A table may follow a law if a fit leaves less than this share of its variance.
+_CLOSE = 0.03
+#: An exact fit that is longer than this may only mimic the law, and gets some more scouts.
+_LAW_NODES, _MORE_SCOUTS = 16, 4
 
 
 def node_cost(n_rows: int) -> float:
-    """What a node must earn in log error. As in BIC, a term of a few nodes pays about log(n) / n."""
-    return _MAIN_COST * math.log(n_rows + 1) / n_rows
-
-
-class _Niches:
-    """Survival of the fittest, with few of one size and no two of one error.
-
-    ``best`` keeps the fittest tree of each length that it has seen.
-    """
-
-    def __init__(self) -> None:
-        self.best: dict[int, Tree] = {}
-
-    def __call__(self, pool: list[Tree], k: int) -> list[Tree]:
-        kept, spare, errors, counts = [], [], set(), dict[int, int]()
-        for tree in sorted(pool, key=_fitness, reverse=True):
-            size, error = len(tree), round(tree.fitness.wvalues[1], 4)
-            count = counts.get(size, 0)
-            if error in errors or count >= _PER_SIZE or error == -math.inf:
-                spare.append(tree)
-                continue
-            if not count and _fitness(tree) >= _fitness(self.best.get(size, tree)):
-                self.best[size] = tree
-            counts[size] = count + 1
-            errors.add(error)
-            kept.append(tree)
-        return (kept + spare)[:k]
+    """What a node must earn in log error. As in BIC, it falls as log(n) / n."""
+    return _MAIN_NODE_COST * math.log(n_rows + 1) / n_rows
 
 
 class Search:
-    """Evolves sums for shuffled rows, whose ``columns`` are of about size 1 and lie in ``box``."""
+    """Evolves sums for shuffled rows, whose ``columns`` are of about size 1 and lie in ``box``.
+
+    ``units`` are as for `Products`.
+    """
 
     def __init__(
         self,
         language: Language,
         rows: Rows,
         columns: Sequence[int],
+        units: Sequence[float],
         box: Floats,
-        max_evaluations: float,
-        max_seconds: float,
+        budget: Budget,
     ) -> None:
-        self._language, self._ranges = language, Ranges(language.search_pset)
+        self._language, self._budget, self._ranges = language, budget, Ranges(language.search_pset)
         self._variation = Variation(language, columns, self._ranges, box)
+        self._leaves = [[leaf] for leaf in self._variation.leaves]
         self._few, many = rows.take(slice(_SCOUT_ROWS)), rows.take(slice(_MAIN_ROWS))
+        self._products = Products(language, self._leaves, units, self._few.X)
         self._fitness = SumFitness(language, many, node_cost(len(many)), self._ranges, widened(box))
-        self._budget, self._start = (max_evaluations, max_seconds), perf_counter()
-        self._found: list[Tree] = []
+        #: The best trees for y that scouting has found, each with its view.
+        self._found: list[tuple[Tree, View]] = []
         self._factor: Nodes | None = None
-        self._least_error = math.inf
-        self.evaluations = 0
 
     def run(self) -> list[Tree]:
-        """Return the best tree of each size, and the best of each scouting run."""
-        for number, view in enumerate(self._views()):
-            if self._spent() > _SCOUT_SHARE or (
-                number > 1 and self._least_error > math.log(_CLOSE)
-            ):
-                break
-            self._scout(view, is_first=number < 2)
-            if self._least_error < _EXACT_ERROR:
-                break
-        founders = [*self._found, *self._linear(1)]
-        best = self._evolve(self._fitness, founders, _MAIN_POPULATION, _MAIN_CHILDREN, None)
-        return [*best, *self._found]
+        """Return the best tree of each size, and those that scouting found."""
+        budget, trees = self._budget, list[Tree]()
+        self._open()
+        if scouts_first := self._is_close(tree for tree, _ in self._found):
+            self._go_on()
+        trees = self._main_run()
+        # A law may show only now, as when a few rows hold most of the variance.
+        if not scouts_first and not budget.is_set and self._is_close(trees, _CLOSE / 30):
+            self._found += [(tree, View(self._language, 1)) for tree in trees]
+            self._go_on()
+        return trees + [tree for tree, _ in self._found]
 
-    def _spent(self) -> float:
-        """The share of the budget that is gone."""
-        evaluations, seconds = self._budget
-        return max(self.evaluations / evaluations, (perf_counter() - self._start) / seconds)
+    def _open(self) -> None:
+        """Scout the logarithm and y itself, and try stepwise regression on every view."""
+        plain, logarithm = View(self._language, 1), View(self._language, 0)
+        self._scout(logarithm, self._logarithms() + self._sums(logarithm))
+        for view in self._views():
+            if not self._is_exact():
+                self._scout(view, self._sums(view), evolves=view == plain)
 
-    def _views(self) -> Iterator[View]:
-        for turn in cycle(range(2)):
-            yield from (View(self._language, power) for power in (0, 1))
-            factor = self._factor if turn == 0 else None
-            powers = (1, -1, 2, -2) if factor else (-1, 2)
-            yield from (View(self._language, power, factor) for power in powers)
+    def _go_on(self) -> None:
+        """Scout until a fit is exact and short, or scouting has had its share."""
+        budget, exact_for = self._budget, 0
+        most = budget.evaluations + _SCOUT_EVALUATIONS
+        for view, founders in self._scouts():
+            exact_for += self._is_exact()
+            if exact_for > (_MORE_SCOUTS if len(self._best()[0]) > _LAW_NODES else 0):
+                return
+            if budget.spent > _SCOUT_SHARE if budget.is_set else budget.evaluations > most:
+                return
+            self._scout(view, founders)
 
-    def _scout(self, view: View, is_first: bool) -> None:
+    def _main_run(self) -> list[Tree]:
+        budget, linear = self._budget, self._variation.total(self._leaves)
+        founders = [*(list(tree) for tree, _ in self._found), *self._leaves, linear]
+        generations = None if budget.is_set else _MAIN_GENERATIONS
+        return run(self._fitness, self._variation, budget, founders, _MAIN_CHILDREN, generations)
+
+    def _scouts(self) -> Iterator[tuple[View, list[Nodes]]]:
+        """Yield views and founders: each view in turn, the best so far, and y with all that is found."""
+        for number in count():
+            for turn, view in enumerate([*self._views()[::-1], View(self._language, 0)]):
+                if turn % 3 == 0:
+                    yield View(self._language, 1), [list(tree) for tree, _ in self._found[-40:]]
+                elif turn % 3 == 1:
+                    yield (best := self._best()[1]), self._logarithms() * (not best.power)
+                yield (
+                    view,
+                    self._logarithms() if not view.power else self._sums(view) * (not number),
+                )
+
+    def _logarithms(self) -> list[Nodes]:
+        logs = [
+            self._language.call("log", x) for x in self._leaves if "log" in self._language.functions
+        ]
+        return [*logs, self._variation.total(logs)] if logs else []
+
+    def _views(self) -> list[View]:
+        """The powers of y, and of what is left of it without the columns that merely scale it."""
+        views = [View(self._language, power) for power in (1, -1, 2)]
+        powers = (1, -1, 2, -2) if self._factor else ()
+        return views + [View(self._language, power, self._factor) for power in powers]
+
+    def _sums(self, view: View) -> list[Nodes]:
+        rows = view.of(self._few)
+        return [*map(self._variation.total, self._products.sums(rows))] if rows else []
+
+    def _is_close(self, trees: Iterable[Tree], share: float = 0) -> bool:
+        return any(tree.fitness.values[1] < math.log(share or _CLOSE) for tree in trees)
+
+    def _is_exact(self) -> bool:
+        return any(tree.fitness.values[1] < EXACT_ERROR for tree, _ in self._found)
+
+    def _best(self) -> tuple[Tree, View]:
+        def cost(entry: tuple[Tree, View]) -> float:
+            return float(entry[0].fitness.values[1] + _SCOUT_NODE_COST * len(entry[0]))
+
+        return min(self._found, key=cost)
+
+    def _scout(self, view: View, founders: list[Nodes], evolves: bool = True) -> None:
         if (rows := view.of(self._few)) is None:
-            self.evaluations += 1  # so that the budget ends, even if no view can be formed
             return
-        fitness = SumFitness(self._language, rows, _SCOUT_NODE_COST, self._ranges, None)
-        sizes = _SCOUT_POPULATION, _SCOUT_CHILDREN, _SCOUT_GENERATIONS
-        best = self._evolve(fitness, self._linear(view.power), *sizes)
-        found = []
-        for rank, tree in enumerate(sorted(best, key=_fitness, reverse=True)[:4]):
-            intercept, terms = fitness.terms(tree, 30)
-            found.append(_Individual(view.undone(tree, intercept, terms)))
-            if not view.power and not rank:
-                self._factor = view.powers(terms)[0]
-        for tree in found:
-            self._fitness.terms(tree, 20)
-        errors = [error for _, error in self._fitness.batch(found)] if found else []
-        self._least_error = min([self._least_error, *errors])
-        self._found += found
-
-    def _linear(self, power: int) -> list[Nodes]:
-        """Each column and the sum of them all; or their logarithms, for the target's."""
-        terms = [[leaf] for leaf in self._variation.leaves]
-        terms = terms if power else [self._language.call("log", term) for term in terms]
-        return [*terms, self._variation.total(terms[: self._language.max_nodes // 5 + 1])]
-
-    def _evolve(
-        self, fitness: SumFitness, founders: list[Nodes], size: int, children: int, ngen: int | None
-    ) -> list[Tree]:
-        """Run until the budget ends or a fit is exact. Return the best tree of each length."""
-        variation, niches, toolbox = self._variation, _Niches(), base.Toolbox()
-        toolbox.register("clone", clone)
-        toolbox.register("select", sel_tournament, tournsize=_TOURNAMENT)
-        toolbox.register("mate", variation.mate)
-        toolbox.register("mutate", variation.mutate)
-        toolbox.register("improve", fitness.improve)
-        toolbox.register("evaluate", fitness)
-        toolbox.register("survive", niches)
-        fresh = [variation.new() for _ in range(max(children - len(founders), 2))]
-        population, exact_for = [*map(_Individual, founders + fresh)], 0
-        for generation in iter_evolve(
-            population, toolbox, _CXPB, 1 - _CXPB, ngen, lambda_=children
+        fitness, budget = (
+            SumFitness(self._language, rows, _SCOUT_NODE_COST, self._ranges),
+            self._budget,
+        )
+        if evolves:
+            trees = run(
+                fitness, self._variation, budget, founders, _SCOUT_CHILDREN, _SCOUT_GENERATIONS
+            )
+        else:
+            trees = evaluated(fitness, budget, founders)
+        if not (trees := [tree for tree in trees if tree.fitness.values[0] < math.inf]):
+            return
+        if (best := max(trees, key=merit)).fitness.values[1] < math.log(_CLOSE) and (
+            evolves or best.fitness.values[1] < EXACT_ERROR
         ):
-            if not generation.number:
-                population[:] = niches(population, size)
-            self.evaluations += len(generation.offspring)
-            exact_for += population[0].fitness.values[1] < _EXACT_ERROR
-            if exact_for > _SHRINKING or self._spent() >= 1:
-                break
-        return list(niches.best.values())
+            trees += pruned(fitness, budget, best)
+        undone = []
+        for tree in sorted(trees, key=merit, reverse=True)[:4]:
+            intercept, terms = fitness.terms(tree, 30)
+            if not view.power and not undone:
+                self._factor = view.powers(terms)[0]
+            undone.append(view.undone(tree, intercept, terms))
+        self._found += [(tree, view) for tree in evaluated(self._fitness, budget, undone)]

@@ -218,3 +218,15 @@ class Variation:
 
 def _is_number(node: Any) -> bool:
     return not node.arity and type(node.value) is float
+
+
+def prunings(tree: Tree) -> list[Nodes]:
+    """Return each tree that has one of a function's operands in the function's place."""
+    pruned = []
+    for at, node in enumerate(tree):
+        end, start = tree.searchSubtree(at).stop, at + 1
+        for _ in range(node.arity):
+            operand = tree.searchSubtree(start)
+            pruned.append(tree[:at] + tree[operand] + tree[end:])
+            start = operand.stop
+    return pruned

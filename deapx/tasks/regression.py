@@ -1,5 +1,6 @@
 """Regression: one formula for a quantity."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -18,7 +19,9 @@ MAE = Metric("mae", "MAE", "lower")
 
 @dataclass(frozen=True)
 class IdentityLink:
-    """The formula's value is the prediction."""
+    """The formula's value is the prediction, or ``fallback`` on a row where it has none."""
+
+    fallback: float = 0.0
 
     @property
     def labels(self) -> list[Any]:
@@ -27,7 +30,13 @@ class IdentityLink:
 
     def scores(self, values: Floats) -> Floats:
         """Return the values, kept finite."""
-        return np.nan_to_num(values)
+        if count := np.isnan(values).sum():
+            warnings.warn(
+                f"The formula is undefined on {count} of the rows, which lie outside the training "
+                f"range. They get the training mean, {self.fallback:.6g}.",
+                stacklevel=2,
+            )
+        return np.nan_to_num(values, nan=self.fallback)
 
     def predict(self, values: Floats) -> Floats:
         """Return a number for each row."""

@@ -27,6 +27,7 @@ _ONE_BLOCK = 1024
 _LEAST_PIVOT = 1e-11
 #: A loss that is found by subtraction is found again, if less than this share is left.
 _LEAST_SHARE = 1e-5
+_ROUNDING = 1e-15
 _FIRST_DAMPING, _DAMPING_UP, _DAMPING_DOWN = 1e-2, 30.0, 0.05
 
 Words = NDArray[np.int32]
@@ -397,9 +398,11 @@ def tune(
                     _copy(gram, work, n_weights + 1)
                     _eliminate(work, zero, n_weights, n_weights + 1, scales)
                     _substitute(work, n_weights, change)
+                    deviance = max(work[n_weights, n_weights], 0.0)
                     for row in range(n_weights):
                         trial[row] += change[row]
-                    deviance = max(work[n_weights, n_weights], 0.0)
+                        # Huge weights that cancel leave rounding errors, which may pass for a fit.
+                        deviance += _ROUNDING * change[row] ** 2 * scales[row]
                     if not np.isfinite(scales[: n_weights + 1].sum()):
                         deviance = np.inf
                     refine = may_refine and deviance < _LEAST_SHARE * scales[n_weights]
