@@ -8,8 +8,6 @@ from deapx.pdi.sources import (
     select_sources,
     sources_balanced,
     sources_centres,
-    sources_correct,
-    sources_errors,
 )
 from deapx.pdi.toolbox import bootstrap_rows, fit_clone, pdi_toolbox
 from deapx.pdi.virtual import draw_offsets, generate_points
@@ -31,7 +29,5 @@ __all__ = [
     "select_sources",
     "sources_balanced",
     "sources_centres",
-    "sources_correct",
-    "sources_errors",
     "vote",
 ]

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from deapx.arrays import Floats
 from deapx.pdi.distances import diameter, farthest, nearest
+from deapx.pdi.virtual import checked_points
 
 EQUAL_WEIGHTS = (1 / 3, 1 / 3, 1 / 3)
 
@@ -31,29 +32,22 @@ def class_criteria(points: ArrayLike, rows: ArrayLike, X: ArrayLike, y: ArrayLik
     X, y
         The real training rows and their classes.
     """
-    points, X = np.asarray(points, dtype=np.float64), np.asarray(X, dtype=np.float64)
-    rows = np.asarray(rows, dtype=np.intp)
-    classes, codes = np.unique(y, return_inverse=True)
-    criteria = np.empty((len(rows), 3, len(classes)))
-    if not points.size and not rows.size:
+    classes = np.unique(y)
+    criteria = np.empty((np.size(rows), 3, len(classes)))
+    if not np.size(points) and not np.size(rows):
         return criteria
-    if X.ndim != 2 or points.shape != (len(rows), X.shape[1]) or len(codes) != len(X):
-        raise ValueError(
-            "points must have X's columns and one source in rows each, and y one class a row, but "
-            f"points, rows, X and y have shapes {points.shape}, {rows.shape}, {X.shape} and "
-            f"{codes.shape}."
-        )
+    points, rows, X, y = checked_points(points, rows, X, y)
     everything, sources = np.concatenate([X, points]), X[rows]
     if not np.isfinite(everything).all():
         raise ValueError("points or X has missing (NaN) or infinite values. Fill or drop them.")
     moved = np.linalg.norm(points - sources, axis=1)
     share = np.minimum(_ratio(moved, farthest(sources, everything)[0]), 1)
     span = diameter(everything)
-    for code in range(len(classes)):
-        members = X[codes == code]
-        criteria[:, 0, code] = np.where(codes[rows] == code, share, 1 - share)
-        criteria[:, 1, code] = _ratio(np.linalg.norm(points - members.mean(axis=0), axis=1), span)
-        criteria[:, 2, code] = _ratio(nearest(points, members)[0], span)
+    for k, label in enumerate(classes):
+        members = X[y == label]
+        criteria[:, 0, k] = np.where(y[rows] == label, share, 1 - share)
+        criteria[:, 1, k] = _ratio(np.linalg.norm(points - members.mean(axis=0), axis=1), span)
+        criteria[:, 2, k] = _ratio(nearest(points, members)[0], span)
     return criteria
 
 
@@ -81,11 +75,11 @@ def assign_class(
     """
     if criteria is None:
         criteria = class_criteria(points, rows, X, y)
-    classes, codes = np.unique(y, return_inverse=True)
+    classes, targets = np.unique(y, return_inverse=True)
     totals = (criteria * check_weights(weights)[:, None]).sum(axis=1)
     # Sums that are equal on paper may differ in their last bits.
     tied = totals <= totals.min(axis=1, keepdims=True) * (1 + 1e-12)
-    own = codes[np.asarray(rows, dtype=np.intp)]
+    own = targets[np.asarray(rows, dtype=np.intp)]
     chosen: NDArray[Any] = classes[np.where(tied[np.arange(len(own)), own], own, tied.argmax(1))]
     return chosen
 

@@ -194,19 +194,6 @@ def _pool(
     return rows.astype(np.intp)[np.sort(kept) // repeats]
 
 
-def _generate(
-    generate: Any, rows: Positions, X: Floats, y: NDArray[Any], rng: np.random.Generator
-) -> Any:
-    """Call ``generate``, with those of ``rows``, ``X`` and ``y`` that it requires by keyword."""
-    required = {
-        name
-        for name, parameter in inspect.signature(generate).parameters.items()
-        if parameter.kind is parameter.KEYWORD_ONLY and parameter.default is parameter.empty
-    }
-    offered = {"rows": rows, "X": X, "y": y}
-    return generate(X[rows], rng, **{name: offered[name] for name in required & offered.keys()})
-
-
 def _make_layer(
     rows: Positions,
     X: Floats,
@@ -218,7 +205,10 @@ def _make_layer(
     criteria = np.full((len(rows), 3, len(classes)), np.nan)
     if not len(rows):
         return Layer(X[rows], rows, criteria, y[rows])
-    points = np.asarray(_generate(toolbox.generate, rows, X, y, rng), dtype=np.float64)
+    parameters = inspect.signature(toolbox.generate).parameters.values()
+    required = {p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.default is p.empty}
+    context = {name: v for name, v in {"rows": rows, "X": X, "y": y}.items() if name in required}
+    points = np.asarray(toolbox.generate(X[rows], rng, **context), dtype=np.float64)
     if points.shape != (len(rows), X.shape[1]) or not np.isfinite(points).all():
         raise ValueError("toolbox.generate must return one finite point for each source.")
     extra = {}

@@ -8,7 +8,7 @@ from deapx.arrays import Floats
 from deapx.checks import check_choice, check_positive
 from deapx.data.unit_scaling import check_unit_range
 from deapx.pdi.distances import nearest
-from deapx.pdi.virtual import draw_offsets
+from deapx.pdi.virtual import checked_points, draw_offsets
 
 DIRECTIONS = ("along", "across", "covariance")
 _NEIGHBOURS = 6
@@ -42,14 +42,7 @@ def generate_directed(
     """
     check_choice("direction", direction, DIRECTIONS)
     sigma = check_positive("sigma", sigma)
-    centres, X = np.asarray(sources, dtype=np.float64), np.asarray(X, dtype=np.float64)
-    rows, y = np.asarray(rows, dtype=np.intp), np.asarray(y)
-    if X.ndim != 2 or centres.shape != (len(rows), X.shape[1]) or y.shape != (len(X),):
-        raise ValueError(
-            "sources must have X's columns and one number in rows each, and y one class a row, "
-            f"but sources, rows, X and y have shapes {centres.shape}, {rows.shape}, {X.shape} "
-            f"and {y.shape}."
-        )
+    centres, rows, X, y = checked_points(sources, rows, X, y, "sources")
     if len(np.unique(y)) < 2:
         raise ValueError("y has only one class. Pass rows of at least two.")
     check_unit_range(centres, "Scale the sources first.")

@@ -29,16 +29,6 @@ METHODS = {
 MOST_ERRORS = 2000
 
 
-def sources_correct(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> Positions:
-    """CA: every row that was classified correctly."""
-    return np.flatnonzero(_correct(X, y, predicted))
-
-
-def sources_errors(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> Positions:
-    """E: every row that was misclassified."""
-    return np.flatnonzero(~_correct(X, y, predicted))
-
-
 def sources_centres(
     X: ArrayLike, y: ArrayLike, predicted: ArrayLike, *, position: float = 0.5
 ) -> Positions:
@@ -71,13 +61,10 @@ def sources_balanced(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> Positi
     A class's rows are taken in turn, misclassified ones first, and again when they run out.
     """
     correct = _correct(X, y, predicted)
-    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    _, targets, counts = np.unique(y, return_inverse=True, return_counts=True)
     order = np.argsort(correct, kind="stable")
-    sources = [
-        np.resize(order[codes[order] == code], counts.max() - count)
-        for code, count in enumerate(counts)
-    ]
-    return np.concatenate(sources)
+    shortfalls = enumerate(counts.max() - counts)
+    return np.concatenate([np.resize(order[targets[order] == k], n) for k, n in shortfalls])
 
 
 def select_sources(
@@ -98,9 +85,9 @@ def select_sources(
     layer
         1 for the first layer with virtual data.
     method
-        ``"CA"``, ``"CC"`` or ``"E"``; ``"MA"`` (E in odd layers, CA in even ones); ``"MC"``
-        (E, then CC); ``"balanced"``, as in `sources_balanced`; or a control, ``"vote"`` or
-        ``"bootstrap"``, which has no sources.
+        ``"CA"`` (every correct row), ``"E"`` (every error) or ``"CC"`` (`sources_centres`);
+        ``"MA"`` (E in odd layers, CA in even ones); ``"MC"`` (E, then CC); ``"balanced"``
+        (`sources_balanced`); or a control, ``"vote"`` or ``"bootstrap"``, which has no sources.
     position
         As for `sources_centres`.
     """
@@ -110,8 +97,10 @@ def select_sources(
         return np.empty(0, np.intp)
     if kind == "CC":
         return sources_centres(X, y, predicted, position=position)
-    choose = {"CA": sources_correct, "E": sources_errors, "balanced": sources_balanced}[kind]
-    return choose(X, y, predicted)
+    if kind == "balanced":
+        return sources_balanced(X, y, predicted)
+    correct = _correct(X, y, predicted)
+    return np.flatnonzero(correct if kind == "CA" else ~correct)
 
 
 def _correct(X: ArrayLike, y: ArrayLike, predicted: ArrayLike) -> Mask:

@@ -1,10 +1,12 @@
 """Drawing virtual points around their sources."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri
 
-from deapx.arrays import Floats
+from deapx.arrays import Floats, Positions
 from deapx.checks import check_positive
 from deapx.data.unit_scaling import check_unit_range
 
@@ -48,3 +50,18 @@ def generate_points(sources: ArrayLike, rng: np.random.Generator, *, sigma: floa
         if not outside.size:
             break
     return points.clip(0, 1).reshape(centres.shape)
+
+
+def checked_points(
+    points: ArrayLike, rows: ArrayLike, X: ArrayLike, y: ArrayLike, name: str = "points"
+) -> tuple[Floats, Positions, Floats, NDArray[Any]]:
+    """Return points, their sources' row numbers, and the real rows and classes, as arrays."""
+    points, X = np.asarray(points, dtype=np.float64), np.asarray(X, dtype=np.float64)
+    rows, y = np.asarray(rows, dtype=np.intp), np.asarray(y)
+    if X.ndim != 2 or points.shape != (len(rows), X.shape[1]) or y.shape != (len(X),):
+        raise ValueError(
+            f"{name} must have X's columns and one source in rows each, and y one class a row, "
+            f"but {name}, rows, X and y have shapes {points.shape}, {rows.shape}, {X.shape} and "
+            f"{y.shape}."
+        )
+    return points, rows, X, y
