@@ -1,7 +1,8 @@
 """What the labels say about a column: whether its gaps matter, and each category's effect."""
 
 import numpy as np
-from scipy.special import chdtrc, gammaln, logit
+from scipy.special import chdtrc, logit
+from scipy.stats import hypergeom
 
 from deapx.arrays import Floats, Mask, Positions
 
@@ -16,11 +17,7 @@ def gaps_tell(is_gap: Mask, y: Positions, n_gapped: int) -> bool:
     """Whether some class is commoner among the gaps than by chance, by Fisher's exact test."""
     totals = np.bincount(y)
     found = np.bincount(y[is_gap], minlength=len(totals))
-    gaps, tails = int(found.sum()), []
-    for total, least in zip(totals.tolist(), found.tolist(), strict=True):
-        hits = np.arange(least, min(total, gaps) + 1)
-        ways = _log_choose(total, hits) + _log_choose(len(y) - total, gaps - hits)
-        tails.append(np.exp(ways - _log_choose(len(y), gaps)).sum())
+    tails = hypergeom.sf(found - 1, len(y), totals, found.sum())
     # Among many columns with gaps, some would pass by chance.
     return bool(min(tails) * np.count_nonzero(totals) * max(n_gapped / 3, 1) < _FALSE_ALARMS)
 
@@ -29,11 +26,8 @@ def telling_classes(categories: Positions, y: Positions) -> list[int]:
     """Return the classes whose share varies between categories by more than chance."""
     classes = np.unique(y).tolist()
     classes = classes[1:] if len(classes) <= 2 else classes
-    return [
-        code
-        for code in classes
-        if chdtrc(*_variation(categories, y == code)) * len(classes) < _FALSE_ALARMS
-    ]
+    p_values = {k: chdtrc(*_variation(categories, y == k)) for k in classes}
+    return [k for k, p in p_values.items() if p * len(classes) < _FALSE_ALARMS]
 
 
 def category_effects(categories: Positions, is_class: Mask, count: int) -> Floats:
@@ -59,10 +53,6 @@ def held_out_effects(categories: Positions, is_class: Mask, groups: Positions) -
         learnt = category_effects(categories[~held], is_class[~held], categories.max() + 1)
         effects[held] = np.append(learnt, 0)[categories[held]]
     return effects
-
-
-def _log_choose(count: int, chosen: Positions | int) -> Floats:
-    return np.asarray(gammaln(count + 1) - gammaln(chosen + 1) - gammaln(count - chosen + 1))
 
 
 def _variation(categories: Positions, is_class: Mask) -> tuple[int, float]:
