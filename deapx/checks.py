@@ -3,7 +3,7 @@
 import inspect
 import math
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -76,14 +76,6 @@ def check_positive(name: str, value: Any) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise ValueError(f"{name} must be a number above 0, not {value!r}.")
     return float(value)
-
-
-def check_column(name: str, value: Any, columns: Sequence[str]) -> int:
-    """Return the position of the column that ``value`` gives by name or by position."""
-    if isinstance(value, Integral):
-        return check_count(name, value, 0, len(columns) - 1)
-    check_choice(name, value, columns)
-    return columns.index(value)
 
 
 def check_hook(configure: Any) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from deapx.checks import check_choice, check_column, check_count
+from deapx.checks import check_choice, check_count
 from deapx.data import UnitScaling
+from deapx.data.names import find_column
 from deapx.fuzzy.layouts import Block
 
 Region = Mapping[str, Any]
@@ -53,7 +54,7 @@ def region_in_unit_box(region: Any, names: Sequence[str], scaling: UnitScaling) 
         check_choice("Each key of a region", key, ("bounds", "terms", "right_angled"))
     bounds = {}
     for feature, ends in region["bounds"].items():
-        column = check_column("A region's feature", feature, names)
+        column = names.index(find_column(names, feature, "A region's feature"))
         pair = np.asarray(ends)
         if pair.shape != (2,) or pair.dtype.kind not in "iuf" or not np.isfinite(pair).all():
             raise ValueError(f"A region's {feature!r} must be a pair (low, high), not {ends!r}.")

@@ -12,8 +12,9 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from deapx.checks import check_column, check_count
+from deapx.checks import check_count
 from deapx.data import NumberColumn
+from deapx.data.names import find_column
 from deapx.estimators import FuzzyClassifier
 from deapx.pdi import PDIBaggingClassifier
 from deapx.plots.style import COLOURS, GREY, get_axes, literal, series_style
@@ -29,8 +30,10 @@ def plot_memberships(
     Where rules own their terms, each term has a learnt copy for every rule. For an ensemble,
     this is the first member; pass ``model.member(n)`` for another.
     """
-    learner = _learner(model)
-    column = check_column("feature", feature, learner.encoder_.feature_names)
+    check_is_fitted(model)
+    learner = model.member() if isinstance(model, PDIBaggingClassifier) else model
+    names = learner.encoder_.feature_names
+    column = names.index(find_column(names, feature, "feature"))
     before, after = learner.initial_rule_base_, learner.rule_base_
     n_main = before.n_rules - sum(block.n_rules for block in learner.blocks_)
     main = before.antecedents[:n_main]
@@ -50,7 +53,7 @@ def plot_memberships(
             ax.plot(x, np.interp(unit, learnt, [0, 1, 1, 0]), **style)
     ax.plot([], [], "k--", linewidth=0.8, label="before learning")
     ax.plot([], [], color=GREY, label="after")
-    ax.set(xlabel=literal(learner.encoder_.feature_names[column]), ylabel="Membership")
+    ax.set(xlabel=literal(names[column]), ylabel="Membership")
     _legend_above(ax)
     return ax
 
@@ -119,7 +122,7 @@ def plot_virtual_points(
     names = model.encoder_.feature_names
     if len(features) != 2:
         raise ValueError(f"features must name two columns, not {features!r}.")
-    columns = [check_column("Each of features", feature, names) for feature in features]
+    columns = [names.index(find_column(names, feature, "The feature")) for feature in features]
     rows, points = model.features(X)[:, columns], virtual.points[:, columns]
     if len(rows) <= virtual.rows.max(initial=-1):
         raise ValueError("X must be the rows that the model was fitted on, but it has fewer.")
@@ -133,11 +136,6 @@ def plot_virtual_points(
     ax.set(xlabel=literal(names[columns[0]]), ylabel=literal(names[columns[1]]))
     _legend_above(ax)
     return ax
-
-
-def _learner(model: FuzzyClassifier | PDIBaggingClassifier) -> FuzzyClassifier:
-    check_is_fitted(model)
-    return model.member() if isinstance(model, PDIBaggingClassifier) else model
 
 
 def _span(values: NDArray[Any], margin: float) -> tuple[float, float]:
