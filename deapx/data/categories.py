@@ -90,9 +90,9 @@ class CategoryColumn:
         if holds_dates(cells):
             _warn(name, "holds dates, which new rows will not repeat, and is left out")
             return cls(name, (), left_out="dates")
-        codes, texts = _read_texts(cells)
+        places, texts = _read_texts(cells)
         texts = _stripped(texts, declared=is_categorical(cells.dtype))
-        counts = pd.Series(np.bincount(codes, minlength=len(texts))).groupby(texts).sum()
+        counts = pd.Series(np.bincount(places, minlength=len(texts))).groupby(texts).sum()
         counts = counts[counts > 0]
         known = counts.drop(MISSING_CATEGORY, errors="ignore")
         if len(known) > MAX_CATEGORIES and not _is_declared(cells):
@@ -103,10 +103,10 @@ class CategoryColumn:
 
         # A category of one row can teach nothing, and may be a name or a private remark.
         is_kept = (
-            (counts.to_numpy() > 1) | (counts.index == MISSING_CATEGORY) | (len(codes) < _FEW_ROWS)
+            (counts.to_numpy() > 1) | (counts.index == MISSING_CATEGORY) | (len(places) < _FEW_ROWS)
         )
         if is_kept.sum() > MAX_CATEGORIES:
-            return cls._fit_many(name, counts, counts.index.get_indexer(texts)[codes], y)
+            return cls._fit_many(name, counts, counts.index.get_indexer(texts)[places], y)
         kept = counts
         if not is_kept.all():
             values = set(map(category_value, counts.index[is_kept]))
@@ -118,8 +118,8 @@ class CategoryColumn:
             tuple(kept.index[first:]),
             tuple(kept.index[:first]),
             len(kept) == len(counts),
-            shares=_shares(kept.iloc[first:], len(codes)),
-            pooled=float(1 - kept.sum() / len(codes)),
+            shares=_shares(kept.iloc[first:], len(places)),
+            pooled=float(1 - kept.sum() / len(places)),
         )
 
     @classmethod
@@ -134,8 +134,7 @@ class CategoryColumn:
             order = large.index.append(small.index)
             found, shares = order.get_indexer(counts.index)[positions], _shares(large, len(y))
             effects = tuple(
-                (code, tuple(category_effects(found, y == code, len(order)).tolist()))
-                for code in classes
+                (k, tuple(category_effects(found, y == k, len(order)).tolist())) for k in classes
             )
         else:
             _warn(
@@ -154,7 +153,7 @@ class CategoryColumn:
             (*small.index, *alike),
             shares=shares,
             pooled=float(1 - kept.sum() / len(positions)),
-            effects=tuple((code, each + (0.0,) * len(alike)) for code, each in effects),
+            effects=tuple((k, each + (0.0,) * len(alike)) for k, each in effects),
         )
 
     @property
@@ -165,8 +164,8 @@ class CategoryColumn:
     @property
     def feature_names(self) -> list[str]:
         """The name of each feature."""
-        is_plain = [code for code, _ in self.effects] == [1]
-        effects = ["(effect)" if is_plain else f"(effect {code})" for code, _ in self.effects]
+        is_plain = [k for k, _ in self.effects] == [1]
+        effects = ["(effect)" if is_plain else f"(effect {k})" for k, _ in self.effects]
         return [f"{self.name}={category}" for category in (*self.categories, *effects)]
 
     @property
@@ -182,19 +181,19 @@ class CategoryColumn:
             return np.empty((len(cells), 0))
         if self.effects and isinstance(np.asarray(cells)[0], _Encoded):
             return np.array([cell.features for cell in np.asarray(cells)])
-        codes, texts = _read_texts(cells)
-        found = np.array(match_categories(texts.tolist(), self.known))[codes]
+        places, texts = _read_texts(cells)
+        found = np.array(match_categories(texts.tolist(), self.known))[places]
         if (found < 0).any():
-            self._warn_of_new(pd.Series(texts[codes[found < 0]]).value_counts(), len(codes))
+            self._warn_of_new(pd.Series(texts[places[found < 0]]).value_counts(), len(places))
         return self.lookup.take(found, axis=0)
 
     def for_training(self, cells: Any, y: Positions, groups: Positions) -> NDArray[Any]:
         """Return cells for `transform` whose effects owe nothing to their own row's label."""
-        codes, texts = _read_texts(cells)
-        found = np.array(match_categories(texts.tolist(), self.known))[codes]
+        places, texts = _read_texts(cells)
+        found = np.array(match_categories(texts.tolist(), self.known))[places]
         features = self.lookup[found]
-        for position, (code, _) in enumerate(self.effects, len(self.categories)):
-            features[:, position] = held_out_effects(found, y == code, groups)
+        for position, (k, _) in enumerate(self.effects, len(self.categories)):
+            features[:, position] = held_out_effects(found, y == k, groups)
         # The first row of each kind stands for the rest, which spares an object a row.
         kinds = pd.util.hash_pandas_object(pd.DataFrame(features), index=False).to_numpy()
         _, first, kinds = np.unique(kinds, return_index=True, return_inverse=True)
@@ -313,9 +312,9 @@ def _warn(name: str, what: str) -> None:
 
 def _read_texts(cells: Any) -> tuple[Positions, NDArray[Any]]:
     """Each cell's position among the distinct cells, and the spelling of those."""
-    codes, distinct = pd.factorize(cells if _is_packed(cells) else np.asarray(cells, dtype=object))
+    places, distinct = pd.factorize(cells if _is_packed(cells) else np.asarray(cells, dtype=object))
     texts = np.array([*map(_spelling, distinct.tolist()), MISSING_CATEGORY], dtype=object)
-    return codes % len(texts), texts
+    return places % len(texts), texts
 
 
 def _warn_of_lookalikes(name: str, categories: Any) -> None:

@@ -43,11 +43,11 @@ def copy_groups(table: Any, labels: NDArray[Any]) -> Positions | None:
     for name, cells in zip(frame.columns.tolist(), columns_of(frame), strict=True):
         if _is_left_out(name if isinstance(name, str) else f"x{name}", cells, frame):
             continue
-        codes, values = pd.factorize(cells, use_na_sentinel=False)
-        groups, distinct = pd.factorize(groups * len(values) + codes)
+        places, values = pd.factorize(cells, use_na_sentinel=False)
+        groups, distinct = pd.factorize(groups * len(values) + places)
         if len(distinct) == n_rows:
             return None
-        columns.append((codes, cells.dtype.kind in "biuf"))
+        columns.append((places, cells.dtype.kind in "biuf"))
     if not columns or groups.max() < _LEAST_GROUPS - 1:
         return None
 
@@ -89,9 +89,9 @@ def _expected(columns: list[tuple[Positions, bool]], sizes: Positions) -> Mask:
     """Mark the rows that repeat about as often as their cells' frequencies would make them."""
     n_rows = len(sizes)
     expected = np.full(n_rows, float(n_rows))
-    for codes, is_numeric in columns:
+    for places, is_numeric in columns:
         # A number that only the group has is a measurement. A category is meant to recur.
         own = sizes if is_numeric else 0
-        expected *= (np.bincount(codes)[codes] - own) / np.maximum(n_rows - own, 1)
+        expected *= (np.bincount(places)[places] - own) / np.maximum(n_rows - own, 1)
     large = sizes > max(_LARGE_SHARE * n_rows, _LARGE_SIZE)
     return np.asarray(large | (expected >= _EXPECTED_SHARE * (sizes - 1)))

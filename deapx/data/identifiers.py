@@ -81,9 +81,8 @@ def holds_identifiers(name: str, given: Floats, ordered: Floats, cells: Any, tab
     if is_sure:
         return bool(share > 0.5 or count > _MANY)
     steps, is_sorted = np.diff(values.astype(np.int64)), np.array_equal(given, ordered)
-    ties = len(values) / (
-        3 * int(np.sort(steps)[len(steps) // 2])
-    )  # as many as random draws would have
+    # As many ties as random draws would have.
+    ties = len(values) / (3 * int(np.sort(steps)[len(steps) // 2]))
     if _LIKELY_NAME.fullmatch(words):
         # The second is a numbering of people who each have several rows.
         if (share > 0.9 and values[0] >= 10_000) or (is_sorted and steps.max() == 1):
@@ -102,7 +101,7 @@ def holds_identifiers(name: str, given: Floats, ordered: Floats, cells: Any, tab
 
 
 def _ties_are_copies(cells: Any, table: Any) -> bool:
-    frame, codes = pd.DataFrame(table, copy=False), pd.factorize(cells, use_na_sentinel=False)[0]
-    first = np.unique(codes, return_index=True)[1][codes]
+    frame, places = pd.DataFrame(table, copy=False), pd.factorize(cells, use_na_sentinel=False)[0]
+    first = np.unique(places, return_index=True)[1][places]
     others = (pd.factorize(other)[0] for _, other in frame.items())
     return all((other == other[first]).all() for other in others)

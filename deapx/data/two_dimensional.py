@@ -23,7 +23,7 @@ def make_2d_problem(random_state: int | np.random.Generator | None = None) -> tu
 
     The classes lie either side of a sine wave, except at four sites where 8 points have the
     other class. Each set is the same 200 points with its own uniform noise of up to 0.05, so
-    the two are near twins. A trial trains on ``X[:200]`` and tests on ``X[200:]``, then swaps,
+    the two are nearly alike. A trial trains on ``X[:200]`` and tests on ``X[200:]``, then swaps,
     as ``sklearn.model_selection.KFold(2)`` does.
     """
     X, y = base_points()

@@ -44,7 +44,7 @@ def tune_unless_worse(trees: list[gp.PrimitiveTree], score: Scorer, **options: A
     score(trees)
     tuned = tune_constants(list(map(clone, trees)), loss="logistic", **options)
     changed = [pair for pair in zip(trees, tuned, strict=True) if not pair[1].fitness.valid]
-    score([twin for _, twin in changed])
-    for tree, twin in changed:
-        if twin.fitness >= tree.fitness:
-            tree[0 : len(tree)] = twin
+    score([tuned_tree for _, tuned_tree in changed])
+    for tree, tuned_tree in changed:
+        if tuned_tree.fitness >= tree.fitness:
+            tree[0 : len(tree)] = tuned_tree

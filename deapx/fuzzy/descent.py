@@ -46,8 +46,8 @@ def _fire(
         left, right = shapes[_B, t] - inputs[t], inputs[t] - shapes[_C, t]
         alpha, beta = shapes[_ALPHA, t], shapes[_BETA, t]
         gap = max(left, right)
-        slope = 1.0 - gap / (alpha if left > 0 else beta)
-        grades[t] = max(slope, 0.0) if gap > 0 else 1.0
+        grade = 1.0 - gap / (alpha if left > 0 else beta)
+        grades[t] = max(grade, 0.0) if gap > 0 else 1.0
     for run in range(runs.shape[0]):
         first, length = np.uint64(runs[run, 0]), np.uint64(runs[run, 1])
         term = np.uint64(runs[run, 2])
@@ -98,8 +98,8 @@ def descend(
     """Visit the rows in ``order``, after each moving the terms or else the consequents."""
     n_outputs, n_rules = consequents.shape
     n_terms = features.size
-    inputs, grades, pulls = np.empty(n_terms), np.empty(n_terms), np.empty(n_terms)
-    strengths, blame = np.empty(n_rules), np.empty(n_rules)
+    inputs, grades, term_steps = np.empty(n_terms), np.empty(n_terms), np.empty(n_terms)
+    strengths, rule_steps = np.empty(n_rules), np.empty(n_rules)
     outputs, errors = np.empty(n_outputs), np.empty(n_outputs)
     for row in order:
         total = _fire(X, row, features, shapes, runs, inputs, grades, strengths)
@@ -127,22 +127,23 @@ def descend(
                     consequents[k, rule] += step * strengths[rule]
             continue
 
+        # The gradient by the logarithm of each rule's strength, times -rate.
         for rule in range(n_rules):
-            blame[rule] = 0.0
+            rule_steps[rule] = 0.0
         for k in range(n_outputs):
             step, output = rate * errors[k] / total, outputs[k]
             for rule in range(n_rules):
-                blame[rule] += step * (consequents[k, rule] - output) * strengths[rule]
+                rule_steps[rule] += step * (consequents[k, rule] - output) * strengths[rule]
         for t in range(n_terms):
-            pulls[t] = 0.0
+            term_steps[t] = 0.0
         for run in range(runs.shape[0]):
             first, length = np.uint64(runs[run, 0]), np.uint64(runs[run, 1])
             for axis in range(2, runs.shape[1]):
                 if runs[run, axis] >= 0:
                     term = np.uint64(runs[run, axis])
                     for j in range(length):
-                        pulls[term + j] += blame[first + j]
-        _move_terms(shapes, bounds, inputs, grades, pulls, least_width, largest_move)
+                        term_steps[term + j] += rule_steps[first + j]
+        _move_terms(shapes, bounds, inputs, grades, term_steps, least_width, largest_move)
 
 
 @inline
@@ -151,17 +152,17 @@ def _move_terms(
     bounds: Floats,
     inputs: Floats,
     grades: Floats,
-    pulls: Floats,
+    term_steps: Floats,
     least_width: float,
     largest_move: float,
 ) -> None:
-    """Move the slope that each input lies on. ``pulls`` is rate x grade x -dLoss/dgrade."""
+    """Move the side that each input lies on. ``term_steps`` is -rate x dLoss / dlog(grade)."""
     for t in range(inputs.size):
         b, c, alpha, beta = shapes[_B, t], shapes[_C, t], shapes[_ALPHA, t], shapes[_BETA, t]
         low, high, grade = bounds[0, t], bounds[1, t], grades[t]
-        moves = (grade > 0) & (pulls[t] != 0)
+        moves = (grade > 0) & (term_steps[t] != 0)
         left, right = moves & (inputs[t] < b), moves & (inputs[t] > c)
-        outwards = pulls[t] / (grade * (alpha if left else beta))
+        outwards = term_steps[t] / (grade * (alpha if left else beta))
         wider = min(max(outwards * (1.0 - grade), -largest_move), largest_move)
         outwards = min(max(outwards, -largest_move), largest_move)
         new_b = min(max(b - outwards, low + least_width), c)

@@ -29,8 +29,8 @@ class _Protected(sympy.Function):
 
     def fdiff(self, argindex: int = 1) -> Any:
         dummies = [sympy.Dummy(real=True) for _ in self.args]
-        slope = type(self).definition(*dummies).diff(dummies[argindex - 1])
-        return slope.xreplace(dict(zip(dummies, self.args, strict=True)))
+        derivative = type(self).definition(*dummies).diff(dummies[argindex - 1])
+        return derivative.xreplace(dict(zip(dummies, self.args, strict=True)))
 
     def _eval_rewrite(self, rule: Any, args: Any, **hints: Any) -> Any:
         return type(self).definition(*args) if rule is sympy.Piecewise else None
