@@ -16,7 +16,7 @@ from sklearn.frozen import FrozenEstimator
 
 from deapx.checks import parameter_defaults
 from deapx.study.design.former_parameters import FORMER_PARAMETERS
-from deapx.study.design.own_modules import imported_names, is_library, module_sources
+from deapx.study.design.own_modules import imported_names, is_library, module_sources, nested_code
 
 
 @dataclass
@@ -56,11 +56,8 @@ def _describe(thing: Any, outer: tuple[int, ...], walk: _Walk) -> Any:
     if isinstance(thing, dict | types.MappingProxyType):
         return sorted((repr(inner(key)), inner(value)) for key, value in thing.items())
     if isinstance(thing, pd.DataFrame | pd.Series | np.ndarray):
-        return (
-            _describe_cells(thing)
-            if walk.former
-            else (_describe_cells(thing), inner(_types(thing)))
-        )
+        cells = _describe_cells(thing)
+        return cells if walk.former else (cells, inner(_types(thing)))
     if isinstance(thing, types.ModuleType):
         return thing.__name__, sorted(module_sources(thing.__name__, {}).items())
     if isinstance(thing, types.CodeType):
@@ -138,21 +135,23 @@ def _describe_code(thing: Any, inner: Any, walk: _Walk) -> Any:
             if isinstance(value, types.FunctionType) or not key.startswith(("__", "_abc"))
         }
         return thing.__qualname__, inner([thing.__bases__, members])
-    used = {
-        key: thing.__globals__[key] for key in _names(thing.__code__) & thing.__globals__.keys()
-    }
+    names = {name for code in nested_code(thing.__code__) for name in code.co_names}
+    used = {key: thing.__globals__[key] for key in names & thing.__globals__.keys()}
     sources: dict[str, bytes] = {}
     for module in imported_names(thing.__code__, thing.__globals__.get("__package__")):
         module_sources(module, sources)
-    made = {key: vars(creator)[key] for key in _names(thing.__code__) & vars(creator).keys()}
-    parts = [thing.__code__, thing.__defaults__, thing.__kwdefaults__, closure]
-    parts += [used, sources, {k: v for k, v in made.items() if isinstance(v, type)}]
-    return inner(parts if walk.former else [*parts, _surroundings(thing.__code__, used, sources)])
+    made = {key: kind for key in names if isinstance(kind := vars(creator).get(key), type)}
+    parts = [thing.__code__, thing.__defaults__, thing.__kwdefaults__, closure, used, sources, made]
+    if not walk.former:
+        parts.append(_surroundings(thing.__code__, names, used, sources))
+    return inner(parts)
 
 
-def _surroundings(code: types.CodeType, used: dict[str, Any], sources: dict[str, bytes]) -> Any:
-    """The values that code names in the user's modules, and its environment variables."""
-    names, values, texts = _names(code), {}, list(sources.values())
+def _surroundings(
+    code: types.CodeType, names: set[str], used: dict[str, Any], sources: dict[str, bytes]
+) -> Any:
+    """The values that code ``names`` in the user's modules, and its environment variables."""
+    values, texts = {}, list(sources.values())
     for module in used.values():
         if isinstance(module, types.ModuleType) and not is_library(module.__name__):
             values[module.__name__] = {
@@ -166,15 +165,6 @@ def _surroundings(code: types.CodeType, used: dict[str, Any], sources: dict[str,
         for word in re.findall(rb"""["'](\w+)["']""", text)
     }
     if names & {"environ", "getenv"}:
-        words |= _texts(code) | {value for value in used.values() if isinstance(value, str)}
+        constants = [constant for each in nested_code(code) for constant in each.co_consts]
+        words |= {value for value in [*constants, *used.values()] if isinstance(value, str)}
     return values, {word: os.environ[word] for word in words & set(os.environ)}
-
-
-def _texts(code: types.CodeType) -> set[str]:
-    nested = [_texts(each) for each in code.co_consts if isinstance(each, types.CodeType)]
-    return {each for each in code.co_consts if isinstance(each, str)}.union(*nested)
-
-
-def _names(code: types.CodeType) -> set[str]:
-    nested = [_names(each) for each in code.co_consts if isinstance(each, types.CodeType)]
-    return set(code.co_names).union(*nested)

@@ -78,21 +78,27 @@ def is_installed(path: Path | str) -> bool:
     return any(map(Path(path).resolve().is_relative_to, _LIBRARIES))
 
 
+def nested_code(code: types.CodeType) -> Iterator[types.CodeType]:
+    """Yield a code object, and those of the functions and classes that it defines."""
+    yield code
+    for each in code.co_consts:
+        if isinstance(each, types.CodeType):
+            yield from nested_code(each)
+
+
 def imported_names(code: types.CodeType, package: str | None) -> Iterator[str]:
     """Yield the name of every module that this code might import.
 
     Bytecode is read, since a function typed at a prompt has no source. Without this, editing a
     module that a user's function imports would leave its old runs counting.
     """
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    instructions = (step for each in nested_code(code) for step in dis.get_instructions(each))
+    steps = [step for step in instructions if step.opname != "EXTENDED_ARG"]
     for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
         if step.opname == "IMPORT_NAME":
             with suppress(ImportError):
                 name = importlib.util.resolve_name("." * level.argval + step.argval, package)
                 yield from (name, *(f"{name}.{member}" for member in members.argval or ()))
-    for each in code.co_consts:
-        if isinstance(each, types.CodeType):
-            yield from imported_names(each, package)
 
 
 def module_sources(module: str, found: dict[str, bytes]) -> dict[str, bytes]:
