@@ -90,10 +90,6 @@ class Graph:
             return condition
         return self.apply(ops.NOT, condition) if yes is zero and no is one else None
 
-    def not_a_number(self) -> Node:
-        """Return the node that stands for an error."""
-        return self.constant(math.nan)
-
     def expression(self, result: Node) -> Expression:
         """Return the steps that ``result`` needs."""
         # Nodes were made operands first, and a shortcut lists an earlier node again.

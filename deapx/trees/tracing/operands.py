@@ -164,9 +164,7 @@ class Operand(Symbolic):
         self.varies = True
 
     def __getattr__(self, name: str) -> Any:
-        from deapx.trees.tracing.numpy_calls import attribute  # it imports this module
-
-        return attribute(self, name)
+        return self.tracer.attribute(self, name)
 
     def __call__(self, *args: Any, **kwargs: Any) -> "Operand":
         if "axis" in kwargs:

@@ -1,8 +1,9 @@
 """Running a function once for each way through its branches, and joining the results."""
 
+import math
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from deapx.trees import operations as ops
 from deapx.trees.tracing.graph import Graph, Node
@@ -60,8 +61,10 @@ class _Decision(NamedTuple):
 class Tracer:
     """The state of one trace, with operands that claim to be columns or single numbers."""
 
-    def __init__(self, graph: Graph, *, columns: bool) -> None:
+    def __init__(self, graph: Graph, attribute: Callable[..., Any], *, columns: bool) -> None:
         self.graph, self.columns = graph, columns
+        #: Maps an operand and a name to that attribute of it.
+        self.attribute = attribute
         #: Each sign that was seen, with a description of its first instance.
         self.signs: dict[Sign, str] = {}
         #: Whether the code that runs now is numba's, in which ``math`` raises nothing.
@@ -119,7 +122,7 @@ class Tracer:
         if self._paths > MAX_PATHS:
             self.stop(Sign.UNFINISHED, f"has more than {MAX_PATHS} ways through its branches")
         self._forced, self._trail, self._outcomes, self.in_numba = forced, [], {}, False
-        result, escaped = self.graph.not_a_number(), None
+        result, escaped = self.graph.constant(math.nan), None
         try:
             result = run()
         except Exception as raised:

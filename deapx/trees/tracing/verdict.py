@@ -15,6 +15,7 @@ from deapx.trees import operations as ops
 from deapx.trees.declarations import Declared
 from deapx.trees.expressions import MAX_STEPS, Expression
 from deapx.trees.tracing.graph import Graph, Node
+from deapx.trees.tracing.numpy_calls import attribute
 from deapx.trees.tracing.operands import Operand, operand_of
 from deapx.trees.tracing.paths import HARMLESS, Sign, Stop, Tracer
 from deapx.trees.tracing.sandbox import Reading, Sandbox
@@ -143,7 +144,7 @@ class _Pass:
 
     def __init__(self, function: Callable[..., Any], types: Sequence[Any], columns: bool) -> None:
         graph = Graph([kind is bool or kind is np.bool_ for kind in types])
-        tracer = Tracer(graph, columns=columns)
+        tracer = Tracer(graph, attribute, columns=columns)
         self.sandbox, self.signs = Sandbox(tracer), tracer.signs
         self.expression: Expression | None = None
 
