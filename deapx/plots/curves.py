@@ -42,10 +42,7 @@ def plot_curves(curves: pd.DataFrame, *, metric: Metric = AUC, ax: Axes | None =
     """
     parts = {"training": metric.on("train").name, "test": metric.on("test").name}
     fits = [_by_generation(curves, column) for column in parts.values()]
-    ax = _draw_means(ax, list(parts), fits, (4.8, 3.4))
-    ax.set(xlabel="Generation", ylabel=wrap_names([metric.title])[0])
-    _whole_generations(ax)
-    return ax
+    return _draw_generations(ax, list(parts), fits, metric.title)
 
 
 def plot_growth(
@@ -65,11 +62,9 @@ def plot_growth(
         Where to draw; by default, a new figure. It is returned.
     """
     fits = [_by_generation(table, column) for table in curves.values()]
-    ax = _draw_means(ax, list(curves), fits, (4.8, 3.4))
     titles = {"mean_size": "Mean tree size (nodes)", "best_size": "Size of the best tree (nodes)"}
-    ax.set(xlabel="Generation", ylabel=titles.get(column, wrap_names([column])[0]))
+    ax = _draw_generations(ax, list(curves), fits, titles.get(column, column))
     ax.set_ylim(bottom=0)
-    _whole_generations(ax)
     return ax
 
 
@@ -143,8 +138,12 @@ def _draw_means(
     return ax
 
 
-def _whole_generations(ax: Axes) -> None:
+def _draw_generations(
+    ax: Axes | None, labels: list[Any], fits: list[pd.DataFrame], quantity: str
+) -> Axes:
+    ax = _draw_means(ax, labels, fits, (4.8, 3.4))
+    ax.set(xlabel="Generation", ylabel=wrap_names([quantity])[0])
     if ax.lines:
-        ax.xaxis.set_major_locator(
-            MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
-        )
+        whole = MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+        ax.xaxis.set_major_locator(whole)
+    return ax
