@@ -23,6 +23,7 @@ _WARM_START = {
     "seed": "seed_",
     "validation_fraction": "validation_fraction_",
 }
+_SEARCH = {"front": "front_members_", "evaluations": "n_evaluations_"}
 _RULES = {
     "rules": "rule_base_",
     "initial_rules": "initial_rule_base_",
@@ -36,6 +37,7 @@ _VOTE = {"ensemble": "ensemble_", "virtual_points": "layers_", "unit_scaling": "
 KINDS: dict[str, tuple[Any, dict[str, str]]] = {
     "GPClassifier": (estimators.GPClassifier, _CLASSES | _RUNS | _WARM_START),
     "GPEnsembleClassifier": (estimators.GPEnsembleClassifier, _CLASSES),
+    "GPRegressor": (estimators.GPRegressor, _TABLE | _SEARCH),
     "ToolboxClassifier": (estimators.ToolboxClassifier, _CLASSES | _RUNS),
     "FuzzyClassifier": (estimators.FuzzyClassifier, _CLASSES | _RULES),
     "PDIBaggingClassifier": (PDIBaggingClassifier, _CLASSES | _VOTE),
@@ -73,6 +75,7 @@ def formula_parts(formula: Formula) -> Parts:
         "by_name": formula.by_name,
         "least_digits": formula.least_digits,
         "feature_limit": formula.feature_limit,
+        "guarded": formula.guarded,
     }
     if isinstance(link := formula.link, ClassLink):
         parts |= {"classes": link.classes, "calibrations": list(link.calibrations)}
@@ -94,6 +97,7 @@ def formula_from(parts: Parts) -> Formula:
         parts["by_name"],
         parts["least_digits"],
         parts["feature_limit"],
+        parts.get("guarded", True),
     )
     if scorers := parts.get("scorers"):
         return ScoredIndividuals(**vars(formula), scorers=tuple(scorers))
