@@ -54,7 +54,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
-        prog="deapx", description="Fast genetic programming classifiers, built on DEAP."
+        prog="deapx", description="Fast genetic programming for tables, built on DEAP."
     )
     parser.add_argument("--version", action="version", version=f"deapx {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, title="commands")

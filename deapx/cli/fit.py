@@ -2,7 +2,7 @@
 
 import argparse
 import ast
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import deapx
 from deapx.checks import check_choice, check_count
@@ -11,7 +11,10 @@ from deapx.cli.files import add_reading_flags, check_input, check_output, user_p
 from deapx.cli.summary import NOTES_KEY, held_out_text, model_text, table_text
 from deapx.wording import counted
 
-#: The class in ``deapx`` for each value of ``--model``. The first is the default.
+if TYPE_CHECKING:  # --help must not wait for scikit-learn
+    from deapx.tasks import Task
+
+#: The classifier in ``deapx`` for each value of ``--model``. The first is the default.
 MODELS = {
     "formula": "GPEnsembleClassifier",
     "ensemble": "GPEnsembleClassifier",
@@ -19,6 +22,7 @@ MODELS = {
     "fuzzy": "FuzzyClassifier",
     "pdi": "PDIBaggingClassifier",
 }
+_MODELS_BY_TASK = {"classification": MODELS, "regression": {"formula": "GPRegressor"}}
 _READABLE_NODES = 80
 _WORDS = {"true": True, "false": False, "none": None}
 
@@ -30,7 +34,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--target",
         metavar="COLUMN",
-        help="the labels, by name or 0-based position (default: the declared or last column)",
+        help="what to predict, by name or 0-based position (default: the declared or last column)",
+    )
+    add(
+        "--task",
+        type=str.lower,
+        choices=_MODELS_BY_TASK,
+        help="whether the target is classes or a quantity (needed only when a message asks)",
     )
     add("--out", type=user_path, required=True, metavar="MODEL", help="the JSON file to write")
     add("--force", action="store_true", help="let --out replace any other file")
@@ -75,33 +85,33 @@ def run(arguments: argparse.Namespace) -> int:
     """Read, test, refit on all rows and save, printing each step's result."""
     check_input(user_path(arguments.table))
     check_output(arguments.out, user_path(arguments.table))
-    model = _make_model(arguments)
+    check_count("--seed", arguments.seed, 0)
 
     from deapx.cli.held_out import assess
     from deapx.cli.replacing import check_old_model
     from deapx.cli.training_table import read_training_table
-    from deapx.tasks import positive_classes
 
-    X, y, table = read_training_table(arguments)
+    X, y, task, table = read_training_table(arguments)
+    model = _make_model(arguments, task, y)
     if not arguments.force:
         check_old_model(arguments.out, table)
     say(table_text(table) + "\n")
-    if arguments.model == "formula" and model.max_nodes is None:
-        model.set_params(max_nodes=_READABLE_NODES * len(positive_classes(y.nunique())))
     held_out = assess(model, X, y, arguments.seed)
     say(held_out_text(held_out, arguments.model) + "\n")
     model.fit(X, y)
     record = {"model": arguments.model, "table": table, "held_out": held_out}
     deapx.save(model, arguments.out, notes={NOTES_KEY: record}, force=arguments.force)
-    verb = "Refitted" if held_out["classes"] else "Fitted"
+    verb = "Refitted" if "test_rows" in held_out else "Fitted"
     say(f"{verb} on all {counted(len(y), 'row')}.\n\n{model_text(model)}\n")
     say(f"Model: {arguments.out}")
     return 0
 
 
-def _make_model(arguments: argparse.Namespace) -> Any:
-    seed = check_count("--seed", arguments.seed, 0)
-    model = getattr(deapx, MODELS[arguments.model])(random_state=seed)
+def _make_model(arguments: argparse.Namespace, task: "Task", y: Any) -> Any:
+    from deapx.tasks import positive_classes
+
+    name = _MODELS_BY_TASK[task.name][arguments.model]
+    model = getattr(deapx, name)(random_state=arguments.seed)
     defaults = model.get_params()
     for setting in arguments.set:
         key, equals, text = map(str.strip, setting.partition("="))
@@ -110,11 +120,13 @@ def _make_model(arguments: argparse.Namespace) -> Any:
             raise ValueError(f"--set takes KEY=VALUE, not {setting!r}.")
         if key == "random_state":
             raise ValueError("use --seed to set random_state.")
-        check_choice(f"A --set key of {arguments.model}", key, defaults)
+        check_choice(f"A --set key of {name}", key, defaults)
         value = _parse_value(text)
         if isinstance(value, str) and isinstance(defaults[key], tuple):
             value = tuple(map(str.strip, value.split(",")))
         model.set_params(**{key: value})
+    if (arguments.model, name) == ("formula", MODELS["formula"]) and model.max_nodes is None:
+        model.set_params(max_nodes=_READABLE_NODES * len(positive_classes(y.nunique())))
     return model
 
 

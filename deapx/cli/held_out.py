@@ -1,60 +1,92 @@
-"""Judging a model on rows that it never saw, beside logistic regression."""
+"""Judging a model on rows that it never saw, beside a linear model."""
 
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from deapx.arrays import Floats, Mask, Positions
-from deapx.data import ColumnWarning, copy_groups, count_copies
+from deapx.data import ColumnWarning, count_copies
 from deapx.data.copies import first_rows
 from deapx.data.frames import columns_of
 from deapx.estimators import Estimator
 from deapx.metrics import auc, auc_interval
 from deapx.metrics.labels import smaller_class_first
 from deapx.metrics.pair_counts import auc_rows
-from deapx.tasks import declare_classes, positive_classes, validation_split
+from deapx.tasks import CLASSIFICATION, REGRESSION, positive_classes, validation_split
 
 FRACTION = 0.25
 _NEAR_PERFECT = 0.98
 _BINS = 20
+_LEAST_PAIRS = 10  # fewer numbers may line up with the outcome by luck
+
+
+class _Trial(NamedTuple):
+    """One split, with the model and its linear rival each fitted on the training rows."""
+
+    X: pd.DataFrame
+    labels: Any
+    targets: Any
+    train: Positions
+    test: Positions
+    #: The model and the rival, each with the test rows as it takes them.
+    fitted: list[tuple[Any, Any]]
 
 
 def assess(model: Estimator, X: pd.DataFrame, y: pd.Series, seed: int) -> dict[str, Any]:
-    """Fit a copy of the model and the baseline on one split, and return their AUCs as JSON data.
+    """Fit a copy of the model and a linear one on one split, and return their scores as JSON data.
 
-    ``classes`` has an entry for each class that was scored against the rest: the second of two,
-    or each of several that has held-out rows. It is empty if the table is too small to split.
+    There are no ``test_rows`` and no scores if the table is too small to split.
     """
-    targets, labels = pd.factorize(y.to_numpy(), sort=True)
-    groups = copy_groups(X, targets)
+    task = model.task
+    linear, score = _JUDGES[task]
+    labels, targets = task.encode(y)
+    strata, groups = task.strata(targets), task.copies(X, targets)
     originals = np.arange(len(targets)) if groups is None else first_rows(groups)
-    if np.count_nonzero(np.round(FRACTION * np.bincount(targets[originals]))) < 2:
-        return {"classes": []}
-    train, test = validation_split(targets, FRACTION, np.random.default_rng(seed), groups)
+    if np.count_nonzero(np.round(FRACTION * np.bincount(strata[originals]))) < 2:
+        return {"task": task.name}
+    train, test = validation_split(strata, FRACTION, np.random.default_rng(seed), groups)
     # Copies of a held-out row are no further evidence, and would narrow the interval.
     test = np.intersect1d(test, originals)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ColumnWarning)  # only the whole table's are of use
-        trial = clone(model).fit(X.iloc[train], declare_classes(targets[train]))
-        baseline = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-        baseline.fit(trial.features(X.iloc[train]), targets[train])
-        scores = {
-            "model": trial.predict_proba(X.iloc[test]),
-            "logistic": baseline.predict_proba(trial.features(X.iloc[test])),
-        }
+        ours = clone(model).fit(X.iloc[train], y.iloc[train])
+        rival = make_pipeline(StandardScaler(), clone(linear))
+        rival.fit(ours.features(X.iloc[train]), targets[train])
+        fitted = [(ours, X.iloc[test]), (rival, ours.features(X.iloc[test]))]
+        scores = score(_Trial(X, labels, targets, train, test, fitted))
+    sizes = {"copies": count_copies(groups), "train_rows": len(train), "test_rows": len(test)}
+    return {"task": task.name, **sizes, **scores}
+
+
+def _quantity_scores(trial: _Trial) -> dict[str, Any]:
+    """Each metric, for the model and then the rival. One that is undefined is None."""
+    outputs = [REGRESSION.outputs(model, rows, None) for model, rows in trial.fitted]
+    metrics = {}
+    for metric, scorer in REGRESSION.metrics.items():
+        values = (float(scorer(trial.targets[trial.test], each)[0]) for each in outputs)
+        metrics[metric.name] = [value if np.isfinite(value) else None for value in values]
+    numbers, outcome = trial.X.select_dtypes("number"), pd.Series(trial.targets, trial.X.index)
+    with np.errstate(all="ignore"):
+        shares = numbers.loc[:, numbers.count() >= _LEAST_PAIRS].corrwith(outcome) ** 2
+    telling = shares[shares >= _NEAR_PERFECT].sort_values(ascending=False)
+    return {"metrics": metrics, "telling_columns": list(telling.items())}
+
+
+def _class_scores(trial: _Trial) -> dict[str, Any]:
+    """The AUCs of the second of two classes, or of each of several that has held-out rows."""
+    X, labels, targets, train, test, fitted = trial
+    shares = (model.predict_proba(rows) for model, rows in fitted)
+    scores = dict(zip(("model", "logistic"), shares, strict=True))
     counts = np.bincount(targets[test], minlength=len(labels))
     scored = [position for position in positive_classes(len(labels)) if counts[position]]
     return {
-        "copies": count_copies(groups),
         "telling_columns": _telling_columns(X, targets, scored, train, test),
-        "train_rows": len(train),
-        "test_rows": len(test),
         "fewest_rows": int(counts[counts > 0].min()),
         "unscored": [str(label) for label in labels[counts == 0]],
         "classes": [
@@ -66,6 +98,12 @@ def assess(model: Estimator, X: pd.DataFrame, y: pd.Series, seed: int) -> dict[s
             for position in scored
         ],
     }
+
+
+_JUDGES = {
+    CLASSIFICATION: (LogisticRegression(max_iter=1000), _class_scores),
+    REGRESSION: (LinearRegression(), _quantity_scores),
+}
 
 
 def _telling_columns(

@@ -8,7 +8,10 @@ import pandas as pd
 from deapx.data.names import loose
 from deapx.tasks import UnclearTargetError, declare_classes, encode_labels
 
-_CUT = "To learn whether it is above some number, add --above NUMBER."
+_CUT = (
+    "To learn whether it is above some number, add --above NUMBER. To predict the number itself, "
+    "leave out the options for classes, such as --model."
+)
 
 
 def class_labels(y: pd.Series, arguments: argparse.Namespace) -> pd.Series:

@@ -1,4 +1,4 @@
-"""Write a label and class probabilities for each row of a table, as CSV."""
+"""Write a number, or a label and class probabilities, for each row of a table, as CSV."""
 
 import argparse
 import warnings
@@ -12,7 +12,7 @@ from deapx.writing import write_whole
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
     parser.add_argument("model", type=user_path, metavar="MODEL", help="a saved model")
-    parser.add_argument("table", type=user_path, metavar="TABLE", help="the rows to label")
+    parser.add_argument("table", type=user_path, metavar="TABLE", help="the rows to predict")
     parser.add_argument(
         "--out", type=user_path, metavar="FILE.csv", help="the result (default: standard output)"
     )
@@ -51,15 +51,12 @@ def run(arguments: argparse.Namespace) -> int:
 
     model, record = open_model(arguments.model)
     training = record.get("table", {})
-    names = [f"probability_{label}" for label in model.classes_.tolist()]
-    if arguments.out and not arguments.force:
-        check_old_predictions(arguments.out, ["prediction", *names], arguments.model, training)
     X = read_new_rows(arguments, model, training)
     # That reading has already told the category NA from a gap.
     warnings.filterwarnings("ignore", "Column .* has gaps.* verbatim option")
-    probabilities = model.predict_proba(X)
-    result = pd.DataFrame(probabilities, columns=names)
-    result.insert(0, "prediction", model.classes_[probabilities.argmax(axis=1)])
+    result = pd.DataFrame(model.task.predictions(model, X))
+    if arguments.out and not arguments.force:
+        check_old_predictions(arguments.out, list(result), arguments.model, training)
     text = to_csv(result).replace("\r\n", "\n")
     if arguments.out:
         write_whole(arguments.out, text.encode())

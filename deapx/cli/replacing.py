@@ -55,10 +55,12 @@ def check_old_predictions(
                 return
     except (ValueError, csv.Error):
         pass
-    raise _refusal(path, "holds something other than predictions of these classes")
+    raise _refusal(path, "holds something other than predictions with these columns")
 
 
 def _is_prediction(row: list[str], header: list[str]) -> bool:
+    if len(header) == len(row) == 1:
+        return math.isfinite(float(row[0]))
     chances = dict(zip(header[1:], map(float, row[1:]), strict=True))
     likeliest = max(chances, key=chances.__getitem__).removeprefix("probability_")
     return row[0] in (likeliest, f"'{likeliest}") and math.isclose(sum(chances.values()), 1)

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="form",
         type=str.lower,
         choices=("text", "latex", "numpy"),
-        help="print only the formula, in this form; numpy adds predict_proba and predict",
+        help="print only the formula, in this form; numpy adds functions that predict",
     )
     parser.add_argument(
         "--top",
@@ -44,6 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
         origin = [table_text(record["table"]), held_out_text(record["held_out"], record["model"])]
     else:
         columns = listing(column.name for column in model.encoder_.columns)
-        origin = [f"Classes: {listing(model.classes_.tolist())}\nColumns: {columns}"]
+        classes = f"Classes: {listing(model.classes_)}\n" if hasattr(model, "classes_") else ""
+        origin = [f"{classes}Columns: {columns}"]
     print(repr(model), *origin, model_text(model, arguments.top), sep="\n\n")
     return 0

@@ -10,23 +10,26 @@ from pandas.api.types import is_string_dtype
 
 import deapx
 from deapx.cli.files import reading_options, user_path
-from deapx.cli.labels import class_labels
 from deapx.cli.replacing import table_place
+from deapx.cli.target import read_target
 from deapx.data import CategoryColumn, ColumnWarning, TableEncoder, keep_columns
 from deapx.data.categories import holds_categories
 from deapx.data.frames import with_types
 from deapx.data.names import find_column, loose, match_name
 from deapx.data.reading.options import ReadOptions
-from deapx.data.reading.tables import features_and_target, open_table
+from deapx.data.reading.tables import as_labels, features_and_target, open_table
 from deapx.data.units import SIGNS
-from deapx.wording import counted
+from deapx.tasks import Task
+
+#: The features; the target as any column is read, and as labels; and all the columns' names.
+_Source = tuple[pd.DataFrame, pd.Series, pd.Series, list[str]]
 
 
 def read_training_table(
     arguments: argparse.Namespace,
-) -> tuple[pd.DataFrame, pd.Series, dict[str, Any]]:
-    """Return the columns to learn from, the labels, and JSON data that describes the table."""
-    X, y, columns = _read(arguments)
+) -> tuple[pd.DataFrame, pd.Series, Task, dict[str, Any]]:
+    """Return the columns to learn from, the target, its task, and JSON data about the table."""
+    X, y, labels, columns = _read(arguments)
     signs, X.attrs = X.attrs.get(SIGNS, {}), {}
     dropped = _dropped(columns, arguments.drop)
     if y.name in dropped:
@@ -37,15 +40,9 @@ def read_training_table(
     if X.columns.empty:
         raise ValueError("--drop leaves no column to learn from.")
 
-    unlabelled = int(y.isna().sum())
-    if unlabelled and not arguments.drop_unlabelled:
-        raise ValueError(
-            f"the target, {y.name!r}, has missing labels in {counted(unlabelled, 'row')}. "
-            "Label them, or leave them out with --drop-unlabelled."
-        )
-    if unlabelled:
-        X, y = X[y.notna()], y.dropna().convert_dtypes()
-    y = class_labels(y, arguments)
+    if unlabelled := int(y.isna().sum()):
+        X = X[y.notna()]
+    task, y, about_target = read_target(y, labels, arguments)
     kept = [_choose_column(columns, name, "--keep") for name in arguments.keep]
     X = keep_columns(X, [name for name in kept if name in X])
 
@@ -54,7 +51,7 @@ def read_training_table(
     X = with_types(X, {name: "string" for name in texts if holds_categories(X[name])})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ColumnWarning)  # fitting warns of any that stay
-        encoder = TableEncoder.fit(X, y=y.cat.codes.to_numpy(int), names=X.columns)
+        encoder = TableEncoder.fit(X, y=task.strata(task.encode(y)[1]), names=X.columns)
     unused = {column.name: column.left_out for column in encoder.columns if column.left_out}
     left_out |= unused
     X = X.drop(columns=list(unused))
@@ -71,7 +68,7 @@ def read_training_table(
         "above": arguments.above,
         "rows": len(y),
         "unlabelled_rows": unlabelled,
-        "classes": [(str(label), n) for label, n in y.value_counts(sort=False).items()],
+        **about_target,
         "features": list(X.columns),
         "categories": [
             (column.name, X[column.name].nunique())
@@ -82,11 +79,10 @@ def read_training_table(
         "left_out": list(left_out.items()),
     }
     X.attrs[SIGNS] = signs  # so that a model records the units of any source
-    return X, y, record
+    return X, y, task, record
 
 
-def _read(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, list[str]]:
-    """Return the features, the target and the names of all the source's columns, in order."""
+def _read(arguments: argparse.Namespace) -> _Source:
     path, options, target = user_path(arguments.table), reading_options(arguments), arguments.target
     if not path.exists() or (path.is_dir() and loose(arguments.table) in deapx.DATASETS):
         return _load_dataset(arguments)
@@ -96,10 +92,12 @@ def _read(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, list[
         target = _choose_column(columns, target, "--target")
     # As text, a column that is to be dropped cannot stop the reading.
     options["text"] = options.get("text", []) + _dropped(columns, arguments.drop)
-    return *features_and_target(path, table, target, ReadOptions.parse(options)), columns
+    settings = ReadOptions.parse(options)
+    X, y = features_and_target(path, table, target, settings)
+    return X, y, as_labels(y, table, settings), columns
 
 
-def _load_dataset(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Series, list[str]]:
+def _load_dataset(arguments: argparse.Namespace) -> _Source:
     if loose(arguments.table) not in deapx.DATASETS:
         raise ValueError(
             f"there is no file {arguments.table}, nor a data set of that name "
@@ -115,7 +113,8 @@ def _load_dataset(arguments: argparse.Namespace) -> tuple[pd.DataFrame, pd.Serie
         if arguments.target is None
         else _choose_column(columns, arguments.target, "--target")
     )
-    return frame.drop(columns=target), frame[target], columns
+    labels = y.astype("category") if target == y.name else frame[target]
+    return frame.drop(columns=target), frame[target], labels, columns
 
 
 def _choose_column(columns: list[str], wanted: str, flag: str) -> str:

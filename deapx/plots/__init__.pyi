@@ -6,6 +6,7 @@ from .fuzzy import (
     plot_memberships as plot_memberships,
     plot_virtual_points as plot_virtual_points,
 )
+from .predictions import plot_predictions as plot_predictions, plot_residuals as plot_residuals
 from .ranks import plot_critical_difference as plot_critical_difference
 from .style import save_figure as save_figure
 from .tradeoffs import (

@@ -31,7 +31,7 @@ def plot_effects(
     x: str,
     *,
     hue: str | None = None,
-    ylabel: str = "Test AUC",
+    ylabel: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the mean and its interval at each level of a factor.
@@ -47,8 +47,8 @@ def plot_effects(
         The factor's column.
     hue : str, optional
         A second factor's column, with a series for each level.
-    ylabel : str
-        The name of the score.
+    ylabel : str, optional
+        The name of the score. By default the one that ``mean_intervals`` gave, or "Test AUC".
     ax : Axes, optional
         Where to draw; by default, a new figure. It is returned.
     """
@@ -71,6 +71,7 @@ def plot_effects(
         width, height = size_with_rows(levels)
         size = (width, max(height, 1 + 0.07 * min(len(hues), 6) * len(levels)))
     ax = get_axes(ax, size if hue is None else size_with_legend(hues, size))
+    ylabel = intervals.attrs.get("heading", "Test AUC") if ylabel is None else ylabel
     score, factor = wrap_names([ylabel, x])
     ax.set(xlabel=score if as_rows else factor, ylabel=factor if as_rows else score)
     if intervals["mean"].isna().all():

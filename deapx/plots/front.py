@@ -1,29 +1,37 @@
-"""The figure of AUC against formula size."""
+"""The figure of a score against formula size."""
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from deapx.checks import check_columns
 from deapx.plots.labels import add_legend, note_no_data, size_with_legend
-from deapx.plots.style import get_axes, series_style
+from deapx.plots.style import COLOURS, get_axes, series_style
+
+_STEPS: dict[str, Any] = {"drawstyle": "steps-post", "linewidth": 1.2, "markersize": 4.5}
 
 
 def plot_front(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw the best training AUC within each size, and any validation AUC of the same formulas.
+    """Draw the best training score within each size.
+
+    A classifier's score is AUC, with any validation AUC of the same formulas. A regressor's is
+    RMSE, on a logarithmic axis if it falls more than 30-fold; the chosen formula is ringed.
 
     Parameters
     ----------
-    model : GPClassifier or DataFrame
+    model : GPClassifier, GPRegressor or DataFrame
         A fitted model, or its ``front_``.
     ax : Axes, optional
         Where to draw; by default, a new figure. It is returned.
     """
     front = model if isinstance(model, pd.DataFrame) else getattr(model, "front_", None)
     if front is None:
-        raise ValueError("model has no front_. Pass a fitted GPClassifier, or its front_.")
+        raise ValueError("model has no front_. Pass a fitted GPClassifier or GPRegressor.")
+    if "rmse" in front:
+        return _draw_errors(front, getattr(model, "formula_", None), ax)
     check_columns("front", front, ["label", "size", "auc"])
     runs = list(front.groupby("label", sort=False))
     kinds = {"auc": ("training", "-", None), "validation_auc": ("validation", "--", "white")}
@@ -37,13 +45,31 @@ def plot_front(model: Any, *, ax: Axes | None = None) -> Axes:
         for column, (name, line, face) in kinds.items()
         if column in front
     }
+    return _draw(series, "AUC", ax)
+
+
+def _draw_errors(front: pd.DataFrame, chosen: str | None, ax: Axes | None) -> Axes:
+    check_columns("front", front, ["nodes", "rmse", "formula"])
+    nodes, errors, is_chosen = front["nodes"], front["rmse"], front["formula"] == chosen
+    series = {"training": (nodes, errors, series_style(0))} if len(front) else {}
+    if is_chosen.any():
+        ring = {"color": COLOURS[1], "marker": "o", "markersize": 11, "fillstyle": "none"}
+        series["chosen"] = nodes[is_chosen], errors[is_chosen], ring | {"linestyle": ""}
+    ax = _draw(series, "RMSE", ax)
+    if 30 * errors.min() < errors.max():
+        # An exact formula has no error, so the axis turns linear near 0.
+        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(errors.max()) - 4))
+        ax.set_ylim(bottom=errors.min() / 2 - errors.max() * 2e-6)
+    return ax
+
+
+def _draw(series: dict[str, Any], score: str, ax: Axes | None) -> Axes:
     ax = get_axes(ax, size_with_legend(list(series)))
-    ax.set(xlabel="Size (nodes)", ylabel="AUC")
+    ax.set(xlabel="Size (nodes)", ylabel=score)
     if not series:
         return note_no_data(ax)
     lines = [
-        ax.plot(sizes, aucs, drawstyle="steps-post", linewidth=1.2, markersize=4.5, **style)[0]
-        for sizes, aucs, style in series.values()
+        ax.plot(sizes, scores, **(_STEPS | style))[0] for sizes, scores, style in series.values()
     ]
     ax.set_xscale("log")
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))

@@ -60,7 +60,7 @@ def plot_tree(
     Parameters
     ----------
     tree
-        A primitive tree; or a fitted GP classifier, whose simplified formula is drawn.
+        A primitive tree; or a fitted GP classifier or regressor, whose simplified formula is drawn.
     pset, scaling, digits
         As for `formula_text`. A model brings its own ``pset`` and ``scaling``.
     label
@@ -70,9 +70,9 @@ def plot_tree(
     """
     if hasattr(tree, "formula_trees"):
         model, trees = tree, tree.formula_trees()
-        labels = model.classes_.tolist()
+        labels = model.model_.link.labels
         if len(trees) > 1 or label is not None:
-            check_choice("label", label, labels[-len(trees) :])
+            check_choice("label", label, labels)
         tree = trees[labels.index(label) if len(trees) > 1 else 0]
         pset, scaling, digits = (
             model.pset_,

@@ -123,6 +123,12 @@ class Classification(Task):
         predictions[classes[predictions] != labels] = -1  # a label that no row has
         return Outputs(_scores(model, X, classes, labels)[None], predictions[None])
 
+    def predictions(self, model: Any, X: Any) -> dict[str, NDArray[Any]]:
+        shares = model.predict_proba(X)
+        names = [f"probability_{label}" for label in model.classes_.tolist()]
+        likeliest = model.classes_[shares.argmax(axis=1)]
+        return {"prediction": likeliest, **dict(zip(names, shares.T, strict=True))}
+
     def arrays(
         self, targets: Positions, outputs: Outputs, test: Positions, *, with_predictions: bool
     ) -> dict[str, NDArray[Any]]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
@@ -99,6 +100,11 @@ class Regression(Task):
         if np.isnan(values).any():
             raise ValueError("The model's predict gave NaN.")
         return Outputs(values[..., None], values)
+
+    def copies(self, X: Any, y: Floats) -> Positions | None:
+        # A repeated measurement has an outcome of its own, so it is a separate case.
+        columns = [pd.DataFrame(X).reset_index(drop=True), pd.Series(y, name="")]
+        return super().copies(pd.concat(columns, axis=1), y)
 
 
 REGRESSION = Regression()

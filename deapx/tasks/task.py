@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import KFold, ShuffleSplit
 
 from deapx.arrays import Floats, Positions
+from deapx.data import copy_groups
 from deapx.tasks.metric import Metric, Outputs, Scorer
 
 
@@ -74,6 +75,14 @@ class Task(ABC):
     @abstractmethod
     def outputs(self, model: Any, X: Any, classes: NDArray[Any] | None) -> Outputs:
         """Return what any fitted scikit-learn estimator gives for ``X``, which stays unchanged."""
+
+    def predictions(self, model: Any, X: Any) -> dict[str, NDArray[Any]]:
+        """Return a fitted estimator's answers for ``X``, as named columns."""
+        return {"prediction": model.predict(X)}
+
+    def copies(self, X: Any, y: NDArray[Any]) -> Positions | None:
+        """Return each row's group of copies, which no split may part; None if there are none."""
+        return copy_groups(X, y)
 
     def arrays(
         self, targets: NDArray[Any], outputs: Outputs, test: Positions, *, with_predictions: bool

@@ -39,6 +39,16 @@ def read_table(
     """
     settings = ReadOptions.parse(options)
     table = open_table(path, settings, keep_blanks=False)
+    X, y = features_and_target(path, table, target, settings)
+    return X, as_labels(y, table, settings)
+
+
+def read_quantities(
+    path: str | PathLike[str], target: str | int | None = None, **options: Any
+) -> tuple[pd.DataFrame, pd.Series]:
+    """As `read_table`, for a target that is a quantity: ``5%`` is 0.05 however few its values."""
+    settings = ReadOptions.parse(options)
+    table = open_table(path, settings, keep_blanks=False)
     return features_and_target(path, table, target, settings)
 
 
@@ -67,7 +77,7 @@ def frame_of(path: str | PathLike[str], table: Table, options: ReadOptions) -> p
 def features_and_target(
     path: str | PathLike[str], table: Table, target: str | int | None, options: ReadOptions
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """Finish `read_table`."""
+    """Return the features, and the target as any other column is read."""
     with _naming(path):
         for listed in options.listed_columns.values():
             find_column(table.names, listed, "text")
@@ -78,9 +88,15 @@ def features_and_target(
             raise ValueError(
                 f"it has no column but the target, {name[:60]!r}. If it should have, set separator."
             )
-        y = _typed_labels(frame[name], table, options)
-        is_declared = name in table.nominal or frame[name].dtype == "category"
-        return X, y.astype("category") if is_declared else y
+        if frame[name].isna().all():
+            raise ValueError(f"the target, {name!r}, is empty. Set target to another column.")
+        return X, frame[name]
+
+
+def as_labels(y: pd.Series, table: Table, options: ReadOptions) -> pd.Series:
+    """Finish `read_table`'s target. It is categorical if the file declares it so."""
+    labels = _typed_labels(y, table, options)
+    return labels.astype("category") if y.name in table.nominal or y.dtype == "category" else labels
 
 
 def _choose_target(table: Table, target: str | int | None, declared: list[str]) -> str:
@@ -100,8 +116,6 @@ def _choose_target(table: Table, target: str | int | None, declared: list[str]) 
 
 def _typed_labels(y: pd.Series, table: Table, options: ReadOptions) -> pd.Series:
     """Return the target as numbers, unless that would alter or merge labels."""
-    if y.isna().all():
-        raise ValueError(f"the target, {y.name!r}, is empty. Set target to another column.")
     if y.dtype.kind not in "if":
         # ARFF's classes {0, 1} are the integers that they would be in a CSV file.
         may_convert = y.dtype.kind == "O" and not y.hasnans and not options.keeps_as_text(y.name)

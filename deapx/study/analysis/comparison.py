@@ -9,8 +9,13 @@ from scipy import stats
 
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice
-from deapx.study.analysis.summary import margin, number_groups, split_means, variance_of_mean
-from deapx.study.store.scorecard import DEFAULT
+from deapx.study.analysis.summary import (
+    as_metric,
+    margin,
+    number_groups,
+    split_means,
+    variance_of_mean,
+)
 
 _RESULTS = ["n", "difference", "low", "high", "p_value", "a12"]
 # Pairs are tested in blocks of about this many values, which bounds the memory.
@@ -23,7 +28,7 @@ def compare(
     runs: pd.DataFrame,
     by: str = "config",
     *,
-    metric: str = DEFAULT.main.name,
+    metric: str | None = None,
     test: Literal["corrected_t", "t", "wilcoxon"] = "corrected_t",
     reference: Any = None,
     independent: bool | Collection[str] = False,
@@ -37,8 +42,8 @@ def compare(
     by : str
         The column whose levels are compared. Fits that lack it are left out. A level that pools
         several configurations is averaged within each split on which all of them have a value.
-    metric : str
-        A numeric column, or ``"overfit"``.
+    metric : str, optional
+        A numeric column, or ``"overfit"``; by default test AUC, or a regressor's test R2.
     test : {"corrected_t", "t", "wilcoxon"}
         The default is Nadeau and Bengio's corrected resampled t-test. The other two assume that
         splits share no rows, and are too confident when they do. All are two-sided.
@@ -59,6 +64,7 @@ def compare(
         p-values are NaN with fewer than two pairs, or if all differ by the same non-zero amount.
     """
     check_choice("test", test, ("corrected_t", "t", "wilcoxon"))
+    metric = as_metric(metric, runs).name
     splits, levels = level_splits(runs, by, metric, True if test == "t" else independent)
     if reference is not None and len(runs):
         check_choice("reference", reference, levels.dropna().tolist())

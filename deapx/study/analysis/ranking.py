@@ -9,7 +9,6 @@ from scipy import stats
 
 from deapx.study.analysis.comparison import level_splits, without_rounding_noise
 from deapx.study.analysis.summary import as_metric
-from deapx.study.store.scorecard import DEFAULT
 from deapx.tasks import Metric
 
 
@@ -36,7 +35,7 @@ class Ranking(NamedTuple):
 
 
 def rank_across_datasets(
-    runs: pd.DataFrame, by: str = "config", *, metric: str | Metric = DEFAULT.main.name
+    runs: pd.DataFrame, by: str = "config", *, metric: str | Metric | None = None
 ) -> Ranking:
     """Rank the levels of ``by`` on each data set by their mean, and test the ranks.
 
@@ -47,16 +46,17 @@ def rank_across_datasets(
     by : str
         The column whose levels are ranked. Fits that lack it are left out, and so is a data set
         on which some level has no value yet.
-    metric : str or Metric
-        A numeric column, or ``"overfit"``, of which higher ranks first. Or one of
-        ``Results.scorecard.metrics``, which ranks in its own direction.
+    metric : str or Metric, optional
+        By default test AUC, or a regressor's test R2. Of a numeric column or ``"overfit"``, higher
+        ranks first, except for RMSE and MAE. One of ``Results.scorecard.metrics`` ranks in its own
+        direction.
 
     Returns
     -------
     Ranking
         With fewer than two levels or data sets, the test's three figures are NaN.
     """
-    metric = as_metric(metric)
+    metric = as_metric(metric, runs)
     splits, levels = level_splits(runs, by, metric.name, independent=True)
     means = splits["value"].groupby(["dataset", "group"], observed=True).mean()
     means = means.unstack("group").dropna()

@@ -10,7 +10,7 @@ from scipy import stats
 from deapx.checks import check_choice, check_columns
 from deapx.metrics import BiasVariance, bias_variance
 from deapx.study.store.results import Results
-from deapx.study.store.scorecard import DEFAULT, SIZE, Scorecard
+from deapx.study.store.scorecard import DEFAULT, OF_REGRESSORS, SIZE, Scorecard, scorecard_for
 from deapx.tasks import Metric
 
 OVERFIT = Metric("overfit", "overfit", "lower")
@@ -21,7 +21,7 @@ def summarize(
     by: str | Sequence[str] = ("dataset", "config"),
     *,
     independent: bool | Collection[str] = False,
-    scorecard: Scorecard = DEFAULT,
+    scorecard: Scorecard | None = None,
 ) -> pd.DataFrame:
     """Tabulate the main metric, size and overfit, as Fitzgerald and Ryan do.
 
@@ -33,21 +33,25 @@ def summarize(
         The columns to group by. Fits that lack a factor form a group of their own.
     independent : bool or collection of str
         As in `mean_intervals`.
-    scorecard : Scorecard
-        The metrics, as in ``Results.scorecard``. By default a classifier's.
+    scorecard : Scorecard, optional
+        The metrics, as in ``Results.scorecard``. By default a regressor's if ``runs`` has
+        ``test_r2``, and otherwise a classifier's.
 
     Returns
     -------
     DataFrame
-        Indexed by ``by``. ``n`` counts fits; ``best_*`` and ``*_sd`` are the maximum and the
+        Indexed by ``by``. ``n`` counts fits; ``best_*`` and ``*_sd`` are the best value and the
         standard deviation over them. Means and their 95% limits (``*_low``, ``*_high``) are those
         of `mean_intervals`. A classifier's ``overfit`` is training minus test accuracy, the
-        paper's "variance error", and its ``bias_error`` is 1 - ``test_auc``.
+        paper's "variance error", and its ``bias_error`` is 1 - ``test_auc``. A regressor's
+        ``overfit`` is training minus test R2.
     """
     group, levels = number_groups(runs, by)
+    scorecard = scorecard or scorecard_for(runs)
     runs, main = with_overfit(runs, scorecard), scorecard.main
     table = {"n": group.value_counts()}
-    for metric in dict.fromkeys([main, *scorecard.overfit_pair, SIZE, OVERFIT]):
+    others = [each for each in (*scorecard.test_metrics, SIZE) if each.name in runs]
+    for metric in dict.fromkeys([main, *scorecard.overfit_pair, *others, OVERFIT]):
         name, fits = metric.name, metric_values(runs, metric.name).groupby(group)
         means = _pool(split_means(runs, group, name, independent), metric)
         table[name] = means["mean"]
@@ -65,7 +69,7 @@ def summarize(
 def mean_intervals(
     runs: pd.DataFrame,
     by: str | Sequence[str],
-    metric: str | Metric = DEFAULT.main.name,
+    metric: str | Metric | None = None,
     *,
     independent: bool | Collection[str] = False,
 ) -> pd.DataFrame:
@@ -81,8 +85,9 @@ def mean_intervals(
         A row per fit, shaped like ``Results.runs``.
     by : str or sequence of str
         The columns to group by. Fits that lack a factor form a group of their own.
-    metric : str or Metric
-        A numeric column, or ``"overfit"``. Values that are not finite are left out.
+    metric : str or Metric, optional
+        A numeric column, or ``"overfit"``; by default test AUC, or a regressor's test R2. Values
+        that are not finite are left out.
     independent : bool or collection of str
         The data sets whose runs share no rows, such as ``Results.generated``; True for all.
         The others get Nadeau and Bengio's correction, from ``n_test / n_train``.
@@ -94,14 +99,16 @@ def mean_intervals(
         The limits are NaN if one of the group's data sets has only one split.
     """
     group, levels = number_groups(runs, by)
-    metric = as_metric(metric)
+    metric = as_metric(metric, runs)
     table = _pool(split_means(runs, group, metric.name, independent), metric)
     table = table.reindex(range(len(levels))).fillna({"n": 0}).astype({"n": int})
-    return table.set_axis(levels).reset_index()
+    table = table.set_axis(levels).reset_index()
+    table.attrs["heading"] = metric.heading  # for plot_effects
+    return table
 
 
 def bias_variance_table(results: Results) -> pd.DataFrame:
-    """Decompose each configuration's error on the data sets that have bootstrap splits.
+    """Decompose each classifier's error on the data sets that have bootstrap splits.
 
     Parameters
     ----------
@@ -116,9 +123,10 @@ def bias_variance_table(results: Results) -> pd.DataFrame:
     """
     fits = results.runs.groupby(["dataset", "config"], observed=True).size()
     rows = [
-        (dataset, config, *bias_variance(*results.predictions(dataset, config)))
+        (dataset, config, *bias_variance(*votes))
         for dataset, config in fits.index[fits > 1]
         if results.splits.get(dataset) == "bootstrap"
+        and len((votes := results.predictions(dataset, config))[0])
     ]
     return pd.DataFrame(rows, columns=["dataset", "config", *BiasVariance._fields])
 
@@ -134,18 +142,19 @@ def number_groups(runs: pd.DataFrame, by: str | Sequence[str]) -> tuple[pd.Serie
     return pd.Series(groups.ngroup().to_numpy()), groups.size().index
 
 
-def as_metric(metric: str | Metric) -> Metric:
-    """Return a column's name as a `Metric` of which higher is better."""
-    if isinstance(metric, Metric):
-        return metric
-    return DEFAULT.metrics.get(metric, Metric(metric, metric))._replace(better="higher")
+def as_metric(metric: str | Metric | None, runs: pd.DataFrame) -> Metric:
+    """Return a column's `Metric`, or the main one. Higher is better, except for a task's errors."""
+    if not isinstance(metric, str):
+        return metric or scorecard_for(runs).main
+    known = (DEFAULT.metrics | OF_REGRESSORS.metrics).get(metric, Metric(metric, metric))
+    return known if known.part else known._replace(better="higher")
 
 
 def metric_values(runs: pd.DataFrame, metric: str) -> pd.Series:
     """Return ``metric`` for each fit by position, as floats that are finite or NaN."""
     check_choice("metric", metric, [*runs.columns, "overfit"])
     if metric not in runs.columns:
-        return metric_values(with_overfit(runs), metric)
+        return metric_values(with_overfit(runs, scorecard_for(runs)), metric)
     try:
         values = runs[metric].to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError):
@@ -153,7 +162,7 @@ def metric_values(runs: pd.DataFrame, metric: str) -> pd.Series:
     return pd.Series(np.where(np.isfinite(values), values, np.nan))
 
 
-def with_overfit(runs: pd.DataFrame, scorecard: Scorecard = DEFAULT) -> pd.DataFrame:
+def with_overfit(runs: pd.DataFrame, scorecard: Scorecard) -> pd.DataFrame:
     """Return ``runs`` with a column ``overfit``: how much worse a fit is on test rows."""
     if "overfit" in runs:
         return runs

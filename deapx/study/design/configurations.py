@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from deapx.checks import check_choice, parameter_defaults
@@ -16,6 +16,7 @@ from deapx.estimators import Estimator, ToolboxClassifier, seed_parameters
 from deapx.study.design.entries import Model
 from deapx.study.design.identity import fingerprint
 from deapx.study.design.names import resolve
+from deapx.tasks import CLASSIFICATION, REGRESSION, Task
 from deapx.wording import suggest
 
 #: scikit-learn takes three times as long to inspect a pipeline for each level of nesting.
@@ -46,8 +47,7 @@ class Configuration:
 def expand(model: Model, taken: set[str]) -> list[Configuration]:
     """Return a model's configurations, under a name that is not among ``taken``, and take it."""
     base = build(model)
-    if not (hasattr(base, "__sklearn_tags__") and is_classifier(base)):
-        raise ValueError(f"{type(base).__name__} is not a scikit-learn classifier.")
+    task_of(base)  # refuses what is neither a classifier nor a regressor
     name = model.name or _name(base)
     if name in taken and model.name:
         raise ValueError(f"name {name!r} is used twice. Give each model its own.")
@@ -71,6 +71,14 @@ def expand(model: Model, taken: set[str]) -> list[Configuration]:
             Configuration(label, name, levels, estimator, seeded, model.encode, *keys)
         )
     return configurations
+
+
+def task_of(estimator: Any) -> Task:
+    """Return the task that an estimator declares in its scikit-learn tags."""
+    for is_kind, task in (is_classifier, CLASSIFICATION), (is_regressor, REGRESSION):
+        if hasattr(estimator, "__sklearn_tags__") and is_kind(estimator):
+            return task
+    raise ValueError(f"{type(estimator).__name__} is not a scikit-learn classifier or regressor.")
 
 
 def build(model: Model, depth: int = 0) -> Any:

@@ -97,7 +97,8 @@ class Model(_Entry):
     Attributes
     ----------
     estimator
-        A scikit-learn classifier or pipeline: an instance, a class, or a class's dotted name.
+        A scikit-learn classifier, regressor or pipeline: an instance, a class, or a class's
+        dotted name. A study's models are all classifiers, or all regressors.
     steps
         The models of a pipeline, whose parameters are named as by ``make_pipeline``.
     toolbox
@@ -143,9 +144,9 @@ class Split(_Entry):
     Attributes
     ----------
     kind
-        ``"holdout"``: a fresh stratified split for each run. ``"fixed"``: one such split for
-        all. ``"kfold"``: fresh stratified folds. ``"bootstrap"``: a resample, tested on the
-        rows that it left out.
+        ``"holdout"``: a fresh split for each run. ``"fixed"``: one such split for all.
+        ``"kfold"``: fresh folds. For classifiers these three are stratified. ``"bootstrap"``: a
+        resample, tested on the rows that it left out.
     test_size
         The share of test rows, for the first two.
     folds

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from deapx.data import count_copies
-from deapx.study.design.configurations import Configuration, expand
+from deapx.study.design.configurations import Configuration, expand, task_of
 from deapx.study.design.entries import Study
 from deapx.study.design.identity import fingerprint, has_own_code
 from deapx.study.design.read_files import Digests, watching_files
 from deapx.study.design.sources import Source, load_source, make_splitter
-from deapx.tasks import CLASSIFICATION, Task
+from deapx.tasks import Task
 
 MAX_CONFIGURATIONS = 10_000
 MAX_FITS = 10_000_000
@@ -34,7 +34,7 @@ class Cell:
     has_own_code: bool
 
 
-def plan(study: Study, imported: Digests | None = None, task: Task = CLASSIFICATION) -> list[Cell]:
+def plan(study: Study, imported: Digests | None = None) -> list[Cell]:
     """Build every estimator and read every data set, so that a mistake stops the study now.
 
     ``imported`` gains the files that the user's modules read as they are imported.
@@ -49,11 +49,13 @@ def plan(study: Study, imported: Digests | None = None, task: Task = CLASSIFICAT
     configurations: list[Configuration] = []
     names: set[str] = set()
     with watching_files({} if imported is None else imported):
-        with _blaming("split"):
-            splitter = make_splitter(study.split, task)
         for position, model in enumerate(study.models):
             with _blaming(f"models[{position}]"):
                 configurations += expand(model, names)
+        with _blaming("models"):
+            task = _shared_task(configurations)
+        with _blaming("split"):
+            splitter = make_splitter(study.split, task)
     own = {each.key for each in configurations if has_own_code([each.estimator, splitter])}
 
     cells: list[Cell] = []
@@ -73,6 +75,14 @@ def plan(study: Study, imported: Digests | None = None, task: Task = CLASSIFICAT
             cells.append(Cell(*keys, label, source, each, folds, copies, each.key in own))
     _check_fits(study.runs * sum(cell.folds for cell in cells))
     return cells
+
+
+def _shared_task(configurations: list[Configuration]) -> Task:
+    examples = {task_of(each.estimator): each.label for each in configurations}
+    if len(examples) > 1:
+        kinds = " and ".join(f"{label} is for {task.name}" for task, label in examples.items())
+        raise ValueError(f"{kinds}, so no metric compares them. Give each kind its own study.")
+    return next(iter(examples))
 
 
 def _check_fits(count: int) -> None:

@@ -17,11 +17,12 @@ from deapx.checks import check_choice, check_keywords, check_one_label_a_row
 from deapx.data.copies import first_rows
 from deapx.data.frames import is_declared_text
 from deapx.data.names import find_column
+from deapx.data.reading.tables import read_quantities
 from deapx.study.design.entries import Dataset, Split, Study
 from deapx.study.design.identity import fingerprint
 from deapx.study.design.names import resolve
 from deapx.study.design.seeds import DATA, SPLIT, run_seed, seeded_globals
-from deapx.tasks import Task, UnclearTargetError, declare_classes
+from deapx.tasks import REGRESSION, Task, UnclearTargetError, declare_classes
 
 #: Features and labels.
 Table = tuple[Any, NDArray[Any]]
@@ -81,7 +82,7 @@ class Source:
     def copies(self, X: Any, y: NDArray[Any]) -> Positions | None:
         """Return each row's group of copies, which must stay on one side; None if no copies."""
         is_drawn = self.table is None and self.joins_copies
-        return data.copy_groups(X, y) if is_drawn else self.table_copies
+        return self.task.copies(X, y) if is_drawn else self.table_copies
 
     def count_folds(self, X: Any, y: NDArray[Any]) -> int:
         """Return how many fits one run makes."""
@@ -183,7 +184,8 @@ def load_source(dataset: Dataset, study: Study, task: Task) -> tuple[str, Source
         check_keywords(data.read_table, dataset.options)
         path = Path(str(dataset.path).replace("\\", "/"))  # a study may come from Windows
         path, label = study.folder / path.expanduser(), path.stem
-        table = data.read_table(path, dataset.target, **dataset.options)
+        read = read_quantities if task is REGRESSION else data.read_table
+        table = read(path, dataset.target, **dataset.options)
     elif dataset.X is not None:
         table = data.check_table(dataset.X), dataset.y
     elif generator is not None:
@@ -218,7 +220,7 @@ def load_source(dataset: Dataset, study: Study, task: Task) -> tuple[str, Source
         params=dataset.params,
         groups=None if groups is None else np.asarray(groups),
         joins_copies=joins_copies,
-        table_copies=data.copy_groups(*table) if table is not None and joins_copies else None,
+        table_copies=task.copies(*table) if table is not None and joins_copies else None,
     )
 
 

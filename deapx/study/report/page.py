@@ -115,6 +115,10 @@ def _contents(results: Results, summary: pd.DataFrame) -> dict[str, Any]:
         "results": results,
         "main": card.main,
         "pair": card.overfit_pair,
+        "others": [
+            m for m in dict.fromkeys([*card.overfit_pair, *card.test_metrics]) if m != card.main
+        ],
+        "has_sizes": runs["size"].notna().any(),
         "n_datasets": len(names),
         "n_configs": runs["config"].nunique(),
         "notes": progress_notes(results),
@@ -174,4 +178,6 @@ def _errors(failures: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _number(value: float, spec: str) -> str:
+    if spec.endswith("g") and 1e3 <= abs(value) < 1e12:  # prices read better without an exponent
+        spec = ",.0f"
     return "\N{EN DASH}" if pd.isna(value) else format(value, spec)

@@ -33,8 +33,8 @@ class Results:
     runs
         A row for each fit: ``dataset``, ``config``, ``model``, ``run``, ``fold``, a column for
         each factor, ``seed``, a column for each metric, ``n_train``, ``n_test``, ``formula``
-        and ``warning``, a line for each. A classifier's metrics are AUC and accuracy on training
-        and test rows, ``size`` and ``fit_seconds``.
+        and ``warning``, a line for each. The metrics are ``size``, ``fit_seconds`` and, on
+        training and test rows, a classifier's AUC and accuracy or a regressor's R2, RMSE and MAE.
         If a splitter gives every run the same folds, ``draw`` is 0 for them all, and the
         statistics count each fold once.
     scorecard

@@ -1,8 +1,9 @@
 """What a study records of each fit, and what it is judged by."""
 
+from collections.abc import Container
 from typing import NamedTuple, Self
 
-from deapx.tasks import CLASSIFICATION, Metric, Task
+from deapx.tasks import CLASSIFICATION, REGRESSION, Metric, Task
 
 SIZE = Metric("size", "size", "lower")
 FIT_SECONDS = Metric("fit_seconds", "seconds to fit", "lower")
@@ -45,6 +46,17 @@ class Scorecard(NamedTuple):
         """The training and the test metric whose gap is overfit; empty if there are none."""
         return (self.overfit.on("train"), self.overfit) if self.overfit else ()
 
+    @property
+    def test_metrics(self) -> list[Metric]:
+        """The metrics on test rows."""
+        return [metric for metric in self.metrics.values() if metric.part == "test"]
 
-#: For a table of runs that comes without a scorecard.
+
 DEFAULT = Scorecard.of(CLASSIFICATION)
+OF_REGRESSORS = Scorecard.of(REGRESSION)
+
+
+def scorecard_for(columns: Container[str]) -> Scorecard:
+    """Return the scorecard for a table of runs that comes without one."""
+    is_regression = OF_REGRESSORS.main.name in columns and DEFAULT.main.name not in columns
+    return OF_REGRESSORS if is_regression else DEFAULT
