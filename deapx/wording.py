@@ -28,6 +28,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def four_digits(value: float) -> str:
+    """Return a measure in any units, such as "0.01250", "7.330" or "16,868"."""
+    return format(value, ",.0f" if 999.5 <= abs(value) < 1e9 else "#.4g")
+
+
 def listing(items: Iterable[object], most: int = 12) -> str:
     """Join the first few items with commas, and count the rest."""
     texts = [str(item) for item in items]

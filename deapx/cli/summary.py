@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import deapx
-from deapx.wording import counted, listing
+from deapx.wording import counted, four_digits, listing
 
 #: The key, among a model file's notes, of what ``deapx fit`` recorded.
 NOTES_KEY = "deapx fit"
@@ -113,18 +113,11 @@ def _class_scores(held_out: dict[str, Any]) -> _Scores:
 
 def _quantity_scores(held_out: dict[str, Any]) -> _Scores:
     rows = [
-        [name.upper(), *(_figure(value, ".4f" if name == "r2" else "#.4g") for value in values)]
+        [name.upper(), *("undefined" if value is None else four_digits(value) for value in values)]
         for name, values in held_out["metrics"].items()
     ]
     is_rough = held_out["test_rows"] < 3 * _FEW_ROWS
     return rows, ["So few rows are held out that these figures are rough."] * is_rough
-
-
-def _figure(value: float | None, spec: str) -> str:
-    if value is None:
-        return "undefined"
-    size = abs(value)
-    return format(value, ".3e" if size >= 1e12 else ",.0f" if size >= 999.95 else spec)
 
 
 _WORDS = {

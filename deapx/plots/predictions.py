@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
@@ -13,12 +14,14 @@ from sklearn.base import is_classifier
 from deapx.arrays import Floats
 from deapx.checks import check_one_label_a_row
 from deapx.plots.labels import FONT_SIZE, add_legend, wrap_names
-from deapx.plots.style import COLOURS, GREY, get_axes
+from deapx.plots.style import COLOURS, get_axes
 from deapx.tasks import REGRESSION
+from deapx.wording import four_digits
 
 _MOST_DOTS = 3_000  # more would hide each other, and swell a vector file
-_DENSITY = LinearSegmentedColormap.from_list("density", ["#BBDAEE", COLOURS[0], "#00243A"])
-_ROWS_A_BIN, _MOST_BINS = 30, 20
+_DENSITY = LinearSegmentedColormap.from_list("density", ["#D3E7F4", COLOURS[5], COLOURS[0]])
+_LEAST_BINNED, _MOST_BINS = 100, 30
+_HALO = [withStroke(linewidth=3, foreground="white")]
 _Span = tuple[float, float]
 
 
@@ -41,7 +44,7 @@ def plot_predictions(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = None
     ax = get_axes(ax, (4.8 if len(observed) > _MOST_DOTS else 4.2, 4.0))
     span = _span(np.concatenate([observed, predicted]))
     _draw_rows(ax, observed, predicted, span, span)
-    ax.plot(span, span, color=GREY, linewidth=0.9, linestyle="--")
+    ax.plot(span, span, color="black", linewidth=0.9, linestyle="--")
     ax.set(xlabel=_named("Observed", y), ylabel=_named("Predicted", y), aspect="equal")
     ax.set_title(title, fontsize=FONT_SIZE + 1, loc="left")
     return ax
@@ -50,7 +53,7 @@ def plot_predictions(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = None
 def plot_residuals(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Draw observed minus predicted values against the predicted ones.
 
-    Given 90 rows or more, lines follow the residuals' median and middle 80% through bins of equal
+    Given 100 rows or more, lines follow the residuals' median and middle 80% through bins of equal
     counts. A bend shows a missing term, and a funnel shows noise that grows with the outcome.
     Parameters, and the treatment of many rows and wild predictions, are as for `plot_predictions`.
     """
@@ -58,19 +61,9 @@ def plot_residuals(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = None) 
     ax, residuals = get_axes(ax, (5.4, 4.0)), observed - predicted
     both_ways = _span(np.concatenate([residuals, -residuals]))
     _draw_rows(ax, predicted, residuals, _span(predicted), both_ways)
-    ax.axhline(0, color=GREY, linewidth=0.9, linestyle="--")
-    if (n_bins := min(len(predicted) // _ROWS_A_BIN, _MOST_BINS)) >= 3 and np.ptp(predicted):
-        # Equal predictions share a bin, or the order of the rows would draw a pattern.
-        bins = pd.qcut(predicted, n_bins, labels=False, duplicates="drop")
-        at = pd.Series(predicted).groupby(bins).median()
-        low, middle, high = (
-            pd.Series(residuals).groupby(bins).quantile([0.1, 0.5, 0.9]).unstack().T.values
-        )
-        median = ax.plot(at, middle, color=COLOURS[1], linewidth=1.6)
-        band = ax.plot(at, low, at, high, color=COLOURS[1], linewidth=1.2, linestyle=":")
-        add_legend(
-            ax, [median[0], band[0]], ["median of the residuals", "their 10th and 90th percentiles"]
-        )
+    ax.axhline(0, color="black", linewidth=0.9, linestyle="--")
+    if len(predicted) >= _LEAST_BINNED and np.ptp(predicted):
+        _draw_trend(ax, predicted, residuals)
     ax.set(xlabel=_named("Predicted", y), ylabel="Residual (observed \N{MINUS SIGN} predicted)")
     ax.set_title(title, fontsize=FONT_SIZE + 1, loc="left")
     return ax
@@ -87,7 +80,7 @@ def _compare(model: Any, X: Any, y: ArrayLike) -> tuple[Floats, Floats, str]:
     predicted = outputs.predictions[0]
     check_one_label_a_row(len(predicted), len(observed))
     scores = [
-        f"{metric.title} {score:{',.0f' if 1e3 <= abs(score) < 1e9 else '.4g'}}"
+        f"{metric.title} {four_digits(score)}"
         for metric, scorer in REGRESSION.metrics.items()
         if not np.isnan(score := scorer(observed, outputs)[0])
     ]
@@ -120,6 +113,19 @@ def _draw_rows(ax: Axes, x: Floats, y: Floats, across: _Span, up: _Span) -> None
         bar.ax.yaxis.set_minor_formatter(NullFormatter())
     ax.set(xlim=across, ylim=up)
     ax.locator_params(nbins=5)  # more would collide when they have many digits
+
+
+def _draw_trend(ax: Axes, predicted: Floats, residuals: Floats) -> None:
+    n_bins = min(int(len(predicted) ** 0.3), _MOST_BINS)
+    # Equal predictions share a bin, or the order of the rows would draw a pattern.
+    bins = pd.qcut(predicted, n_bins, labels=False, duplicates="drop")
+    at = pd.Series(predicted).groupby(bins).median()
+    ends = pd.Series(residuals).groupby(bins).quantile([0.1, 0.5, 0.9]).unstack()
+    style: dict[str, Any] = {"color": COLOURS[1], "path_effects": _HALO}
+    median = ax.plot(at, ends[0.5], linewidth=1.6, **style)
+    band = ax.plot(at, ends[[0.1, 0.9]], linewidth=1.2, linestyle=":", **style)
+    names = ["median of the residuals", "their 10th and 90th percentiles"]
+    add_legend(ax, [median[0], band[0]], names)
 
 
 def _named(word: str, y: Any) -> str:

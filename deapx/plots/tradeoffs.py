@@ -24,7 +24,7 @@ from deapx.tasks.classification import ACCURACY
 
 
 def plot_size_overfit(
-    summary: pd.DataFrame, *, metric: Metric = ACCURACY, ax: Axes | None = None
+    summary: pd.DataFrame, *, metric: Metric | None = None, ax: Axes | None = None
 ) -> Axes:
     """Draw a point for each configuration at its mean size and its overfit.
 
@@ -36,8 +36,8 @@ def plot_size_overfit(
     summary : DataFrame
         Columns ``size`` and ``overfit``, indexed by label, as from ``summarize``. Rows that lack
         either are left out. Columns ``overfit_low`` and ``overfit_high`` add intervals.
-    metric : Metric
-        What overfit is measured in, such as ``Results.scorecard.overfit``.
+    metric : Metric, optional
+        What overfit is measured in. By default what ``summarize`` used, or else accuracy.
     ax : Axes, optional
         Where to draw; by default, a new figure. It is returned.
     """
@@ -47,6 +47,7 @@ def plot_size_overfit(
     drawn = np.flatnonzero(np.isfinite(values[:, :2]).all(axis=1))
     keys = list(summary.index[drawn])
     ax = get_axes(ax, size_with_legend(keys))
+    metric = metric or Metric(*summary.attrs.get("overfit") or ACCURACY)
     gap = " \N{MINUS SIGN} ".join(["training", "test"][:: metric.sign])
     ax.set(xlabel="Mean size", ylabel=f"Overfit\n({gap} {wrap_names([metric.title])[0]})")
     if not keys:

@@ -266,7 +266,7 @@ def make(X, y, sigma=1.0):
         ({"models": ["sklearn.linear_models.X"]}, "Did you mean 'linear_model'"),
         ({"models": [{**GP, "grid": {"elitsm": [0]}}]}, "'elitsm'. Did you mean 'elitism'"),
         ({"models": [{**GP, "grid": {"replacement": ["swep"]}}]}, "Did you mean 'sweep'"),
-        ({"models": ["sklearn.linear_model.Ridge"]}, "not a scikit-learn classifier"),
+        ({"models": ["sklearn.cluster.KMeans"]}, "not a scikit-learn classifier or regressor"),
         ({"models": [{**GP, "params": {"functions": ["add", "sinn"]}}]}, "Did you mean 'sin'"),
         ({"models": [{**GP, "params": {"generations": "3"}}]}, "Drop the quotes"),
         ({"split": "k-fold"}, "Did you mean 'kfold'"),

@@ -63,7 +63,9 @@ def summarize(
             table[f"best_{name}"] = fits.max() if metric.sign > 0 else fits.min()
     if main.is_share and main.sign > 0:
         table["bias_error"] = 1 - table[main.name]
-    return pd.DataFrame(table, index=range(len(levels))).set_axis(levels)
+    summary = pd.DataFrame(table, index=range(len(levels))).set_axis(levels)
+    summary.attrs["overfit"] = scorecard.overfit  # for plot_size_overfit
+    return summary
 
 
 def mean_intervals(

@@ -27,7 +27,7 @@ from deapx.study.report.findings import (
     progress_notes,
 )
 from deapx.study.store.results import Results, load_results
-from deapx.wording import counted
+from deapx.wording import counted, four_digits
 from deapx.writing import write_whole
 
 _MAX_FACTORS = 6
@@ -177,7 +177,7 @@ def _errors(failures: pd.DataFrame) -> list[dict[str, Any]]:
     return list(table.nlargest(_MAX_ERRORS, "n").to_dict("records"))
 
 
-def _number(value: float, spec: str) -> str:
-    if spec.endswith("g") and 1e3 <= abs(value) < 1e12:  # prices read better without an exponent
-        spec = ",.0f"
-    return "\N{EN DASH}" if pd.isna(value) else format(value, spec)
+def _number(value: float, spec: str | None) -> str:
+    if pd.isna(value):
+        return "\N{EN DASH}"
+    return format(value, spec) if spec else four_digits(value)
