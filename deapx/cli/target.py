@@ -24,10 +24,8 @@ def read_target(
     still as written, and classes that the source declares are categorical.
     """
     if _is_quantity(y.dropna(), labels.dropna(), arguments):
-        task, (target, about) = REGRESSION, _quantity(y.dropna())
-    else:
-        task, (target, about) = CLASSIFICATION, _classes(labels, arguments)
-    return task, target, {"task": task.name, **about}
+        return REGRESSION, *_quantity(y.dropna())
+    return CLASSIFICATION, *_classes(labels, arguments)
 
 
 def _is_quantity(y: pd.Series, labels: pd.Series, arguments: argparse.Namespace) -> bool:

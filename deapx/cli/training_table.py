@@ -68,6 +68,7 @@ def read_training_table(
         "above": arguments.above,
         "rows": len(y),
         "unlabelled_rows": unlabelled,
+        "task": task.name,
         **about_target,
         "features": list(X.columns),
         "categories": [

@@ -49,8 +49,8 @@ def plot_front(model: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def _draw_errors(front: pd.DataFrame, chosen: str | None, ax: Axes | None) -> Axes:
-    check_columns("front", front, ["nodes", "rmse", "formula"])
-    nodes, errors, is_chosen = front["nodes"], front["rmse"], front["formula"] == chosen
+    check_columns("front", front, ["size", "rmse", "formula"])
+    nodes, errors, is_chosen = front["size"], front["rmse"], front["formula"] == chosen
     series = {"training": (nodes, errors, series_style(0))} if len(front) else {}
     if is_chosen.any():
         ring = {"color": COLOURS[1], "marker": "o", "markersize": 11, "fillstyle": "none"}

@@ -81,7 +81,7 @@ def test_a_regressors_front_and_tree_are_drawn():
     _, X, y = fitted(100)
     model = deapx.GPRegressor(max_evaluations=1000, random_state=0).fit(X, y)
     front, chosen = plot_front(model, ax=axes()).lines
-    np.testing.assert_allclose(front.get_xydata(), model.front_[["nodes", "rmse"]])
+    np.testing.assert_allclose(front.get_xydata(), model.front_[["size", "rmse"]])
     error = np.sqrt(np.mean((model.predict(X) - y) ** 2))
     np.testing.assert_allclose(chosen.get_xydata(), [[model.n_nodes_, error]], rtol=0.01)
     assert "a" in [text.get_text() for text in plot_tree(model, ax=axes()).texts]

@@ -98,7 +98,7 @@ def test_classifiers_and_regressors_are_not_mixed():
     }
     for models in [LinearRegression(), LogisticRegression()], [swapped]:
         with pytest.raises(
-            ValueError, match=r"Linear.* is for regression and Logis.* is for class"
+            ValueError, match=r"Linear.* is for regression and .*Logistic.* is for class"
         ):
             plan(deapx.Study(datasets=[(X, Y)], models=models))
 
