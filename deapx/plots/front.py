@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
@@ -18,7 +17,7 @@ def plot_front(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw the best training score within each size.
 
     A classifier's score is AUC, with any validation AUC of the same formulas. A regressor's is
-    RMSE, on a logarithmic axis if it falls more than 30-fold; the chosen formula is ringed.
+    RMSE, and its chosen formula is ringed.
 
     Parameters
     ----------
@@ -55,12 +54,7 @@ def _draw_errors(front: pd.DataFrame, chosen: str | None, ax: Axes | None) -> Ax
     if is_chosen.any():
         ring = {"color": COLOURS[1], "marker": "o", "markersize": 11, "fillstyle": "none"}
         series["chosen"] = nodes[is_chosen], errors[is_chosen], ring | {"linestyle": ""}
-    ax = _draw(series, "RMSE", ax)
-    if 30 * errors.min() < errors.max():
-        # An exact formula has no error, so the axis turns linear near 0.
-        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(errors.max()) - 4))
-        ax.set_ylim(bottom=errors.min() / 2 - errors.max() * 2e-6)
-    return ax
+    return _draw(series, "RMSE", ax)
 
 
 def _draw(series: dict[str, Any], score: str, ax: Axes | None) -> Axes:

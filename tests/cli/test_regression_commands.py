@@ -13,6 +13,7 @@ from deapx.tasks import validation_split
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 QUICK = ["--set", "max_evaluations=1000"]
+QUICK_CLASSES = ["--set", "max_terms=1"]
 X = pd.DataFrame(np.random.default_rng(0).uniform(1, 4, (120, 2)).round(3), columns=["a", "b"])
 Y = (X["a"] * X["b"] + np.random.default_rng(1).normal(0, 0.2, 120)).round(3)
 
@@ -89,7 +90,7 @@ def test_rows_with_no_outcome_are_left_out_and_counted(run):
     ],
 )
 def test_a_clear_target_needs_no_option(run, y, task):
-    run(*command(y, "--set", "max_nodes=9", *QUICK * (task == "regression")))
+    run(*command(y, *(QUICK if task == "regression" else QUICK_CLASSES)))
     assert notes()["table"]["task"] == deapx.load("m.json").task.name == task
 
 
@@ -104,7 +105,7 @@ def test_task_settles_it(run):
     ratings = [1, 2, 3, 4] * 15
     run(*command(ratings, "--task", "regression", *QUICK))
     assert isinstance(deapx.load("m.json"), deapx.GPRegressor)
-    run(*command(ratings, "--task", "classification", "--set", "max_nodes=30"))
+    run(*command(ratings, "--task", "classification", *QUICK_CLASSES))
     assert deapx.load("m.json").classes_.tolist() == [1, 2, 3, 4]
 
 
