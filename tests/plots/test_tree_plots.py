@@ -38,7 +38,8 @@ def test_every_node_has_a_box_that_touches_no_other(terms):
 def test_a_model_is_drawn_by_class():
     model = deapx.GPClassifier(population_size=10, generations=0, random_state=0)
     model.fit(np.random.default_rng(0).normal(size=(30, 2)), list("abc") * 10)
-    model.trees_[1] = deapx.parse_formula("2 + 5", model.pset_)
+    first, _, last = model.trees_
+    model.model_ = model.model_.with_trees([first, deapx.parse_formula("2 + 5", model.pset_), last])
     assert labels(plot_tree(model, label="b", ax=Figure().subplots())) == ["7"]
     with pytest.raises(ValueError, match="label must be one of 'a', 'b', 'c'"):
         plot_tree(model)
