@@ -76,6 +76,13 @@ def test_the_statistics_are_about_r2_unasked(results):
     assert bias_variance_table(results).empty
 
 
+def test_no_interval_of_r2_passes_1():
+    runs = pd.DataFrame({"dataset": "d", "run": [0, 1], "test_r2": [0.5, 0.99]})
+    (interval,) = mean_intervals(runs, "dataset", independent=True).itertuples()
+    assert interval.low < 0
+    assert interval.high == 1
+
+
 def test_figures_name_the_metric_of_their_table(results):
     left, right = Figure(figsize=(20, 4)).subplots(1, 2)
     plots.plot_effects(mean_intervals(results.runs, "config", "test_rmse"), "config", ax=left)

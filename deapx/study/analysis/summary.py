@@ -12,6 +12,7 @@ from deapx.metrics import BiasVariance, bias_variance
 from deapx.study.store.results import Results
 from deapx.study.store.scorecard import DEFAULT, OF_REGRESSORS, SIZE, Scorecard, scorecard_for
 from deapx.tasks import Metric
+from deapx.tasks.regression import R2
 
 OVERFIT = Metric("overfit", "overfit", "lower")
 
@@ -244,4 +245,6 @@ def _pool(splits: pd.DataFrame, metric: Metric) -> pd.DataFrame:
     low, high = mean - half, mean + half
     if metric.is_share and splits["value"].between(0, 1).all():
         low, high = low.clip(lower=0), high.clip(upper=1)
+    elif metric in (R2.on("train"), R2.on("test")):
+        high = high.clip(upper=1)
     return pd.DataFrame({"mean": mean, "low": low, "high": high, "n": sums["fits"]})
