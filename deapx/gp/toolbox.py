@@ -1,4 +1,4 @@
-"""A DEAP toolbox that evolves classifiers, with every part registered in the ordinary way."""
+"""DEAP toolboxes that evolve trees, with every part registered in the ordinary way."""
 
 from collections.abc import Callable, Sequence
 from functools import partialmethod
@@ -17,13 +17,17 @@ from deapx.evolution import (
     sel_elite,
     sel_tournament,
 )
+from deapx.gp.error_fitness import ErrorFitness
 from deapx.gp.fitness import AUCFitness
+from deapx.gp.tuning import tune_constants
 from deapx.trees import Tree, clone, cx_subtree, gen_half_and_half, mut_point, mut_subtree
 from deapx.trees.generation import MAX_DEPTH
 from deapx.trees.weighted import tree_class
 
 #: Also the most entrants to a tournament.
 MAX_POPULATION = 10_000_000
+# Children inherit tuned constants, so the steps add up over the generations.
+_TUNING_STEPS = 4
 
 
 class _GPToolbox(base.Toolbox):
@@ -100,6 +104,40 @@ def gp_toolbox(
         mutation=mutation,
     )
     toolbox.register("evaluate", AUCFitness(pset, X, y, n_jobs=n_jobs))
+    toolbox.X, toolbox.y = X, y
+    return toolbox
+
+
+def regression_toolbox(
+    pset: gp.PrimitiveSetTyped,
+    X: ArrayLike,
+    y: ArrayLike,
+    tournament_size: int | Literal["adaptive"] = 4,
+    elitism: float = 0.02,
+    *,
+    max_size: int | None = 30,
+    sample_weight: ArrayLike | None = None,
+    n_jobs: int = 1,
+) -> base.Toolbox:
+    """Return a toolbox for `evolve` that minimises the mean squared error of trees.
+
+    It has what a `gp_toolbox` has, and ``improve``, which takes a few steps of `tune_constants`
+    on every new tree. Nothing is scaled, so a tree's value is its prediction of ``y``. The first
+    trees have depths of 1 to 3.
+
+    Parameters
+    ----------
+    pset, X, y, sample_weight, n_jobs
+        As for `ErrorFitness`.
+    tournament_size, elitism, max_size
+        As for `gp_toolbox`.
+    """
+    toolbox = breeding_toolbox(
+        pset, tournament_size, elitism, max_size=max_size, init_depth=(1, 3), weights=(-1.0,)
+    )
+    data: dict[str, Any] = {"pset": pset, "X": X, "y": y, "sample_weight": sample_weight}
+    toolbox.register("evaluate", ErrorFitness(**data, n_jobs=n_jobs))
+    toolbox.register("improve", tune_constants, **data, steps=_TUNING_STEPS)
     toolbox.X, toolbox.y = X, y
     return toolbox
 

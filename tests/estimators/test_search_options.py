@@ -153,7 +153,9 @@ def test_reprs_and_notebook_display():
     assert shown.count("&") == 3
 
 
-@pytest.mark.parametrize("name", ["accuracy_and_size", "lexicase", "islands"])
+@pytest.mark.parametrize(
+    "name", ["accuracy_and_size", "lexicase", "islands", "symbolic_regression"]
+)
 def test_recipes_run(name, capsys):
     recipe = runpy.run_path(str(Path(__file__).parents[2] / "recipes" / f"{name}.py"))
     recipe["main"](population_size=20, generations=3)
