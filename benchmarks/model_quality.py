@@ -1,9 +1,11 @@
 """Test AUC, size and fit time of our models and of baselines, on every two-class table in a folder.
 
     python benchmarks/model_quality.py TABLES --out DIR [--splits 10] [--seed 0] [--sizes]
+    python benchmarks/model_quality.py TABLES --features classification|regression [--splits 10]
 
 The tables are CSV files with the label last. With --sizes it also tries several budgets of nodes,
-and draws figures/model_size.png.
+and draws figures/model_size.png. With --features it scores a linear model on ten evolved features
+instead, by AUC or by R2.
 """
 
 import argparse
@@ -12,8 +14,8 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedShuffleSplit
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -33,6 +35,19 @@ MODELS = {
     "  its bootstrap": deapx.PDIBaggingClassifier(method="bootstrap"),
 }
 SIZES = {f"GPEnsembleClassifier({n})": deapx.GPEnsembleClassifier(n) for n in (15, 35)}
+FEATURE_MODELS = {
+    "classification": {
+        "Columns": MODELS["Logistic regression"],
+        "Features": make_pipeline(deapx.GPTransformer(random_state=0), LogisticRegression()),
+        "80 nodes": deapx.GPEnsembleClassifier(80, random_state=0),
+    },
+    "regression": {
+        "Columns": make_pipeline(StandardScaler(), Ridge()),
+        "Features": make_pipeline(
+            deapx.GPTransformer(target_type="regression", random_state=0), Ridge()
+        ),
+    },
+}
 
 
 def tables(folder):
@@ -40,6 +55,23 @@ def tables(folder):
         X, y = deapx.read_table(path)
         if y.nunique() == 2:
             yield {"name": path.stem, "X": X, "y": y == y.value_counts().idxmin()}
+
+
+def compare_features(folder, task, splits, seed):
+    """Return each table's mean test score for each model."""
+    if task == "classification":
+        data = {table["name"]: (table["X"], table["y"]) for table in tables(folder)}
+        splitter, scoring = StratifiedShuffleSplit, "roc_auc"
+    else:
+        frames = {path.stem: pd.read_csv(path) for path in sorted(Path(folder).glob("*.csv"))}
+        data = {name: (frame.iloc[:, :-1], frame.iloc[:, -1]) for name, frame in frames.items()}
+        splitter, scoring = ShuffleSplit, "r2"
+    cv, scores = splitter(splits, test_size=0.25, random_state=seed), pd.DataFrame()
+    for name, (X, y) in data.items():
+        for label, model in FEATURE_MODELS[task].items():
+            result = cross_validate(model, X, y, scoring=scoring, cv=cv, error_score="raise")
+            scores.loc[name, label] = result["test_score"].mean()
+    return scores
 
 
 def draw(means, path):
@@ -60,12 +92,19 @@ def draw(means, path):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("tables")
-    parser.add_argument("--out", required=True)
+    parser.add_argument("--out", default="results")
     parser.add_argument("--splits", type=int, default=10)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sizes", action="store_true")
+    parser.add_argument("--features", choices=FEATURE_MODELS)
     arguments = parser.parse_args()
     pd.set_option("display.width", 200, "display.max_columns", 50)
+    if arguments.features:
+        scores = compare_features(
+            arguments.tables, arguments.features, arguments.splits, arguments.seed
+        )
+        print(scores.round(3), scores.mean().round(4), sep="\n")
+        raise SystemExit
     chosen = MODELS | (SIZES if arguments.sizes else {})
     study = deapx.Study(
         title="Model quality",

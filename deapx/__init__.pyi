@@ -24,6 +24,7 @@ from .estimators import (
     FuzzyClassifier as FuzzyClassifier,
     GPClassifier as GPClassifier,
     GPEnsembleClassifier as GPEnsembleClassifier,
+    GPTransformer as GPTransformer,
     ToolboxClassifier as ToolboxClassifier,
 )
 from .evolution import (
@@ -63,6 +64,7 @@ from .gp import (
     genotype_diversity as genotype_diversity,
     gp_toolbox as gp_toolbox,
     output_diversity as output_diversity,
+    regression_toolbox as regression_toolbox,
     tune_constants as tune_constants,
 )
 from .metrics import (

@@ -1,7 +1,7 @@
 """A few small formulas within a budget of nodes: added greedily, refitted together and tuned."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from deap import gp
@@ -23,7 +23,9 @@ _POPULATION, _GENERATIONS, _MOST_ROWS = 150, 10, 1000
 _TUNING_STEPS = 4
 
 
-class _Fit(NamedTuple):
+class Fit(NamedTuple):
+    """Terms, with the weights that fit them to a response together."""
+
     trees: list[Tree]
     #: The constant's row of ones, then each squashed tree.
     values: Floats
@@ -33,6 +35,7 @@ class _Fit(NamedTuple):
 
     @property
     def n_nodes(self) -> int:
+        """The size of their sum."""
         return 1 + sum(len(tree) + JOINT_NODES for tree in self.trees)
 
 
@@ -69,38 +72,37 @@ class CompactSearch:
 
     def formula(self, max_nodes: int) -> Tree:
         """Return the formula, of at most ``max_nodes`` nodes."""
-        fit = self._extended(self._weighted([]), max_nodes)
+        fit = self._extended(self.weighted([]), max_nodes)
         # An early term was chosen without the later ones, so each is evolved again beside them.
         for tree in fit.trees.copy():
-            others = self._weighted([other for other in fit.trees if other is not tree])
-            rival = self._weighted([*others.trees, self._evolved(others, max_nodes, tree)])
-            fit = min([fit, rival, others] if others.trees else [fit, rival], key=self._cost)
-        fit = self._extended(self._tuned(fit), max_nodes)
+            others = self.weighted([other for other in fit.trees if other is not tree])
+            successor = self.evolved(others, _room(others, max_nodes), tree)
+            rival = self.weighted([*others.trees, successor])
+            fit = min([fit, rival, others] if others.trees else [fit, rival], key=self.cost)
+        fit = self._extended(self.tuned(fit), max_nodes)
 
-        places = _constants(fit.trees)
-        numbers = [rounded(fit.trees[tree][node].value, 3) for tree, node in places]
-        fit = self._weighted(_with_constants(fit.trees, places, numbers))
+        fit = self.weighted(with_rounded_constants(fit.trees))
         offset, *weights = (rounded(weight, 4) for weight in fit.weights)
         terms = sorted(zip(weights, fit.trees, strict=True), key=lambda term: -abs(term[0]))
         return self._factory.total(offset, terms)
 
-    def _cost(self, fit: _Fit) -> float:
+    def cost(self, fit: Fit) -> float:
+        """Return the loss, with a charge for each node."""
         return fit.loss + self._node_cost * fit.n_nodes
 
-    def _extended(self, fit: _Fit, max_nodes: int) -> _Fit:
+    def _extended(self, fit: Fit, max_nodes: int) -> Fit:
         """Add terms until the budget is spent, or two searches have found none worth its nodes."""
         misses = 0
-        while max_nodes - fit.n_nodes > JOINT_NODES and misses < 2:
-            longer = self._weighted([*fit.trees, self._evolved(fit, max_nodes)])
-            if self._cost(longer) < self._cost(fit) or not fit.trees:
-                fit = self._tuned(longer)
+        while _room(fit, max_nodes) > 0 and misses < 2:
+            longer = self.weighted([*fit.trees, self.evolved(fit, _room(fit, max_nodes))])
+            if self.cost(longer) < self.cost(fit) or not fit.trees:
+                fit = self.tuned(longer)
             else:
                 misses += 1
         return fit
 
-    def _evolved(self, fit: _Fit, max_nodes: int, ancestor: Tree | None = None) -> Tree:
-        """Evolve a term to go with ``fit``: a new one, or a successor to ``ancestor``."""
-        size = min(max_nodes - fit.n_nodes - JOINT_NODES, TERM_NODES)
+    def evolved(self, fit: Fit, size: int, ancestor: Tree | None = None) -> Tree:
+        """Evolve a term of up to ``size`` nodes for ``fit``: new, or from ``ancestor``."""
         fitness = GainFitness(
             self._factory.sum_pset,
             self._X,
@@ -133,7 +135,7 @@ class CompactSearch:
     def _squashed(self, trees: Sequence[Tree]) -> Floats:
         return np.asarray(np.nan_to_num(softsign(self._evaluator.values(trees)), copy=False))
 
-    def _weighted(self, trees: list[Tree]) -> _Fit:
+    def weighted(self, trees: list[Tree]) -> Fit:
         """Fit all the weights together: with a ridge penalty, by damped Newton steps."""
         values = np.vstack([np.ones(len(self._X)), self._squashed(trees)])
         weights = np.append(self._task.baseline(self._response), np.zeros(len(trees)))
@@ -144,7 +146,7 @@ class CompactSearch:
                 break
         scores = weights @ values
         loss = self._task.loss(self._response, scores) + self._ridge * (weights[1:] ** 2).sum() / 2
-        return _Fit(trees, values, weights, scores, loss)
+        return Fit(trees, values, weights, scores, loss)
 
     def _newton_step(self, values: Floats, weights: Floats) -> Floats:
         gradient, hessian = self._task.derivatives(self._response, weights @ values)
@@ -154,14 +156,14 @@ class CompactSearch:
         matrix = (values * hessian) @ values.T + np.diag(penalties)
         return np.asarray(np.linalg.solve(matrix, descent))
 
-    def _tuned(self, fit: _Fit) -> _Fit:
+    def tuned(self, fit: Fit) -> Fit:
         """Tune every constant at once, and keep that if it lowers the penalised loss too."""
-        if not _constants(fit.trees):
+        if not any(is_constant(node) for tree in fit.trees for node in tree):
             return fit
         offset, *weights = fit.weights.tolist()
         total = self._factory.total(offset, list(zip(weights, fit.trees, strict=True)))
         self._tuner.tune([total], _TUNING_STEPS)
-        return min(fit, self._weighted(self._factory.terms_of(total)), key=lambda each: each.loss)
+        return min(fit, self.weighted(self._factory.terms_of(total)), key=lambda each: each.loss)
 
 
 def mut_elaborate(
@@ -187,19 +189,19 @@ def mut_elaborate(
     return (tree,)
 
 
-def _constants(trees: Sequence[Tree]) -> list[tuple[int, int]]:
+def with_rounded_constants(trees: Sequence[Tree]) -> list[Tree]:
+    """Return copies of the trees, with three significant digits to a constant."""
     return [
-        (number, position)
-        for number, tree in enumerate(trees)
-        for position, node in enumerate(tree)
-        if isinstance(node, gp.Terminal) and isinstance(node.value, float)
+        Tree(constant(rounded(node.value, 3)) if is_constant(node) else node for node in tree)
+        for tree in trees
     ]
 
 
-def _with_constants(
-    trees: Sequence[Tree], places: Sequence[tuple[int, int]], numbers: Sequence[float] | Floats
-) -> list[Tree]:
-    copies = [list(tree) for tree in trees]
-    for (tree, node), number in zip(places, numbers, strict=True):
-        copies[tree][node] = constant(number)
-    return list(map(Tree, copies))
+def is_constant(node: Any) -> bool:
+    """Tell whether a node is a number that may be tuned."""
+    return isinstance(node, gp.Terminal) and isinstance(node.value, float)
+
+
+def _room(fit: Fit, max_nodes: int) -> int:
+    """The most nodes that one more term may have."""
+    return min(max_nodes - fit.n_nodes - JOINT_NODES, TERM_NODES)

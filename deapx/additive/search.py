@@ -1,12 +1,15 @@
-"""The sum for each response of a task: boosted in full, or compact within a budget of nodes."""
+"""Searches for a task: a sum for each response, boosted or compact; or features for them all."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deapx.additive.boosting import boost, default_terms
 from deapx.additive.compact import CompactSearch
+from deapx.additive.features import evolve_features
 from deapx.additive.sums import TermFactory
 from deapx.arrays import Floats, Positions
 from deapx.gp.leaves import clip_extremes, drop_redundant_leaves
@@ -16,6 +19,7 @@ from deapx.trees import Tree, evaluate_trees
 # Below this many rows, a short formula learns from the full ensemble and not from noisy labels.
 _TAUGHT_ROWS = 5000
 _MOST_COMPACT_ROWS = 50_000
+_TAUGHT, _UNTAUGHT = {"node_cost": 0.03, "ridge": 0.05}, {"node_cost": 0.5, "ridge": 1.0}
 
 
 def fit_sums(
@@ -44,6 +48,40 @@ def fit_sums(
     return trees
 
 
+def fit_features(
+    X: Floats,
+    targets: NDArray[Any],
+    task: Task,
+    factory: TermFactory,
+    rng: np.random.Generator,
+    groups: Positions | None,
+    *,
+    count: int,
+    max_terms: int | None,
+) -> list[Tree]:
+    """Return ``count`` trees on which a linear model predicts the targets, the weightiest first."""
+    X = np.asfortranarray(clip_extremes(X))
+    drop_redundant_leaves(factory.term_pset, X)
+    responses = task.responses(targets)
+    if len(responses) == 1:
+        y, terms = responses[0], max_terms or default_terms(len(X))
+        boosted = partial(boost, X, y, task, factory, terms, rng, groups)
+        searches = [_compact(X, y, task, factory, rng, boosted)]
+    else:
+        # A teacher for each class would multiply the time. The largest classes get the features.
+        responses = sorted(responses, key=lambda y: -y.sum())[:count]
+        rows = np.union1d(_sample(targets, rng), [y.argmax() for y in responses])
+        X = np.asfortranarray(X[rows])
+        searches = [CompactSearch(X, y[rows], task, factory, rng, **_UNTAUGHT) for y in responses]
+    return evolve_features(searches, factory, count)
+
+
+def _sample(y: NDArray[Any], rng: np.random.Generator) -> Positions:
+    """Every nth row in the order of y: a rare class keeps its share, and the last has a row."""
+    order = np.lexsort((rng.random(len(y)), y))
+    return np.union1d(order[:: -(-len(y) // _MOST_COMPACT_ROWS)], order[-1:])
+
+
 def _compact(
     X: Floats,
     y: Floats,
@@ -54,9 +92,7 @@ def _compact(
 ) -> CompactSearch:
     """``boosted`` makes the full ensemble, which teaches the short sum on a small table."""
     if len(y) >= _TAUGHT_ROWS:
-        # Every nth row in the order of y: a rare class keeps its share, and at least one row.
-        order = np.lexsort((rng.random(len(y)), y))
-        rows = np.union1d(order[:: -(-len(y) // _MOST_COMPACT_ROWS)], order[-1:])
-        return CompactSearch(X[rows], y[rows], task, factory, rng, node_cost=0.5, ridge=1.0)
+        rows = _sample(y, rng)
+        return CompactSearch(X[rows], y[rows], task, factory, rng, **_UNTAUGHT)
     taught = task.expected(evaluate_trees([boosted()], factory.sum_pset, X)[0])
-    return CompactSearch(X, taught, task, factory, rng, node_cost=0.03, ridge=0.05)
+    return CompactSearch(X, taught, task, factory, rng, **_TAUGHT)

@@ -8,3 +8,4 @@ from .seeds import (
     seed_parameters as seed_parameters,
 )
 from .toolbox_classifier import ToolboxClassifier as ToolboxClassifier
+from .transformer import GPTransformer as GPTransformer

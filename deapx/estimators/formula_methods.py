@@ -4,7 +4,7 @@ from typing import Any
 
 from deap import gp
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
+from sklearn.base import TransformerMixin, is_classifier
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,6 +12,10 @@ from deapx.arrays import Floats
 from deapx.formulas import Formula, write
 from deapx.formulas.writers.words import probability_text
 from deapx.metrics import Calibration
+
+
+def _predicts(estimator: object) -> bool:
+    return not isinstance(estimator, TransformerMixin)
 
 
 class FormulaMethods:
@@ -66,8 +70,9 @@ class FormulaMethods:
         ----------
         form
             ``"text"``, ``"latex"``, ``"sympy"``, or ``"numpy"`` for the source of the functions
-            ``formula(X)``, ``predict_proba(X)`` and ``predict(X)``, which need NumPy alone. They
-            take a DataFrame or a dict of columns, and read it as the model does.
+            ``formula(X)``, ``predict_proba(X)`` and ``predict(X)``, which need NumPy alone; a
+            transformer's has ``transform(X)``. They take a DataFrame or a dict of columns, and read
+            it as the model does.
         simplify
             Whether to apply `deapx.simplify` first, which changes no value.
         digits
@@ -109,6 +114,7 @@ class FormulaMethods:
         values = self._link_input(X)
         return self._link.probabilities(values)
 
+    @available_if(_predicts)  # type: ignore[untyped-decorator]
     def predict(self, X: ArrayLike) -> Any:
         """Return a label or a number for each row of ``X``."""
         values = self._link_input(X)

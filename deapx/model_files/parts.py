@@ -4,13 +4,14 @@ A change to an estimator changes only the right-hand sides here. A part that is 
 a default, for the files that lack it.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from deapx import estimators
 from deapx.estimators.toolbox_classifier import ScoredIndividuals
 from deapx.formulas import Formula
 from deapx.pdi import PDIBaggingClassifier
-from deapx.tasks import ClassLink, IdentityLink
+from deapx.tasks import ClassLink, FeatureLink, IdentityLink
 
 Parts = dict[str, Any]
 
@@ -36,6 +37,7 @@ _VOTE = {"ensemble": "ensemble_", "virtual_points": "layers_", "unit_scaling": "
 KINDS: dict[str, tuple[Any, dict[str, str]]] = {
     "GPClassifier": (estimators.GPClassifier, _CLASSES | _RUNS | _WARM_START),
     "GPEnsembleClassifier": (estimators.GPEnsembleClassifier, _CLASSES),
+    "GPTransformer": (estimators.GPTransformer, _TABLE | {"target_type": "target_type_"}),
     "ToolboxClassifier": (estimators.ToolboxClassifier, _CLASSES | _RUNS),
     "FuzzyClassifier": (estimators.FuzzyClassifier, _CLASSES | _RULES),
     "PDIBaggingClassifier": (PDIBaggingClassifier, _CLASSES | _VOTE),
@@ -77,6 +79,8 @@ def formula_parts(formula: Formula) -> Parts:
     }
     if isinstance(link := formula.link, ClassLink):
         parts |= {"classes": link.classes, "calibrations": list(link.calibrations)}
+    if isinstance(link, FeatureLink):
+        parts["are_features"] = True
     if isinstance(formula, ScoredIndividuals):
         parts["scorers"] = list(formula.scorers)
     return parts
@@ -97,6 +101,8 @@ def formula_from(parts: Parts) -> Formula:
         parts["feature_limit"],
         parts.get("guarded", True),
     )
+    if parts.get("are_features"):
+        return replace(formula, link=FeatureLink(len(formula.trees)))
     if scorers := parts.get("scorers"):
         return ScoredIndividuals(**vars(formula), scorers=tuple(scorers))
     return formula

@@ -70,7 +70,7 @@ def decode_model(encoded: dict[str, Any]) -> Any:
     blank = np.full((1, len(columns)), np.nan)
     row = blank if names is None else pd.DataFrame(blank, columns=names)
     with warnings.catch_warnings(action="ignore"):  # that a blank cell is a new category
-        model.predict(row)
+        (model.transform if hasattr(model, "transform") else model.predict)(row)
         if hasattr(model, "classes_"):
             shares = model.predict_proba(row)
             if shares.shape != (1, *model.classes_.shape) or not np.isfinite(shares).all():

@@ -20,6 +20,7 @@ _SIGNS: dict[Meaning, str] = {
     ops.SUB: "\u2212",
     ops.MUL: "\u00d7",
     ops.PROTECTED_DIV: "/",
+    ops.POWER: "**",
 }
 _FILLS = {"function": "#FFFFFF", "column": "#CFE6F5", "constant": "#FCEBC5"}
 _FONT_SIZE = 9.0
@@ -64,15 +65,15 @@ def plot_tree(
     pset, scaling, digits
         As for `formula_text`. A model brings its own ``pset`` and ``scaling``.
     label
-        The class whose tree to draw, for a model of more than two classes.
+        The class whose tree to draw, for more than two classes; or a feature, such as ``"f0"``.
     ax
         Axes to fit the tree into. By default the figure is as large as the tree needs.
     """
     if hasattr(tree, "formula_trees"):
         model, trees = tree, tree.formula_trees()
-        labels = model.classes_.tolist()
+        labels = model.model_.link.labels
         if len(trees) > 1 or label is not None:
-            check_choice("label", label, labels[-len(trees) :])
+            check_choice("label", label, labels)
         tree = trees[labels.index(label) if len(trees) > 1 else 0]
         pset, scaling, digits = (
             model.pset_,

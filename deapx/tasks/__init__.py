@@ -8,6 +8,7 @@ from deapx.tasks.classes import (
     positive_classes,
 )
 from deapx.tasks.classification import CLASSIFICATION, ClassLink
+from deapx.tasks.features import FeatureLink
 from deapx.tasks.metric import Metric, Outputs
 from deapx.tasks.regression import REGRESSION, IdentityLink
 from deapx.tasks.splits import stratified_folds, validation_split
@@ -17,6 +18,7 @@ __all__ = [
     "CLASSIFICATION",
     "REGRESSION",
     "ClassLink",
+    "FeatureLink",
     "IdentityLink",
     "Link",
     "Metric",

@@ -10,7 +10,7 @@ from deapx.data.categories import MISSING_CATEGORY, category_value, match_catego
 from deapx.formulas.formula import Formula
 from deapx.formulas.writers.numpy_source import SourceWriter
 from deapx.metrics.calibration import STANDALONE_FUNCTIONS
-from deapx.tasks import ClassLink, Link
+from deapx.tasks import ClassLink, FeatureLink, Link
 
 _IS_MISSING = """
 def is_missing(cell):
@@ -87,6 +87,12 @@ def predict(X):
     """Return a number for each row."""
     return np.nan_to_num(formula(X))
 '''
+_FEATURES = '''
+def transform(X):
+    """Return the features, as a (rows, features) array."""
+    values = np.nan_to_num(formula(X))
+    return values[:, None] if values.ndim == 1 else values
+'''
 _RESERVED = (
     "numbers",
     "gaps",
@@ -101,7 +107,7 @@ _RESERVED = (
 
 
 def write(formula: Formula) -> str:
-    """Return a module with ``formula``, ``predict`` and, for classes, ``predict_proba``."""
+    """Return a module with ``formula``, and the model's ``predict`` methods or ``transform``."""
     encoder, writer = formula.encoder, SourceWriter(formula.pset, _RESERVED)
     for tree in formula.trees:
         writer.add(tree)
@@ -120,6 +126,8 @@ def write(formula: Formula) -> str:
 
 
 def _link_blocks(link: Link) -> list[str]:
+    if isinstance(link, FeatureLink):
+        return [_FEATURES]
     if not isinstance(link, ClassLink):
         return [_QUANTITY]
     blocks = [f"CLASSES = {link.classes.tolist()!r}"]
