@@ -24,6 +24,7 @@ from .estimators import (
     FuzzyClassifier as FuzzyClassifier,
     GPClassifier as GPClassifier,
     GPEnsembleClassifier as GPEnsembleClassifier,
+    GPRegressor as GPRegressor,
     GPTransformer as GPTransformer,
     ToolboxClassifier as ToolboxClassifier,
 )
