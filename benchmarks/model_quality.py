@@ -14,6 +14,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -37,12 +38,12 @@ MODELS = {
 SIZES = {f"GPEnsembleClassifier({n})": deapx.GPEnsembleClassifier(n) for n in (15, 35)}
 FEATURE_MODELS = {
     "classification": {
-        "Columns": MODELS["Logistic regression"],
+        "Columns": make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression()),
         "Features": make_pipeline(deapx.GPTransformer(random_state=0), LogisticRegression()),
         "80 nodes": deapx.GPEnsembleClassifier(80, random_state=0),
     },
     "regression": {
-        "Columns": make_pipeline(StandardScaler(), Ridge()),
+        "Columns": make_pipeline(SimpleImputer(), StandardScaler(), Ridge()),
         "Features": make_pipeline(
             deapx.GPTransformer(target_type="regression", random_state=0), Ridge()
         ),
