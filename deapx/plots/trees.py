@@ -20,7 +20,6 @@ _SIGNS: dict[Meaning, str] = {
     ops.SUB: "\u2212",
     ops.MUL: "\u00d7",
     ops.PROTECTED_DIV: "/",
-    ops.POWER: "**",
 }
 _FILLS = {"function": "#FFFFFF", "column": "#CFE6F5", "constant": "#FCEBC5"}
 _FONT_SIZE = 9.0
