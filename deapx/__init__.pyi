@@ -25,6 +25,7 @@ from .estimators import (
     GPClassifier as GPClassifier,
     GPEnsembleClassifier as GPEnsembleClassifier,
     GPRegressor as GPRegressor,
+    GPTransformer as GPTransformer,
     ToolboxClassifier as ToolboxClassifier,
 )
 from .evolution import (
@@ -64,6 +65,7 @@ from .gp import (
     genotype_diversity as genotype_diversity,
     gp_toolbox as gp_toolbox,
     output_diversity as output_diversity,
+    regression_toolbox as regression_toolbox,
     tune_constants as tune_constants,
 )
 from .metrics import (

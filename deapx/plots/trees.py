@@ -66,7 +66,7 @@ def plot_tree(
     pset, scaling, digits
         As for `formula_text`. A model brings its own ``pset`` and ``scaling``.
     label
-        The class whose tree to draw, for a model of more than two classes.
+        The class whose tree to draw, for more than two classes; or a feature, such as ``"f0"``.
     ax
         Axes to fit the tree into. By default the figure is as large as the tree needs.
     """
