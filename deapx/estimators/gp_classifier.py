@@ -384,7 +384,7 @@ class GPClassifier(FormulaMethods, Classifier):
         toolbox.register(
             "evaluate", Penalised(fitness, self.parsimony) if self.parsimony else fitness
         )
-        register_selection(toolbox, self.selection, features, positive)
+        register_selection(toolbox, self.selection, fitness, features, positive)
         if self.configure is not None:
             toolbox.X, toolbox.y = features, positive
             self.configure(toolbox)

@@ -23,13 +23,16 @@ SELECTIONS = ("tournament", *_LEXICASE, *SURVIVALS)
 _MOST_CASES_A_CLASS = 5_000
 
 
-def register_selection(toolbox: base.Toolbox, name: str, X: Floats, positive: Mask) -> None:
+def register_selection(
+    toolbox: base.Toolbox, name: str, fitness: Any, X: Floats, positive: Mask
+) -> None:
     """Register one of `SELECTIONS` in a toolbox that has a tournament and ``evaluate``."""
     if name in _LEXICASE:
         sides = np.flatnonzero(positive), np.flatnonzero(~positive)
         rows = np.concatenate([side[:: -(-len(side) // _MOST_CASES_A_CLASS)] for side in sides])
-        errors = AUCFitness(toolbox.pset, X[rows], positive[rows]).case_errors
-        toolbox.register("select", sel_lexicase, errors=errors, **_LEXICASE[name])
+        if len(rows) < len(X):
+            fitness = AUCFitness(toolbox.pset, X[rows], positive[rows])
+        toolbox.register("select", sel_lexicase, errors=fitness.case_errors, **_LEXICASE[name])
     elif name == "nsga2":
         toolbox.register("evaluate", WithSize(toolbox.evaluate))
         toolbox.register("select", sel_crowded)

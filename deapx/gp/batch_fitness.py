@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_direction, check_jobs, check_one_label_a_row
+from deapx.gp.kept_outputs import KeepingEvaluator
 from deapx.trees.evaluation import TreeEvaluator, Trees, as_table
 from deapx.trees.primitives import column_names
 from deapx.trees.report import primitive_report
@@ -50,7 +51,7 @@ class BatchFitness(ABC):
         """``repeatable`` says that the same outputs always get the same fitness."""
         self._threads = 1 if n_jobs is None else check_jobs("n_jobs", n_jobs)
         own_copy = np.array(table, order="F") if order is None else table
-        self._evaluator = TreeEvaluator(pset, own_copy, order)
+        self._evaluator = KeepingEvaluator(pset, own_copy, order)
         fitting = max(_GROUP_VALUES // max(len(table), 1), 1)
         self._group = min(fitting, _GROUP_TREES) if stores_values else _GROUP_TREES
         self._memory = _Memory() if repeatable and len(table) >= _REMEMBERED_ROWS else None
@@ -91,6 +92,7 @@ class BatchFitness(ABC):
         """Return the fitness of each individual."""
         if not len(individuals):
             return []
+        self._evaluator.turn_page()
         if self._memory is None:
             results = self._in_groups(individuals)
         else:

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from deapx.arrays import Floats
 from deapx.checks import check_choice
 from deapx.gp.batch_fitness import BatchFitness, Values, training_table
+from deapx.gp.kept_outputs import reads_outputs
+from deapx.gp.residuals import fit_line, to_errors
 from deapx.metrics.labels import checked_weights
 from deapx.trees.evaluation import Trees
 from deapx.trees.expressions import Expression
@@ -94,27 +96,25 @@ class ErrorFitness(BatchFitness):
         """Whether "higher" or "lower" values are better."""
         return "higher" if self._measure == "r2" else "lower"
 
+    @reads_outputs
     def case_errors(self, trees: Trees) -> Floats:
         """Return each tree's squared error on each row, or absolute error if the measure is one.
 
         The shape is (trees, rows). Weights play no part, and inf stands for NaN.
         """
-        values = self._evaluator.values(list(trees))
-        with np.errstate(all="ignore"):
-            if self._scaled:
-                residuals = self._lines(values)[2]
-            else:
-                residuals = np.subtract(values, self._y, out=values)
-            errors = (np.abs if self._measure in _ABSOLUTE else np.square)(residuals, out=residuals)
-        return np.asarray(np.fmin(errors, np.inf, out=errors))
+        return self._errors(self._evaluator.recall(list(trees)))
 
     def scaling(self, tree: gp.PrimitiveTree) -> tuple[float, float]:
         """Return the slope and the intercept that turn a tree's outputs into its predictions."""
         if not self._scaled:
             return 1.0, 0.0
-        with np.errstate(all="ignore"):
-            slopes, intercepts, _ = self._lines(self._evaluator.values([tree]))
-        return slopes.item(), intercepts.item()
+        return fit_line(self._evaluator.values([tree])[0], self._y, self._weights / self._total)
+
+    def _errors(self, values: Floats) -> Floats:
+        """Overwrite a (trees, rows) array of values with their errors."""
+        shares = self._weights / self._total if self._scaled else self._weights[:0]
+        to_errors(values, self._y, shares, self._measure in _ABSOLUTE)
+        return values
 
     def _settings(self) -> str:
         return f"(scaled {self._measure})" if self._scaled else f"({self._measure})"
@@ -147,29 +147,10 @@ class ErrorFitness(BatchFitness):
             step, counted = max(2**19 // len(self._y), 1), self._weights > 0
             for start in range(0, len(again), step):
                 part = again[start : start + step]
-                errors = self.case_errors([trees[position] for position in part])
+                values = self._evaluator.recall([trees[at] for at in part], forget=False)
+                errors = self._errors(values)
                 sums[part] = (np.where(counted, errors, 0) * self._weights).sum(axis=1)
         return sums
-
-    def _lines(self, values: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the least-squares slope and intercept of each row of values, and its residuals."""
-        counted, shares = self._weights > 0, self._weights / self._total
-
-        def mean(rows: Floats) -> Any:
-            return (np.where(counted, rows, 0) * shares).sum(axis=-1, keepdims=True)
-
-        # Divide by the largest value, so that no square overflows. Subtract the first value, so
-        # that a constant tree has a spread of exactly 0.
-        unit = np.abs(values).max(axis=1, where=counted, initial=1e-300, keepdims=True)
-        unit = np.ldexp(1.0, np.frexp(unit)[1] - 1)
-        origin = values[:, [counted.argmax()]] / unit
-        centred = values / unit - origin
-        centre, level = mean(centred), mean(self._y)
-        centred -= centre
-        spread = mean(centred * centred)
-        slopes = np.where(spread == 0, 0, mean(centred * (self._y - level)) / spread)
-        residuals = slopes * centred - (self._y - level)
-        return (slopes / unit)[:, 0], (level - slopes * (origin + centre))[:, 0], residuals
 
 
 @functools.cache

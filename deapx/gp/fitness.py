@@ -14,6 +14,7 @@ from deapx.evolution.marks import bare
 from deapx.evolution.scoring import batch_map
 from deapx.gp.batch_fitness import BatchFitness, Values, ValuesFitness, training_table
 from deapx.gp.case_ranks import rank_errors
+from deapx.gp.kept_outputs import reads_outputs
 from deapx.metrics import auc_rows, positive_rows
 from deapx.metrics.labels import smaller_class_first
 from deapx.metrics.weighted import measure_rows
@@ -50,6 +51,7 @@ class AUCFitness(ValuesFitness):
         order, self._n_first, self._first_is_positive = smaller_class_first(positive)
         super().__init__(pset, training_table(X, pset, len(positive)), order, n_jobs=n_jobs)
 
+    @reads_outputs
     def case_errors(self, trees: Trees) -> Floats:
         """Return, for each tree and row, the share of the other class that it is misranked with.
 
@@ -57,7 +59,7 @@ class AUCFitness(ValuesFitness):
         """
         order = np.asarray(self._evaluator.order)
         positive = (np.arange(len(order)) < self._n_first) == self._first_is_positive
-        return rank_errors(self._evaluator.values(list(trees)), positive, np.argsort(order))
+        return rank_errors(self._evaluator.recall(list(trees)), positive, np.argsort(order))
 
     def _measure(self, scores: Floats) -> Floats:
         return auc_rows(scores, self._n_first, self._first_is_positive)
@@ -81,6 +83,12 @@ class MeasureFitness(ValuesFitness):
         self._positive, self._how, self._weights = positive_rows(y, "y"), measure, weights
         table = training_table(X, pset, len(self._positive))
         super().__init__(pset, table, n_jobs=n_jobs, repeatable=isinstance(measure, str))
+
+    @reads_outputs
+    def case_errors(self, trees: Trees) -> Floats:
+        """As for `AUCFitness`. Weights play no part."""
+        columns = np.arange(len(self._positive))
+        return rank_errors(self._evaluator.recall(list(trees)), self._positive, columns)
 
     def _measure(self, scores: Floats) -> Floats:
         if isinstance(self._how, str):

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from deapx.arrays import Floats
 from deapx.checks import check_choice
 from deapx.gp.batch_fitness import BatchFitness, Values, training_table
+from deapx.gp.kept_outputs import reads_outputs
 from deapx.metrics.confusion import LABEL_MEASURES, label_measure
 from deapx.metrics.labels import checked_labels, checked_weights
 from deapx.trees.evaluation import Trees
@@ -80,9 +81,10 @@ class LabelFitness(BatchFitness):
         self._losses = tuple(spelt_out(loss, 3) for loss in called_positive) if cuts else ()
         super().__init__(pset, table, n_jobs=n_jobs, stores_values=not cuts)
 
+    @reads_outputs
     def case_errors(self, trees: Trees) -> Floats:
         """Return a (trees, rows) array with 1 where a tree is wrong, and 0 where it is right."""
-        outputs = self._evaluator.outputs(list(trees))[0]
+        outputs = self._evaluator.recall(list(trees), objects=True)
         right = np.zeros(outputs.shape, bool)
         for position in range(len(self._classes)):
             right |= self._predicts(outputs, position) & (self._weights[position] > 0)

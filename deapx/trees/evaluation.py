@@ -128,14 +128,14 @@ class TreeEvaluator:
         """Write each tree's values to its row of the C-ordered array ``out``, and return it."""
         if out.shape != (len(trees), self.n_rows):
             raise ValueError(f"out must have shape {len(trees), self.n_rows}, not {out.shape}.")
-        for row, result in self._run(trees, out).items():
+        for row, result in self._run(trees, out, out[:, :0]).items():
             out[row] = _numbers(result, trees[row])
         return out
 
     def outputs(self, trees: Trees) -> tuple[NDArray[Any], list[int]]:
         """Return `values`, or objects if a tree gives any; and which trees raised an error."""
         out: NDArray[Any] = np.empty((len(trees), self.n_rows))
-        results = self._run(trees, out)
+        results = self._run(trees, out, out[:, :0])
         if not results:
             return out, []
         if any(each is not None and each.dtype.kind not in "biuf" for each in results.values()):
@@ -144,31 +144,42 @@ class TreeEvaluator:
             out[row] = np.nan if result is None else result
         return out, [row for row, result in results.items() if result is None]
 
-    def sums(self, trees: Trees, losses: tuple[Expression, ...], targets: Floats) -> Floats:
-        """Return the sum over the rows of each loss for each tree, without storing its values.
+    def sums(
+        self,
+        trees: Trees,
+        losses: tuple[Expression, ...],
+        targets: Floats,
+        values: Floats | None = None,
+    ) -> Floats:
+        """Return the sum over the rows of each loss for each tree, and `fill` any ``values``.
 
         A loss is a function of a tree's value and of each row of the C-ordered ``targets``.
         """
-        out = np.empty((len(trees), len(losses)))
-        for row, result in self._run(trees, out, losses, targets.reshape(-1)).items():
-            values = _numbers(result, trees[row])
+        totals = np.empty((len(trees), len(losses)))
+        out = totals[:, :0] if values is None else values
+        for row, result in self._run(trees, out, totals, losses, targets.reshape(-1)).items():
+            numbers = _numbers(result, trees[row])
+            if values is not None:
+                values[row] = numbers
             with np.errstate(all="ignore"):
-                out[row] = [np.sum(loss(values, *targets)) for loss in losses]
-        return out
+                totals[row] = [np.sum(loss(numbers, *targets)) for loss in losses]
+        return totals
 
     def _run(
         self,
         trees: Trees,
         out: Floats,
+        totals: Floats,
         losses: tuple[Expression, ...] = (),
         targets: Floats = _NO_TARGETS,
     ) -> dict[int, NDArray[Any] | None]:
-        """Fill the rows of ``out`` for the trees that are compiled. Return the others' values."""
+        """Fill the compiled trees' rows of ``out`` and ``totals``. Return the others' values."""
         vocabulary, joined = vocabulary_of(self.pset), joined_encodings(trees)
         if jit.DISABLED:
             return self._interpret(trees, range(len(trees)), vocabulary)
         table, n_symbols, loss_rows = vocabulary.program(losses)
-        if machine.run(joined, table, n_symbols, self.data, self.shape, targets, loss_rows, out):
+        data = self.data, self.shape, targets
+        if machine.run(joined, table, n_symbols, *data, loss_rows, out, totals):
             self._successes, self._failures_in_a_row = self._successes + len(trees), 0
             return {}
 
@@ -180,10 +191,11 @@ class TreeEvaluator:
                 row
             )
         if compiled:
-            part, joined = out[compiled], joined_encodings([trees[row] for row in compiled])
+            parts = out[compiled], totals[compiled]
+            joined = joined_encodings([trees[row] for row in compiled])
             table, n_symbols, loss_rows = vocabulary.program(losses)
-            machine.run(joined, table, n_symbols, self.data, self.shape, targets, loss_rows, part)
-            out[compiled] = part
+            machine.run(joined, table, n_symbols, *data, loss_rows, *parts)
+            out[compiled], totals[compiled] = parts
             self._successes, self._failures_in_a_row = self._successes + len(compiled), 0
         return self._interpret(trees, others, vocabulary) if others else {}
 

@@ -126,7 +126,10 @@ def _spell_out(
 
 @kernel
 def _plan(words: Words, program: Ints, n_symbols: int, losses: Ints) -> tuple[Ints, Ints]:
-    """Return the steps of a batch, and the step of each result; or none if a symbol cannot run."""
+    """Return the steps of a batch, and the step of each result; or none if a symbol cannot run.
+
+    The results are each tree's losses in turn, and then each tree's values.
+    """
     subtrees, operands, roots = _share_subtrees(words)
     most_steps = longest = 0
     for subtree in range(len(subtrees)):
@@ -142,8 +145,8 @@ def _plan(words: Words, program: Ints, n_symbols: int, losses: Ints) -> tuple[In
     steps = np.empty((most_steps, WIDTH), np.int64)
     values, fixed = np.empty(longest, np.int64), np.full(len(program), -1)
     step_of = np.empty(len(subtrees), np.int64)
-    per_tree = max(len(losses), 1)
-    results = np.empty(len(roots) * per_tree, np.int64)
+    n_sums = len(roots) * len(losses)
+    results = np.empty(n_sums + len(roots), np.int64)
     literals = words.view(np.int64)
     n_steps = n_operands = 0
     # A tree's losses follow it at once, while its values are still in the nearest cache.
@@ -161,10 +164,10 @@ def _plan(words: Words, program: Ints, n_symbols: int, losses: Ints) -> tuple[In
             steps[step, 0], steps[step, 1] = NUMBER, literals[2 * node + 1]
         step_of[subtree] = step
         while tree < len(roots) and roots[tree] <= subtree:
-            at = (len(roots) - 1 - tree) * per_tree
-            results[at] = values[0] = step_of[roots[tree]]
+            at = len(roots) - 1 - tree
+            results[n_sums + at] = values[0] = step_of[roots[tree]]
             for loss in range(len(losses)):
-                results[at + loss], n_steps = _spell_out(
+                results[at * len(losses) + loss], n_steps = _spell_out(
                     program, losses[loss], 1, values, fixed, steps, n_steps
                 )
             tree += 1
@@ -229,24 +232,26 @@ def run(
     targets: Floats,
     losses: Ints,
     out: Floats,
+    totals: Floats,
 ) -> bool:
-    """Write each tree's result to its row of ``out``; or return False if a symbol cannot run.
+    """Fill each tree's row of ``out`` and of ``totals``; or return False if a symbol cannot run.
 
     ``shape`` has the number of rows and two strides: row r, column c of the table is
     ``data[r * shape[1] + c * shape[2]]``. ``targets`` holds further columns, one after another.
-    ``losses`` are rows of ``program`` that stand for functions of a tree's value. With any, the
-    result is the sum of each over the rows, which is as good as exactly rounded. Without, it is
-    the tree's values.
+    ``losses`` are rows of ``program`` that stand for functions of a tree's value. ``totals`` gets
+    the sum of each over the rows, which is as good as exactly rounded. ``out`` gets the values,
+    unless it has no columns.
     """
     steps, results = _plan(np.frombuffer(encoding, np.int32), program, n_symbols, losses)
     n_rows, row_stride, column_stride = shape
     if len(encoding) and not len(results):
         return False
-    if out.size != len(results) * (1 if len(losses) else n_rows):
+    n_sums, stores = totals.size, out.shape[1] > 0
+    if len(results) != n_sums + len(out) or out.size != len(out) * n_rows * stores:
         raise ValueError("The encodings do not hold one tree for each row of the result.")
     slots, n_slots = _assign_slots(steps)
     first_result, next_result = np.full(len(steps), -1, np.int32), np.empty(len(results), np.int32)
-    for result in range(len(results)):
+    for result in range(len(results) if stores else n_sums):
         next_result[result], first_result[results[result]] = first_result[results[result]], result
 
     most = max(min(_BLOCK, _SCRATCH // max(n_slots, 1)), _LEAST_BLOCK)
@@ -255,7 +260,7 @@ def run(
     scratch = np.empty(n_slots * block + 8)
     scratch = scratch[(-(np.int64(scratch.ctypes.data) // 8)) % 8 :]
     base, size = np.int64(scratch.ctypes.data), 8 * block
-    sums = np.zeros(2 * _LANES * len(results) if len(losses) else 0)
+    sums = np.zeros(2 * _LANES * n_sums)
     numbers, flat = steps.view(np.float64), out.reshape(-1)
     for start in range(0, n_rows, block):
         n = min(block, n_rows - start)
@@ -286,18 +291,18 @@ def run(
                     scratch[to + i] = 1.0
             result = first_result[step]
             while result >= 0:
-                if len(losses):
+                if result < n_sums:
                     _add_up(scratch, to, n, sums, np.uint64(2 * _LANES * result))
                 else:
-                    first = np.uint64(result * n_rows + start)
+                    first = np.uint64((result - n_sums) * n_rows + start)
                     for i in real:
                         flat[first + i] = scratch[to + i]
                 result = next_result[np.uint64(result)]
 
-    for result in range(len(results) if len(losses) else 0):
+    for result in range(n_sums):
         total = correction = 0.0
         for lane in range(2 * _LANES * result, 2 * _LANES * result + min(_LANES, n_rows)):
             total, lost = _two_sum(total, sums[lane])
             correction += lost + sums[lane + _LANES]
-        flat[result] = total + correction if np.isfinite(total) else total
+        totals.flat[result] = total + correction if np.isfinite(total) else total
     return True
