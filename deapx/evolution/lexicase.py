@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import compress, count
 from numbers import Integral, Real
+from operator import is_not
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
@@ -17,9 +19,7 @@ from deapx.evolution.adaptive import generation_token
 from deapx.jit import inline, kernel
 
 Errors = Callable[[list[Any]], ArrayLike]
-# Up to this many cases a parent, nearly all get used, and NumPy sorts them sooner.
-_EAGER_CASES = 20
-_BLOCK = 128
+_TILE = 32
 _ODD, _MIXER = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
 _HALF = np.uint64(32)
 
@@ -77,56 +77,58 @@ def sel_lexicase(
     table = _ErrorTable()
     with suppress(TypeError):  # None, like some callables, cannot be a weak key
         table = _TABLES.pop(errors, table)
-    rows = table.rows_of(individuals, errors or _own_values)
+    places = table.places_of(individuals, errors or _own_values)
+    cases, tolerances = table.cases(epsilon, sample)
     winners, seed = np.empty(k, np.intp), np.array([generator().getrandbits(64)], np.uint64)
-    with np.errstate(all="ignore"):
-        cases, tolerances = table.cases(rows, k, epsilon, sample)
-        dynamic = epsilon == "dynamic"
-        _choose(table.errors, rows, table.digests[rows], cases, tolerances, dynamic, seed, winners)
+    dynamic = epsilon == "dynamic"
+    _choose(table.errors, table.digests, places, cases, tolerances, dynamic, seed, winners)
     with suppress(TypeError):
         _TABLES[errors] = table
     return [individuals[winner] for winner in winners.tolist()]
 
 
 class _ErrorTable:
-    """The errors of recent individuals, a row for each evaluation.
+    """The errors of recent individuals: a row for each case, and a place in it for each evaluation.
 
     An evaluation is known by its ``wvalues`` tuple, which a clone shares and the next replaces.
     """
 
     def __init__(self) -> None:
         self.errors, self.digests = np.empty((0, 0)), np.empty(0, np.uint64)
-        self._row_of: dict[int, int] = {}
+        self._place_of: dict[int, int] = {}
         self._marks: list[object] = []  # held, so that no other object takes one's id
+        self._latest: tuple[list[object], Positions] = [], np.empty(0, np.intp)
         self._key: object = None
         self._cases: tuple[Positions, Floats]
 
-    def rows_of(self, individuals: Sequence[Any], errors: Errors) -> Positions:
-        """Return each individual's row, after asking for the errors of those that have none."""
+    def places_of(self, individuals: Sequence[Any], errors: Errors) -> Positions:
+        """Return each individual's place, after asking for the errors of those that have none."""
         try:
             marks = [one.fitness.wvalues or object() for one in individuals]
         except AttributeError:
             marks = [object() for _ in individuals]
-        rows = list(map(self._row_of.get, map(id, marks)))
-        if new := {id(marks[at]): at for at, row in enumerate(rows) if row is None}:
+        # In steady state, all but one or two are where they were at the latest call.
+        (earlier, places), place_of = self._latest, self._place_of
+        if len(earlier) != len(marks):
+            earlier, places = [None] * len(marks), np.empty(len(marks), np.intp)
+        moved = {at: id(marks[at]) for at in compress(count(), map(is_not, marks, earlier))}
+        if new := {key: at for at, key in moved.items() if key not in place_of}:
             found = self._checked(errors([individuals[at] for at in new.values()]), len(new))
-            free = sorted(set(range(len(self._marks))).difference(rows))[: len(new)]
-            if extra := len(new) - len(free):
-                free += range(len(self._marks), len(self._marks) + extra)
-                self._marks += [None] * extra
-                self.errors = np.pad(self.errors.reshape(-1, found.shape[1]), ((0, extra), (0, 0)))
-                self.digests = np.pad(self.digests, (0, extra))
-            for row, at in zip(free, new.values(), strict=True):
-                self._row_of.pop(id(self._marks[row]), None)
-                self._marks[row], self._row_of[id(marks[at])] = marks[at], row
-            with np.errstate(over="ignore"):
-                _store(found, np.array(free, np.intp), self.errors, self.digests)
-            rows = list(map(self._row_of.get, map(id, marks)))
-        return np.array(rows, np.intp)
+            for at, key in moved.items():
+                places[at] = place_of.get(key, -1)
+            free = self._free_places(places, *found.shape)
+            for place, (key, at) in zip(free.tolist(), new.items(), strict=True):
+                place_of.pop(id(self._marks[place]), None)
+                self._marks[place], place_of[key] = marks[at], place
+            _store(found, free, self.errors, self.digests)
+        for at, key in moved.items():
+            places[at] = place_of[key]
+        self._latest = marks, places
+        return places
 
-    def cases(self, rows: Positions, k: int, epsilon: Any, sample: Any) -> tuple[Positions, Floats]:
+    def cases(self, epsilon: Any, sample: Any) -> tuple[Positions, Floats]:
         """Return the cases to select on, and all cases' tolerances. They last for a generation."""
-        token, total = generation_token(), self.errors.shape[1]
+        token, total = generation_token(), len(self.errors)
         key = token, epsilon, type(sample), sample
         if token is None or key != self._key:
             cases = np.arange(total)
@@ -134,23 +136,29 @@ class _ErrorTable:
                 size = sample if isinstance(sample, Integral) else max(round(sample * total), 1)
                 cases = np.random.default_rng(generator().getrandbits(64)).permutation(total)[:size]
             tolerances = np.full(total, math.nan if isinstance(epsilon, str) else float(epsilon))
-            if epsilon == "auto" and len(cases) <= _EAGER_CASES * (len(rows) if token else k):
-                for start in range(0, len(cases), _BLOCK):
-                    block = _by_case(self.errors, rows, cases[start : start + _BLOCK])
-                    block.sort()
-                    tolerances[cases[start : start + _BLOCK]] = _deviations(block)
             self._key, self._cases = key, (cases, tolerances)
-        return self._cases[0].copy(), self._cases[1]  # _choose shuffles the cases
+        cases, tolerances = self._cases  # _choose shuffles the one and fills in the other
+        return cases.copy(), tolerances.copy() if epsilon == "dynamic" else tolerances
+
+    def _free_places(self, taken: Positions, needed: int, n_cases: int) -> Positions:
+        """Return places that are not ``taken``, where -1 is none. Add some if they are too few."""
+        free = (np.bincount(taken + 1, minlength=len(self._marks) + 1)[1:] == 0).nonzero()[0]
+        if (extra := needed - len(free)) > 0:
+            free = np.append(free, np.arange(extra) + len(self._marks))
+            self._marks += [None] * extra
+            self.errors = np.pad(self.errors.reshape(n_cases, -1), ((0, 0), (0, extra)))
+            self.digests = np.pad(self.digests, (0, extra))
+        return free[:needed]
 
     def _checked(self, result: ArrayLike, count: int) -> Floats:
-        found, known = np.require(result, np.float64, ["C", "W"]), self.errors.shape[1]
+        found, known = np.asarray(result, np.float64, order="C"), len(self.errors)
         width = known or (found.shape[-1] if found.ndim else 0)
         if found.shape != (count, width) or not width:
             raise ValueError(
                 f"errors must return a row for each individual that it is given, and a column for "
                 f"each case: ({count}, {known or 'cases'}), not the shape {found.shape}."
             )
-        return found
+        return found if found.flags.writeable else found.copy()  # or numba would compile again
 
 
 _TABLES: WeakKeyDictionary[Any, _ErrorTable] = WeakKeyDictionary()
@@ -177,104 +185,148 @@ def _below(bound: int, state: NDArray[np.uint64]) -> Any:
 
 
 @kernel
-def _store(found: Floats, rows: Positions, table: Floats, digests: NDArray[np.uint64]) -> None:
-    """Copy errors to their rows, with inf for NaN, and hash each row."""
-    for at in range(len(rows)):
-        source, row, digest = found[at], table[rows[at]], _ODD
-        for case in range(len(row)):
-            row[case] = source[case] if source[case] == source[case] else np.inf
-        bits = row.view(np.uint64)
-        for case in range(len(row)):
+def _store(found: Floats, places: Positions, table: Floats, digests: NDArray[np.uint64]) -> None:
+    """Copy each individual's errors to its place, with inf for NaN, and hash them."""
+    for at in range(len(places)):
+        bits, digest = found[at].view(np.uint64), _ODD
+        for case in range(len(bits)):
             digest += _mixed(_mixed(bits[case] + np.uint64(case) * _ODD) * _ODD)
-        digests[rows[at]] = digest
+        digests[places[at]] = digest
+    for start in range(0, len(table), _TILE):
+        tile = table[start : start + _TILE]
+        for at in range(len(places)):
+            source, place = found[at, start : start + _TILE], np.uint64(places[at])
+            for case in range(len(tile)):
+                tile[case, place] = source[case] if source[case] == source[case] else np.inf
 
 
 @kernel
-def _by_case(table: Floats, rows: Positions, cases: Positions) -> Floats:
-    out = np.empty((len(cases), len(rows)))
-    for at in range(len(rows)):
-        for place in range(len(cases)):
-            out[place, at] = table[rows[at], cases[place]]
-    return out
+def _median(values: Floats, size: int) -> float:
+    """Return the median of the first values, which it overwrites.
+
+    It is quickselect without branches on the values, which makes it several times NumPy's speed.
+    """
+    rank, is_even, below = size // 2, size % 2 == 0, -np.inf
+    while True:
+        a, b, c = values[size // 4], values[size // 2], values[3 * size // 4]
+        pivot, less, no_more = max(min(a, b), min(max(a, b), c)), 0, 0
+        for at in range(size):
+            less += values[at] < pivot
+            no_more += values[at] <= pivot
+        kept = np.uint64(0)
+        if rank < less:
+            for at in range(size):
+                value = values[kept] = values[at]
+                kept += np.uint64(value < pivot)
+        elif rank >= no_more:
+            for at in range(size):
+                value = values[kept] = values[at]
+                kept += np.uint64(value > pivot)
+            rank, below = rank - no_more, pivot
+        elif is_even and rank == less:
+            for at in range(size):
+                below = max(below, values[at] if values[at] < pivot else below)
+            return float(below / 2 + pivot / 2)
+        else:
+            return float(pivot)
+        size = np.intp(kept)
 
 
 @kernel
-def _deviations(ordered: Floats) -> Floats:
-    """Return each sorted row's median absolute deviation, or 0 where that is not finite."""
-    out, size = np.zeros(len(ordered)), ordered.shape[1]
-    for case in range(len(ordered)):
-        values = ordered[case]
-        median = (values[(size - 1) // 2] + values[size // 2]) / 2
-        for rank in ((size - 1) // 2, size // 2):
-            # The rank + 1 values nearest to the median are neighbours. Bisect for the first.
-            low, high = 0, size - 1 - rank
-            while low < high:
-                at = (low + high) // 2
-                if median - values[at] > values[at + rank + 1] - median:
-                    low = at + 1
-                else:
-                    high = at
-            out[case] += max(median - values[low], values[low + rank] - median) / 2
-        if not (abs(median) < np.inf and out[case] < np.inf):
-            out[case] = 0.0
-    return out
+def _deviation(errors: Floats, places: Positions, work: Floats) -> float:
+    """Return the median absolute deviation of the errors at places, or 0 if it is not finite."""
+    size, deviations = len(places), work[len(places) :]
+    for at in range(size):
+        work[at] = deviations[at] = errors[np.uint64(places[at])]
+    median = _median(work, size)
+    if not abs(median) < np.inf:
+        return 0.0
+    for at in range(size):
+        deviations[at] = abs(deviations[at] - median)
+    deviation = _median(deviations, size)
+    return deviation if deviation < np.inf else 0.0
 
 
 @kernel
-def _deviation(table: Floats, rows: Positions, counts: Positions, case: int) -> float:
-    """`_deviations` of one case, on rows that each stand for ``counts`` individuals."""
-    values = np.repeat(table[:, case][rows], counts)
-    median = np.median(values)  # quicker than numba's sort
-    deviation = np.median(np.abs(values - median)) if abs(median) < np.inf else 0.0
-    return float(deviation) if deviation < np.inf else 0.0
+def _twins(
+    digests: NDArray[np.uint64], places: Positions
+) -> tuple[Positions, Positions, Positions]:
+    """Group individuals with equal errors. Return a place that stands for each group.
+
+    Also returns two arrays that list a group: for that place its first individual, and for each
+    individual the next, or -1.
+    """
+    first, following = np.full(len(digests), -1), np.empty(len(places), np.intp)
+    leaders, n_groups = np.empty(len(places), np.intp), 0
+    hashed = np.full(4 * len(places), -1)
+    for one in range(len(places)):
+        digest = digests[places[one]]
+        at = np.intp(((digest >> _HALF) * np.uint64(len(hashed))) >> _HALF)
+        while hashed[at] >= 0 and digests[hashed[at]] != digest:
+            at = (at + 1) % len(hashed)
+        if hashed[at] < 0:
+            hashed[at] = leaders[n_groups] = places[one]
+            n_groups += 1
+        following[one], first[hashed[at]] = first[hashed[at]], one
+    return leaders[:n_groups], first, following
+
+
+@inline
+def _members(groups: Positions, first: Positions, following: Positions, out: Positions) -> Any:
+    """Return the individuals of some groups, at the start of ``out``."""
+    size = 0
+    for group in groups:
+        one = first[group]
+        while one >= 0:
+            out[size], size, one = one, size + 1, following[one]
+    return out[:size]
 
 
 @kernel
 def _choose(
     table: Floats,
-    rows: Positions,
     digests: NDArray[np.uint64],
+    places: Positions,
     cases: Positions,
     tolerances: Floats,
     dynamic: bool,
     state: NDArray[np.uint64],
     winners: Positions,
 ) -> None:
-    """Fill ``winners`` with positions in ``rows``. A tolerance of NaN is found when first used."""
+    """Fill ``winners`` with positions in ``places``. A tolerance of NaN is found when first used."""
     # Individuals with equal errors form one candidate, or no case would ever part them.
-    order = np.argsort(digests, kind="mergesort")
-    starts = np.array(
-        [at for at in range(len(order)) if not at or digests[order[at]] != digests[order[at - 1]]]
-    )
-    counts, row_of = np.diff(np.append(starts, len(order))), rows[order[starts]]
-    alive, values = np.empty(len(starts), np.intp), np.empty(len(starts))
+    everyone, first, following = _twins(digests, places)
+    alive, members = np.empty_like(everyone), np.empty_like(places)
+    values, work = np.empty(len(everyone)), np.empty(2 * len(places))
     for pick in range(len(winners)):
-        left = len(starts)
+        left = len(everyone)
         for at in range(left):
-            alive[at] = at
+            alive[at] = everyone[at]
         for step in range(len(cases)):
             if left == 1:
                 break
             other = step + _below(len(cases) - step, state)
             case = cases[other]
             cases[other], cases[step] = cases[step], case
-            if dynamic:
-                tolerances[case] = _deviation(
-                    table, row_of[alive[:left]], counts[alive[:left]], case
-                )
-            elif tolerances[case] != tolerances[case]:
-                tolerances[case] = _deviation(table, row_of, counts, case)
-            least, kept = np.inf, 0
+            least, most = np.inf, -np.inf
             for at in range(left):
-                values[at] = table[row_of[alive[at]], case]
-                least = min(least, values[at])
-            bar = least + tolerances[case]
+                value = values[at] = table[np.uint64(case), np.uint64(alive[at])]
+                least, most = min(least, value), max(most, value)
+            if least == most:
+                continue
+            if dynamic and left < len(everyone):
+                remaining = _members(alive[:left], first, following, members)
+                for at in range(len(remaining)):
+                    remaining[at] = places[remaining[at]]
+                bar = least + _deviation(table[case], remaining, work)
+            else:
+                if tolerances[case] != tolerances[case]:
+                    tolerances[case] = _deviation(table[case], places, work)
+                bar = least + tolerances[case]
+            kept = np.uint64(0)
             for at in range(left):
                 alive[kept] = alive[at]
-                kept += values[at] <= bar
-            left = kept
-        member, at = _below(counts[alive[:left]].sum(), state), 0
-        while member >= counts[alive[at]]:
-            member -= counts[alive[at]]
-            at += 1
-        winners[pick] = order[starts[alive[at]] + member]
+                kept += np.uint64(values[at] <= bar)
+            left = np.intp(kept)
+        finalists = _members(alive[:left], first, following, members)
+        winners[pick] = finalists[_below(len(finalists), state)]

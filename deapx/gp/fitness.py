@@ -59,7 +59,7 @@ class AUCFitness(ValuesFitness):
         """
         order = np.asarray(self._evaluator.order)
         positive = (np.arange(len(order)) < self._n_first) == self._first_is_positive
-        return rank_errors(self._evaluator.recall(list(trees)), positive, np.argsort(order))
+        return rank_errors(self._evaluator.recall(list(trees)), positive, order)
 
     def _measure(self, scores: Floats) -> Floats:
         return auc_rows(scores, self._n_first, self._first_is_positive)
@@ -87,8 +87,8 @@ class MeasureFitness(ValuesFitness):
     @reads_outputs
     def case_errors(self, trees: Trees) -> Floats:
         """As for `AUCFitness`. Weights play no part."""
-        columns = np.arange(len(self._positive))
-        return rank_errors(self._evaluator.recall(list(trees)), self._positive, columns)
+        order = np.arange(len(self._positive))
+        return rank_errors(self._evaluator.recall(list(trees)), self._positive, order)
 
     def _measure(self, scores: Floats) -> Floats:
         if isinstance(self._how, str):

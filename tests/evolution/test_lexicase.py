@@ -61,23 +61,14 @@ def test_each_call_draws_its_own_sample(sample):
     assert_drawn_with(exact_chances(TABLE, 0, 2), picks)
 
 
-def test_deviations_found_on_demand_select_alike(monkeypatch):
-    table, picks = np.random.default_rng(0).exponential(size=(30, 12)), []
-    table[:20, 0], table[:3, 1], table[5:9] = np.inf, np.nan, table[4]
-    for eager in (0, 100):
-        monkeypatch.setattr(lexicase, "_EAGER_CASES", eager)
-        with drawing_from(random.Random(1)):
-            picks.append(sel_lexicase(range(30), 500, table.__getitem__, epsilon="auto"))
-    assert picks[0] == picks[1]
-    assert len(set(picks[0])) > 5
-
-
 @pytest.mark.parametrize("size", [1, 2, 3, 8, 9, 40])
 def test_deviations_are_scipys(size):
-    rows = np.sort(np.random.default_rng(size).exponential(size=(300, size)).round(1))
+    rng = np.random.default_rng(size)
+    rows = np.sort(rng.exponential(size=(300, size)).round(1))
     rows[::2, size // 2 + 1 :] *= 50
     rows[::3, size - (size - 1) // 2 :] = np.inf
-    assert lexicase._deviations(rows) == pytest.approx(median_abs_deviation(rows, axis=1))
+    found = [lexicase._deviation(row, rng.permutation(size), np.empty(2 * size)) for row in rows]
+    assert found == pytest.approx(median_abs_deviation(rows, axis=1))
 
 
 def test_without_errors_it_selects_as_deap_does(bits):
@@ -120,7 +111,7 @@ def test_errors_are_asked_for_once_and_stay_with_their_individual(toolbox, bits,
     loop = algorithms.eaSimple if scheme == "eaSimple" else deapx.evolve
     _, logbook = loop(bits(), toolbox, 0.6, 0.2, 6, verbose=False)
     assert 40 < len(set(map(id, asked))) == len(asked) <= sum(logbook.select("nevals"))
-    assert len(lexicase._TABLES[errors].errors) <= 40
+    assert len(lexicase._TABLES[errors].digests) <= 40
     count = len(lexicase._TABLES)
     errors = None
     gc.collect()
