@@ -22,6 +22,15 @@ _LATEX = str.maketrans(
     }
 )
 
+_MATH_SIGNS = {
+    character.translate(_LATEX): sign
+    for character, sign in zip(
+        "&%#_<>|`\\~^",
+        [r"\&", r"\%", r"\#", r"\_", r"\lt", r"\gt", "|", "`", r"\backslash", r"\sim", r"\hat{}"],
+        strict=True,
+    )
+}
+
 
 def counted(number: int, noun: str) -> str:
     """Return such as "1 row" or "1,200 rows"."""
@@ -46,3 +55,9 @@ def suggest(value: Any, choices: Iterable[Any]) -> str:
 def latex_text(text: str) -> str:
     """Return LaTeX, for text mode, that prints ``text`` as it is."""
     return re.sub(r"-(?=-)", "-{}", text.translate(_LATEX))
+
+
+def for_mathjax(formula: str) -> str:
+    """Move `latex_text`'s escapes out of a formula's text, where MathJax shows them as typed."""
+    escapes = "|".join(map(re.escape, _MATH_SIGNS))
+    return re.sub(escapes, lambda found: rf"}}{{{_MATH_SIGNS[found[0]]}}}\text{{", formula)

@@ -93,6 +93,14 @@ class FormulaMethods:
     def _repr_latex_(self) -> str | None:
         return self.model_._repr_latex_() if hasattr(self, "model_") else None
 
+    def _ipython_display_(self) -> None:
+        """Show the formula under scikit-learn's diagram, which a notebook would show alone."""
+        from IPython.display import display
+
+        display(self._repr_mimebundle_(), raw=True)  # type: ignore[attr-defined]
+        if typeset := self._repr_latex_():
+            display({"text/latex": typeset, "text/plain": str(self.model_)}, raw=True)
+
     def _written(self, simplify: bool) -> Formula:
         check_is_fitted(self)
         return self.model_.simplified() if simplify else self.model_

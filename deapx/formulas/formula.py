@@ -14,7 +14,7 @@ from deapx.formulas.rounding import EXACT_DIGITS, check_digits, least_digits
 from deapx.formulas.simplification import simplify
 from deapx.formulas.text import feature_counts, formula_text
 from deapx.trees import evaluate_trees
-from deapx.wording import latex_text
+from deapx.wording import for_mathjax, latex_text
 
 if TYPE_CHECKING:  # writing a bare tree must not load pandas and scikit-learn
     from deapx.data import TableEncoder
@@ -141,7 +141,7 @@ class Formula:
                 rf"&\text{{{latex_text(str(key))}:}}\; {line}" for key, line in written.items()
             )
             written = r"\begin{aligned}" + r" \\ ".join(lines) + r"\end{aligned}"
-        return rf"$\displaystyle {written}$"
+        return rf"$\displaystyle {for_mathjax(written)}$"
 
     def __str__(self) -> str:
         return self.text()

@@ -1,8 +1,11 @@
 import random
 import runpy
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from deap import base, tools
 from sklearn.metrics import roc_auc_score
@@ -95,6 +98,14 @@ def test_case_errors_of_auc_count_misranked_pairs(labels):
     assert (errors[3] == 1).all()
 
 
+def test_case_errors_of_auc_part_scores_that_differ_in_their_last_bits():
+    scores = 1 + np.random.default_rng(0).integers(-20, 20, (90, 3)) * 2.0**-52
+    errors = deapx.AUCFitness(PSET, scores, Y).case_errors(trees("a", "0 - b"))
+    expected = [1 - roc_auc_score(Y, scores[:, 0]), roc_auc_score(Y, scores[:, 1])]
+    assert errors[:, Y].mean(axis=1) == pytest.approx(expected)
+    assert errors[:, ~Y].mean(axis=1) == pytest.approx(expected)
+
+
 def test_size_is_a_second_objective_in_batches():
     class Batched:
         def batch(self, individuals):
@@ -151,6 +162,16 @@ def test_reprs_and_notebook_display():
     shown = small().fit(X, np.array(["a$", "b_", "c"] * 30)).model_._repr_latex_()
     assert r"&\text{a\$:}" in shown
     assert shown.count("&") == 3
+
+
+def test_a_notebook_gets_the_formula_apart_from_the_diagram(monkeypatch):
+    shown = []
+    ipython = SimpleNamespace(display=lambda bundle, raw: shown.append(bundle))
+    monkeypatch.setitem(sys.modules, "IPython.display", ipython)
+    small()._ipython_display_()
+    small().fit(pd.DataFrame({"a_b": X[:, 2]}), Y)._ipython_display_()
+    assert ["text/html" in bundle for bundle in shown] == [True, True, False]
+    assert r"\text{a}{\_}\text{b}" in shown[2]["text/latex"]
 
 
 @pytest.mark.parametrize("name", ["accuracy_and_size", "lexicase", "islands"])
