@@ -12,14 +12,20 @@ import deapx
 from deapx.estimators.search_options import SELECTIONS
 
 
-def seconds(function, repeats=5):
+def seconds(function, seeds=range(5)):
     times = []
-    for seed in range(repeats):
+    for seed in seeds:
         random.seed(seed)
         start = time.process_time()
         function()
         times.append(time.process_time() - start)
     return statistics.median(times)
+
+
+def ratio(function, baseline, repeats=7):
+    """Time the two in turn, so that a change in the machine's load hits both."""
+    pairs = [[seconds(each, [seed]) for each in (function, baseline)] for seed in range(repeats)]
+    return statistics.median(ours / theirs for ours, theirs in pairs)
 
 
 def scored(values):
@@ -33,7 +39,7 @@ def scored(values):
 def selectors(rng):
     errors = rng.exponential(size=(300, 200))
     population = scored(errors)
-    stock = seconds(partial(tools.selAutomaticEpsilonLexicase, population, 300), 1)
+    stock = seconds(partial(tools.selAutomaticEpsilonLexicase, population, 300), [0])
     for epsilon in ("auto", "dynamic"):
         # A new function at each call, so that nothing is remembered.
         ours = seconds(
@@ -67,14 +73,16 @@ def runs(rng):
     for rows, replacement in [(200, "generational"), (2000, "generational"), (200, "sweep")]:
         X = rng.normal(size=(rows, 5))
         run = partial(regression, X, X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]), replacement)
-        tournament = seconds(run)
-        ratios = [f"{kind} {seconds(partial(run, **kind), 3) / tournament:.1f}x" for kind in kinds]
+        ratios = [f"{kind} {ratio(partial(run, **kind), run):.1f}x" for kind in kinds]
         print(f"Regression, {rows} rows, {replacement}, over a tournament:", *ratios, sep="\n  ")
     X, y = deapx.load_dataset("breast_cancer")
-    fits = {name: deapx.GPClassifier(selection=name, random_state=0) for name in SELECTIONS}
-    times = {name: seconds(partial(model.fit, X, y), 3) for name, model in fits.items()}
-    for name, taken in times.items():
-        print(f"GPClassifier, breast cancer, {name}: {taken / times['tournament']:.1f}x")
+
+    def fit(selection):
+        deapx.GPClassifier(selection=selection, random_state=random.getrandbits(31)).fit(X, y)
+
+    for name in SELECTIONS[1:]:
+        times = ratio(partial(fit, name), partial(fit, "tournament"))
+        print(f"GPClassifier, breast cancer, {name}: {times:.1f}x")
 
 
 if __name__ == "__main__":

@@ -102,5 +102,6 @@ from .trees import (
     primitive_report as primitive_report,
     primitive_set as primitive_set,
 )
+from .trees.tuning import constant_gradients as constant_gradients
 
 __version__: str

@@ -64,7 +64,7 @@ def sel_lexicase(
         check_count("sample", sample)
     elif sample is not None and not (isinstance(sample, Real) and 0 < float(sample) <= 1):
         raise ValueError(f"sample must be a share up to 1.0 or a number of cases, not {sample!r}.")
-    if errors is not None and not callable(errors):
+    if errors is not None and (not callable(errors) or hasattr(type(errors), "case_errors")):
         raise TypeError(
             "errors must be a function of the individuals, such as fitness.case_errors."
         )
@@ -148,7 +148,7 @@ class _ErrorTable:
             self._marks += [None] * extra
             self.errors = np.pad(self.errors.reshape(n_cases, -1), ((0, 0), (0, extra)))
             self.digests = np.pad(self.digests, (0, extra))
-        return free[:needed]
+        return np.asarray(free[:needed])
 
     def _checked(self, result: ArrayLike, count: int) -> Floats:
         found, known = np.asarray(result, np.float64, order="C"), len(self.errors)
@@ -204,7 +204,7 @@ def _store(found: Floats, places: Positions, table: Floats, digests: NDArray[np.
 def _median(values: Floats, size: int) -> float:
     """Return the median of the first values, which it overwrites.
 
-    It is quickselect without branches on the values, which makes it several times NumPy's speed.
+    It is quickselect without branches on the values, since those would mostly be mispredicted.
     """
     rank, is_even, below = size // 2, size % 2 == 0, -np.inf
     while True:
@@ -229,7 +229,7 @@ def _median(values: Floats, size: int) -> float:
             return float(below / 2 + pivot / 2)
         else:
             return float(pivot)
-        size = np.intp(kept)
+        size = int(np.intp(kept))
 
 
 @kernel
@@ -293,7 +293,7 @@ def _choose(
     state: NDArray[np.uint64],
     winners: Positions,
 ) -> None:
-    """Fill ``winners`` with positions in ``places``. A tolerance of NaN is found when first used."""
+    """Fill ``winners`` with positions in ``places``. A tolerance of NaN is found when needed."""
     # Individuals with equal errors form one candidate, or no case would ever part them.
     everyone, first, following = _twins(digests, places)
     alive, members = np.empty_like(everyone), np.empty_like(places)
@@ -327,6 +327,6 @@ def _choose(
             for at in range(left):
                 alive[kept] = alive[at]
                 kept += np.uint64(values[at] <= bar)
-            left = np.intp(kept)
+            left = int(np.intp(kept))
         finalists = _members(alive[:left], first, following, members)
         winners[pick] = finalists[_below(len(finalists), state)]

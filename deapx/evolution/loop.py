@@ -102,6 +102,7 @@ def evolve(
         whether it chooses from parents and children (``"plus"``) or children alone (``"comma"``).
     max_evaluations
         A limit on the sum of the logbook's ``nevals``. The last generation is cut short to meet it.
+        A new individual counts once, whatever ``improve`` spends on it.
     max_seconds
         No generation starts after this much elapsed time. The logbook gains ``seconds``, from
         which a resumed run counts on.

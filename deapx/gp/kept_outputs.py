@@ -78,7 +78,7 @@ class KeepingEvaluator(TreeEvaluator):
 
     def recall(self, trees: Trees, *, objects: bool = False, forget: bool = True) -> NDArray[Any]:
         """Return `values`, or `outputs` if they may be ``objects``. Only trees not kept are run."""
-        encodings, rows = list(map(encoding_of, trees)), {}
+        encodings, rows = list(map(encoding_of, trees)), dict[bytes, Any]()
         for page in self._valid_pages():
             take = page.pop if forget else page.get
             rows |= {each: take(each) for each in page.keys() & encodings}

@@ -128,6 +128,13 @@ def constant_gradients(tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped, X: Ar
     """Return the derivative of a tree's value by each of its constants, as (constants, rows).
 
     The constants are those that `tune_constants` changes, in prefix order.
+
+    Parameters
+    ----------
+    tree
+        A primitive tree whose primitives all run compiled.
+    pset, X
+        As for `evaluate_trees`.
     """
     table, words = TreeEvaluator(pset, X), _words(encoding_of(tree))
     vocabulary, present = vocabulary_of(pset, AdjointVocabulary), set(words[:, 0].tolist())

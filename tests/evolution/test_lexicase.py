@@ -145,3 +145,9 @@ def test_a_sample_lasts_for_one_generation(toolbox, bits, monkeypatch):
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         sel_lexicase(range(8), 2, **{"errors": TABLE.__getitem__} | options)
+
+
+def test_a_fitness_in_place_of_its_errors_is_refused():
+    fitness = deapx.ErrorFitness(deapx.primitive_set(1), [[1.0]], [1.0])
+    with pytest.raises(TypeError, match=r"fitness\.case_errors"):
+        sel_lexicase(range(8), 2, fitness)

@@ -11,10 +11,11 @@ from scipy.optimize import curve_fit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import deapx
+from deapx import constant_gradients
 from deapx.trees import FUNCTIONS, constant, tuning
 from deapx.trees.encoding import encode
 from deapx.trees.operations import OPERATIONS
-from deapx.trees.tuning import Tuner, constant_gradients
+from deapx.trees.tuning import Tuner
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(0.5, 2, (600, 2))
