@@ -75,9 +75,12 @@ def formula_parts(formula: Formula) -> Parts:
         "by_name": formula.by_name,
         "least_digits": formula.least_digits,
         "feature_limit": formula.feature_limit,
+        "guarded": formula.guarded,
     }
     if isinstance(link := formula.link, ClassLink):
         parts |= {"classes": link.classes, "calibrations": list(link.calibrations)}
+    elif isinstance(link, IdentityLink):
+        parts["fallback"] = link.fallback
     if isinstance(formula, ScoredIndividuals):
         parts["scorers"] = list(formula.scorers)
     return parts
@@ -92,10 +95,11 @@ def formula_from(parts: Parts) -> Formula:
         parts["encoder"],
         ClassLink(parts["classes"], tuple(parts["calibrations"]))
         if has_classes
-        else IdentityLink(),
+        else IdentityLink(parts["fallback"]),
         parts["by_name"],
         parts["least_digits"],
         parts["feature_limit"],
+        parts.get("guarded", True),
     )
     if scorers := parts.get("scorers"):
         return ScoredIndividuals(**vars(formula), scorers=tuple(scorers))

@@ -1,9 +1,11 @@
 """Regression: one formula for a quantity."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
@@ -18,7 +20,9 @@ MAE = Metric("mae", "MAE", "lower")
 
 @dataclass(frozen=True)
 class IdentityLink:
-    """The formula's value is the prediction."""
+    """The formula's value is the prediction, or ``fallback`` on a row where it has none."""
+
+    fallback: float = 0.0
 
     @property
     def labels(self) -> list[Any]:
@@ -27,7 +31,13 @@ class IdentityLink:
 
     def scores(self, values: Floats) -> Floats:
         """Return the values, kept finite."""
-        return np.nan_to_num(values)
+        if count := np.isnan(values).sum():
+            warnings.warn(
+                f"The formula is undefined on {count} of the rows, which lie outside the training "
+                f"range. They get the training mean, {self.fallback:.6g}.",
+                stacklevel=2,
+            )
+        return np.nan_to_num(values, nan=self.fallback)
 
     def predict(self, values: Floats) -> Floats:
         """Return a number for each row."""
@@ -99,6 +109,11 @@ class Regression(Task):
         if np.isnan(values).any():
             raise ValueError("The model's predict gave NaN.")
         return Outputs(values[..., None], values)
+
+    def copies(self, X: Any, y: Floats) -> Positions | None:
+        # A repeated measurement has an outcome of its own, so it is a separate case.
+        columns = [pd.DataFrame(X).reset_index(drop=True), pd.Series(y, name="")]
+        return super().copies(pd.concat(columns, axis=1), y)
 
 
 REGRESSION = Regression()

@@ -27,7 +27,7 @@ from deapx.study.report.findings import (
     progress_notes,
 )
 from deapx.study.store.results import Results, load_results
-from deapx.wording import counted
+from deapx.wording import counted, four_digits
 from deapx.writing import write_whole
 
 _MAX_FACTORS = 6
@@ -115,6 +115,10 @@ def _contents(results: Results, summary: pd.DataFrame) -> dict[str, Any]:
         "results": results,
         "main": card.main,
         "pair": card.overfit_pair,
+        "others": [
+            m for m in dict.fromkeys([*card.overfit_pair, *card.test_metrics]) if m != card.main
+        ],
+        "has_sizes": runs["size"].notna().any(),
         "n_datasets": len(names),
         "n_configs": runs["config"].nunique(),
         "notes": progress_notes(results),
@@ -173,5 +177,7 @@ def _errors(failures: pd.DataFrame) -> list[dict[str, Any]]:
     return list(table.nlargest(_MAX_ERRORS, "n").to_dict("records"))
 
 
-def _number(value: float, spec: str) -> str:
-    return "\N{EN DASH}" if pd.isna(value) else format(value, spec)
+def _number(value: float, spec: str | None) -> str:
+    if pd.isna(value):
+        return "\N{EN DASH}"
+    return format(value, spec) if spec else four_digits(value)
