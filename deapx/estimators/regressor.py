@@ -69,12 +69,13 @@ class GPRegressor(FormulaMethods, RegressorMixin, Estimator):
         The formula with its encoder: all that is needed to predict.
     """
 
+    front_members_: list[dict[str, Any]]
     task: ClassVar = REGRESSION
     text_choices: ClassVar = {"functions": NAMES}
 
     def __init__(
         self,
-        max_nodes: int = 50,
+        max_nodes: int = 60,
         *,
         functions: Sequence[Any] = DEFAULT_FUNCTIONS,
         max_nesting: int | None = None,

@@ -8,7 +8,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from deap import gp
 
 from deapx.arrays import Floats
@@ -94,7 +93,8 @@ class Algebra:
         return _term(coefficient**exponent, [(f, power * exponent) for f, power in product])
 
     def _exp(self, a: Sum) -> Sum:
-        result, rest = {(): 1.0}, {}
+        result: Sum = {(): 1.0}
+        rest: Sum = {}
         for product, weight in a.items():
             if not product and abs(weight) < _LARGEST_EXPONENT:
                 result = _scaled(result, math.exp(weight))
@@ -108,7 +108,8 @@ class Algebra:
         coefficient, product = self._as_term(self._magnitude(a))
         if not coefficient:
             raise ZeroDivisionError
-        total, rest = {(): math.log(abs(coefficient))}, []
+        total: Sum = {(): math.log(abs(coefficient))}
+        rest = []
         for factor, power in product:
             if factor[0] == "exp":
                 total = _added(total, _scaled(dict(factor[1]), power))

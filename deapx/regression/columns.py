@@ -13,7 +13,7 @@ from deapx.regression.stepwise import forward_selection
 MOST_COLUMNS = 16
 _SCREENING_ROWS = 1500
 #: A column that varies by less than this share of its size is a position, like a year.
-_LEAST_VARIATION = 0.002
+_LEAST_VARIATION = 0.02
 
 
 def unit_scaling(X: Floats) -> Floats:

@@ -106,7 +106,7 @@ class _Quadratic:
     def cost(self, at: int, number: float) -> float:
         """Return what it adds to set one constant, if the others are fitted again."""
         row = self.places[at]
-        step = (number - self.tree[at].value) * float(self._sizes[row])
+        step = float((number - self.tree[at].value) * self._sizes[row])
         return step * step / max(float(self._covariance[row, row]), 1e-300)
 
     def roundings(self, at: int, allowance: float) -> list[float]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from deapx.arrays import Floats, Positions
 from deapx.regression.language import Language
-from deapx.regression.safety import Ranges, allowed_range
+from deapx.regression.safety import Ranges, are_wild
 from deapx.trees import Tree, encoding
 from deapx.trees.evaluation import joined_encodings
 from deapx.trees.tuning import Tuner, words_of
@@ -19,6 +19,8 @@ EXACT = 1e-22
 UNSAFE_COST = 0.5
 #: Tidying often saves a few nodes, as when the intercept is 0.
 _SPARE_NODES = 4
+#: A wave can fit noise in many ways, so it must earn more than its one node.
+_SURCHARGES = {("sin", 1): 3.0, ("cos", 1): 3.0, ("exp", 1): 1.0}
 _FIRST_STEPS, _FURTHER_STEPS, _PROMISING = 2, 8, 0.15
 
 
@@ -57,6 +59,16 @@ def log_error(unexplained: Any, n_constants: Any, n_rows: int) -> Any:
     return np.where(error < np.inf, error, np.inf)
 
 
+def surcharges(trees: Sequence[Tree]) -> Floats:
+    """Return how many nodes each tree pays for beyond its own."""
+    symbols = words_of(joined_encodings(trees))[:, 0]
+    charges = np.zeros(symbols.max() + 1)
+    for symbol in np.unique(symbols).tolist():
+        charges[symbol] = _SURCHARGES.get(encoding.SYMBOLS[symbol], 0.0)
+    sizes = np.fromiter(map(len, trees), np.int64)
+    return np.add.reduceat(charges[symbols], sizes.cumsum() - sizes)
+
+
 class SumFitness:
     """Maps a tree to ``(cost, error)``, where ``cost = error + node_cost * nodes``.
 
@@ -89,9 +101,9 @@ class SumFitness:
             costs[barred] = errors[barred] = np.inf
         return list(zip(costs.tolist(), errors.tolist(), strict=True))
 
-    def improve(self, trees: list[Tree], steps: int = 0) -> None:
+    def improve(self, trees: list[Tree], steps: int = _FIRST_STEPS) -> None:
         """Tune every tree a little, and the most promising ones further."""
-        order = self._costs(trees, steps or _FIRST_STEPS)[0].argsort(kind="stable")
+        order = self._costs(trees, steps)[0].argsort(kind="stable")
         best = order[: int(_PROMISING * len(trees)) + 1].tolist()
         self._tuner.tune([trees[at] for at in best], _FURTHER_STEPS, tolerance=1e-4)
 
@@ -113,13 +125,10 @@ class SumFitness:
         unexplained = fits.deviances / len(self._y)
         errors = log_error(unexplained, 1 + n_terms + n_constants, len(self._y))
         if self._box is not None and not steps:
-            with np.errstate(all="ignore"):
-                spans = self._ranges.of_nodes(encoded, self._box) * fits.weights[:, None]
-                spans[~is_term] = 0
-                least = fits.intercepts + np.add.reduceat(np.minimum(*spans.T), starts)
-                most = fits.intercepts + np.add.reduceat(np.maximum(*spans.T), starts)
-                low, high = allowed_range(self._y, unexplained)
-            errors += UNSAFE_COST * ~((low <= least) & (most <= high) | (unexplained <= EXACT))
+            low, high = self._ranges.of_nodes(encoded, self._box).T
+            swings = np.where(is_term, np.square((high - low) * fits.weights), 0)
+            wild = are_wild(np.add.reduceat(swings, starts), self._y, unexplained)
+            errors += UNSAFE_COST * (wild & (unexplained > EXACT))
         nodes = sizes + 2 * n_terms + 2
         errors[nodes > self._language.max_nodes + _SPARE_NODES] = np.inf
-        return errors + self._node_cost * nodes, errors
+        return errors + self._node_cost * (nodes + surcharges(trees)), errors

@@ -10,19 +10,20 @@ from deapx.arrays import Floats
 from deapx.regression.algebra import Algebra, literal
 from deapx.regression.columns import unit_scaling, useful_columns
 from deapx.regression.constants import ROUNDING, Polisher
-from deapx.regression.fitness import UNSAFE_COST, Rows, SumFitness, log_error
-from deapx.regression.language import Language
+from deapx.regression.fitness import UNSAFE_COST, Rows, SumFitness, log_error, surcharges
+from deapx.regression.language import Language, summands
 from deapx.regression.runs import Budget
-from deapx.regression.safety import Ranges, allowed_range, box_of, widened
+from deapx.regression.safety import Ranges, allowed_range, are_wild, box_of, widened
 from deapx.regression.search import Search, node_cost
 from deapx.regression.views import weighted_sum
 from deapx.trees import Tree
+from deapx.trees.tree import encoding_of
 
 #: A formula has too few constants to learn anything from more rows than this.
 MOST_ROWS = 20_000
 #: A fit as close as this is the law but for rounded measurements, and may have a true pole.
 _LAWFUL = 1e-10
-_SIGN_ROWS = 500
+_SIGN_ROWS, _LEAST_ROWS = 500, 3
 
 
 class Member(NamedTuple):
@@ -31,6 +32,8 @@ class Member(NamedTuple):
     tree: Tree
     #: The share of the target's variance that it leaves on the training rows.
     unexplained: float
+    #: Its `log_error`, with any charge for being wild.
+    error: float
     #: The formula with the least is chosen.
     cost: float
 
@@ -42,8 +45,14 @@ def fit_front(language: Language, table: Rows, seed: int, budget: Budget) -> lis
     scaling, size = unit_scaling(rows.X), np.abs(rows.y / len(rows)).sum() or 1.0
     center, spread = scaling.T
     scaled = Rows((rows.X - center) / spread, rows.y / size, rows.weights)
-    if not np.ptp(rows.y) or not np.ptp(box, axis=1).any():
-        return [Member(Tree([literal(table.mean)]), 1.0, 0.0)]
+    if not np.ptp(rows.y) or not np.ptp(rows.X, axis=0).any() or len(rows) < _LEAST_ROWS:
+        value = table.mean if np.ptp(table.y) else table.y[0].item()
+        return [Member(Tree([literal(value)]), float(np.ptp(table.y) > 0), 0.0, 0.0)]
+    if not 1e-140 < np.ptp(table.y) < 1e140:
+        raise ValueError(
+            f"y spans {np.ptp(table.y):.3g}, and its squared errors would not fit a float. "
+            "Give it in other units."
+        )
     columns = useful_columns(scaled, seed).tolist()
     scaled_box = np.ascontiguousarray((box - center[:, None]) / spread[:, None])
     units = np.where(center == 0, spread, 0.0)[columns].tolist()
@@ -61,52 +70,61 @@ def fit_front(language: Language, table: Rows, seed: int, budget: Budget) -> lis
             with suppress(ArithmeticError):
                 yield algebra.tidied(language.call("mul", size, total), scaling.tolist())
 
-    judge = _Judge(language, rows, box, Polisher(language.formula_pset, rows, algebra))
-    return judge.front(list(in_own_units()))
+    return _front(list(_Judge(language, rows, box, algebra).members(list(in_own_units()))))
 
 
 class _Judge:
-    def __init__(self, language: Language, rows: Rows, box: Floats, polisher: Polisher) -> None:
-        self._language, self._rows, self._box, self._polisher = language, rows, box, polisher
+    """Polishes formulas, and holds them to the limits."""
+
+    def __init__(self, language: Language, rows: Rows, box: Floats, algebra: Algebra) -> None:
+        self._language, self._rows, self._box = language, rows, box
+        self._polisher = Polisher(language.formula_pset, rows, algebra)
         self._ranges = Ranges(language.formula_pset)
 
-    def front(self, trees: list[Tree]) -> list[Member]:
-        """Polish each tree that beats the shorter ones, and keep those that still do."""
-        members, least = [], np.inf
+    def members(self, trees: list[Tree]) -> Iterator[Member]:
+        """Yield the polished form of each tree that beats the shorter ones."""
+        least = np.inf
         for tree in sorted(trees, key=len):
-            if not self._error(tree)[1] < least:
-                continue
             with suppress(ArithmeticError):
-                if member := self._member(self._polisher.polished(tree)):
-                    members.append(member)
-                    least = min(least, member.cost - node_cost(len(self._rows)) * len(member.tree))
-        front: list[Member] = []
-        for member in sorted(members, key=lambda member: (len(member.tree), member.cost)):
-            is_new = not front or len(member.tree) > len(front[-1].tree)
-            if is_new and (
-                not front
-                or member.unexplained < front[-1].unexplained
-                or member.cost < min(m.cost for m in front)
-            ):
-                front.append(member)
-        return front
+                if self._errors(tree)[1] < least and (
+                    member := self._member(self._polisher.polished(tree))
+                ):
+                    least = min(least, member.error)
+                    yield member
 
-    def _error(self, tree: Tree) -> tuple[float, float]:
+    def _errors(self, tree: Tree) -> tuple[float, float]:
         unexplained = self._polisher.deviance(tree) / self._polisher.total
         n_constants = sum(not node.arity and not isinstance(node.value, str) for node in tree)
-        # Rounding may use up a little of what an exact fit has to spare.
+        # Exact fits tie, whatever their rounding has cost them.
         error = log_error(max(unexplained, 30 * ROUNDING), n_constants, len(self._rows))
         return unexplained, float(error)
 
     def _member(self, tree: Tree) -> Member | None:
         """Return a tree's entry, unless it breaks a limit or may blow up in the training range."""
-        language, (unexplained, error) = self._language, self._error(tree)
-        if len(tree) > 1 and (len(tree) > language.max_nodes or not language.allows(tree)):
+        (unexplained, error), y = self._errors(tree), self._rows.y
+        if len(tree) > 1 and not (
+            len(tree) <= self._language.max_nodes and self._language.allows(tree) and error < np.inf
+        ):
             return None
-        if unexplained > _LAWFUL and len(tree) > 1:
-            low, high = map(float, allowed_range(self._rows.y, unexplained))
-            if not self._ranges.stays_within(tree, widened(self._box), low, high):
-                if not self._ranges.stays_within(tree, self._box, low, high):
-                    return None
-                error += UNSAFE_COST
-        return Member(tree, unexplained, error + node_cost(len(self._rows)) * len(tree))
+        if unexplained > _LAWFUL:
+            if not self._ranges.stays_within(tree, self._box, *allowed_range(y, unexplained)):
+                return None
+            ranges = self._ranges.of_nodes(encoding_of(tree), widened(self._box))
+            swings = np.square(np.diff(ranges[[term.start for term in summands(tree)]])).sum()
+            error += UNSAFE_COST * float(are_wild(swings, y, unexplained))
+        cost = error + node_cost(len(y)) * (len(tree) + surcharges([tree]).item())
+        return Member(tree, unexplained, error, cost)
+
+
+def _front(members: list[Member]) -> list[Member]:
+    """Return the member of least cost, and the others that fit better than all shorter ones."""
+    chosen, front = min(members, key=lambda member: member.cost), list[Member]()
+    for member in sorted(members, key=lambda member: (len(member.tree), member.unexplained)):
+        # A shorter formula that fits better was passed over for being wild, so it is not offered.
+        is_rival = len(member.tree) == len(chosen.tree) or (
+            len(member.tree) < len(chosen.tree) and member.unexplained <= chosen.unexplained
+        )
+        is_gain = not front or member.unexplained < front[-1].unexplained
+        if member is chosen or (is_gain and not is_rival):
+            front.append(member)
+    return front

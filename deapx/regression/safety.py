@@ -1,5 +1,7 @@
 """Whether a formula can meet a pole or blow up between the rows that it was fitted on."""
 
+from typing import Any
+
 import numpy as np
 from deap import gp
 
@@ -12,8 +14,10 @@ from deapx.trees.vocabulary import vocabulary_of
 
 #: How far new rows may be expected to lie outside the training range, as a share of it.
 _MARGIN = 0.1
-#: How far a formula may leave the target's range, in multiples of that range.
-_REACH, _REACH_OF_CLOSE_FITS = 1.5, 0.1
+#: In multiples of the target's range: how far a formula may leave it, and how far its terms may
+#: swing. A product of several columns rightly passes every row in the corners of the box, so both
+#: grow as the fit gets closer.
+_REACH, _SWING, _TRUST = 2.0, 1.0, 0.15
 _MOST_BOXES = 80
 
 
@@ -31,14 +35,19 @@ def widened(box: Floats) -> Floats:
     return np.column_stack([lower, higher])
 
 
-def allowed_range(y: Floats, unexplained: Floats | float) -> tuple[Floats, Floats]:
-    """Return the bounds for a formula that leaves this share of the target's variance.
+def allowed_range(y: Floats, unexplained: float) -> tuple[float, float]:
+    """Return the bounds for a formula that leaves this share of the target's variance."""
+    reach = np.ptp(y) * (_REACH + _TRUST / np.sqrt(unexplained))
+    return float(y.min() - reach), float(y.max() + reach)
 
-    A product of several columns rightly passes every row in the corners of the box, so a close
-    fit is trusted further.
+
+def are_wild(squared_swings: Any, y: Floats, unexplained: Any) -> Any:
+    """Tell from the summed squares of their terms' ranges whether sums may stray on new rows.
+
+    That catches a spike, and terms that cancel only on the training rows, but not a long sum of
+    mild terms.
     """
-    reach = np.ptp(y) * (_REACH + _REACH_OF_CLOSE_FITS / np.sqrt(unexplained))
-    return y.min() - reach, y.max() + reach
+    return ~(np.sqrt(squared_swings) <= np.ptp(y) * (_SWING + _TRUST / np.sqrt(unexplained)))
 
 
 class Ranges:

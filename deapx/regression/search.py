@@ -19,8 +19,8 @@ from deapx.regression.views import View
 from deapx.trees import Tree
 
 _SCOUT_ROWS, _SCOUT_CHILDREN, _SCOUT_GENERATIONS, _SCOUT_NODE_COST = 96, 100, 14, 0.2
-_MAIN_ROWS, _MAIN_CHILDREN, _MAIN_NODE_COST = 1024, 200, 0.5
-#: The evaluations for each phase if the user sets no budget; and else the most for scouting.
+_MAIN_ROWS, _MAIN_CHILDREN, _MAIN_NODE_COST = 1024, 200, 0.4
+#: The length of each phase if the user sets no budget; and else the most of it for scouting.
 _SCOUT_EVALUATIONS, _MAIN_GENERATIONS, _SCOUT_SHARE = 28_000, 100, 0.6
 #: A table may follow a law if a fit leaves less than this share of its variance.
 _CLOSE = 0.03
@@ -62,13 +62,12 @@ class Search:
 
     def run(self) -> list[Tree]:
         """Return the best tree of each size, and those that scouting found."""
-        budget, trees = self._budget, list[Tree]()
         self._open()
         if scouts_first := self._is_close(tree for tree, _ in self._found):
             self._go_on()
         trees = self._main_run()
         # A law may show only now, as when a few rows hold most of the variance.
-        if not scouts_first and not budget.is_set and self._is_close(trees):
+        if not scouts_first and not self._budget.is_set and self._is_close(trees):
             self._found += [(tree, View(self._language, 1)) for tree in trees]
             self._go_on()
         return trees + [tree for tree, _ in self._found]
@@ -100,23 +99,22 @@ class Search:
         return run(self._fitness, self._variation, budget, founders, _MAIN_CHILDREN, generations)
 
     def _scouts(self) -> Iterator[tuple[View, list[Nodes]]]:
-        """Yield views and founders: each view in turn, the best so far, and y with all that is found."""
+        """Yield each view in turn with its founders, and between them a second try of the best."""
         for number in count():
             for turn, view in enumerate([*self._views()[::-1], View(self._language, 0)]):
                 if turn % 3 == 0:
                     yield View(self._language, 1), [list(tree) for tree, _ in self._found[-40:]]
                 elif turn % 3 == 1:
-                    yield (best := self._best()[1]), self._logarithms() * (not best.power)
-                yield (
-                    view,
-                    self._logarithms() if not view.power else self._sums(view) * (number % 2 == 0),
-                )
+                    yield (best := self._best()[1]), [] if best.power else self._logarithms()
+                # Stepwise sums would lead every round to the same place.
+                sums = self._sums(view) if view.power and number % 2 == 0 else []
+                yield view, sums if view.power else self._logarithms()
 
     def _logarithms(self) -> list[Nodes]:
-        logs = [
-            self._language.call("log", x) for x in self._leaves if "log" in self._language.functions
-        ]
-        return [*logs, self._variation.total(logs)] if logs else []
+        if "log" not in self._language.functions:
+            return []
+        logs = [self._language.call("log", leaf) for leaf in self._leaves]
+        return [*logs, self._variation.total(logs)]
 
     def _views(self) -> list[View]:
         """The powers of y, and of what is left of it without the columns that merely scale it."""
@@ -141,25 +139,21 @@ class Search:
         return min(self._found, key=cost)
 
     def _scout(self, view: View, founders: list[Nodes], evolves: bool = True) -> None:
+        """Search one view, and add its best trees to what is found."""
         if (rows := view.of(self._few)) is None:
             return
-        fitness, budget = (
-            SumFitness(self._language, rows, _SCOUT_NODE_COST, self._ranges),
-            self._budget,
-        )
+        budget, variation = self._budget, self._variation
+        fitness = SumFitness(self._language, rows, _SCOUT_NODE_COST, self._ranges)
         if evolves:
-            trees = run(
-                fitness, self._variation, budget, founders, _SCOUT_CHILDREN, _SCOUT_GENERATIONS
-            )
+            trees = run(fitness, variation, budget, founders, _SCOUT_CHILDREN, _SCOUT_GENERATIONS)
         else:
             trees = evaluated(fitness, budget, founders)
         if not (trees := [tree for tree in trees if tree.fitness.values[0] < math.inf]):
             return
-        if (best := max(trees, key=merit)).fitness.values[1] < math.log(_CLOSE) and (
-            evolves or best.fitness.values[1] < EXACT_ERROR
-        ):
+        best = max(trees, key=merit)
+        if best.fitness.values[1] < (math.log(_CLOSE) if evolves else EXACT_ERROR):
             trees += pruned(fitness, budget, best)
-        undone = []
+        undone: list[Nodes] = []
         for tree in sorted(trees, key=merit, reverse=True)[:4]:
             intercept, terms = fitness.terms(tree, 30)
             if not view.power and not undone:

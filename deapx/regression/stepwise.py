@@ -14,6 +14,8 @@ from deapx.regression.fitness import EXACT, Rows
 from deapx.regression.language import Language, Nodes
 from deapx.trees import Tree, evaluate_trees
 
+#: A product, as the positions of its atoms.
+Term = tuple[int, ...]
 _MOST_TERMS, _ROUNDS, _MOST_PAIRS = 18, 3, 3000
 _MOST_KEPT = 8
 #: A column may be an angle or an exponent in its own units, if it stays below this.
@@ -82,21 +84,24 @@ class Products:
         self._call, self._atoms, self._values = call, [nodes[at] for at in usable], values[usable]
         # Pairs of the earlier, plainer atoms come first.
         pairs = sorted(combinations(range(len(usable)), 2), key=lambda pair: pair[1])
-        self._stock = [(at,) for at in range(len(usable))] + pairs[:_MOST_PAIRS]
+        self._stock: list[Term] = [(at,) for at in range(len(usable))] + pairs[:_MOST_PAIRS]
         plain = [at for at, atom in enumerate(self._atoms) if len(atom) == 1]
-        self._quadratic = [(at,) for at in plain] + [*combinations_with_replacement(plain, 2)]
+        self._quadratic: list[Term] = [(at,) for at in plain] + [
+            *combinations_with_replacement(plain, 2)
+        ]
         self._stock_values = self._evaluate(self._stock)
 
     def sums(self, rows: Rows) -> list[list[Nodes]]:
         """Return the terms of the best sum of each length, for a target on the same rows."""
-        y, chosen, found = (rows.y - rows.y.mean()) / rows.y.std(), list[tuple[int, ...]](), []
-        # Greedy steps stray where terms nearly cancel, as in (a - b)**2. So try all of those at once.
+        y = (rows.y - rows.y.mean()) / rows.y.std()
+        chosen, found = list[Term](), list[list[Term]]()
+        # Greedy steps stray where terms nearly cancel, as in (a - b)**2. So try all at once.
         if 0 < len(self._quadratic) <= len(y) // 2:
             values = self._evaluate(self._quadratic)
             _, residuals = forward_selection(values, y, len(values), range(len(values)))
             if residuals @ residuals <= EXACT * len(y):
-                path = _backward_path(values, y)[-_MOST_KEPT:]
-                found += [[self._quadratic[at] for at in left] for left in path]
+                kept = _backward_path(values, y)[-_MOST_KEPT:]
+                found += [[self._quadratic[at] for at in left] for left in kept]
         for _ in range(_ROUNDS if self._atoms else 0):
             # A term that helps may lack a factor, or have one too many.
             near = [term[:at] + term[at + 1 :] for term in chosen for at in range(len(term))]
@@ -116,13 +121,13 @@ class Products:
         distinct = dict.fromkeys(tuple(sorted(terms)) for terms in found)
         return [[self._nodes(term) for term in terms] for terms in distinct]
 
-    def _evaluate(self, terms: list[tuple[int, ...]]) -> Floats:
+    def _evaluate(self, terms: list[Term]) -> Floats:
         width, values = max(map(len, terms), default=0), self._values
         places = np.array([term + (-1,) * (width - len(term)) for term in terms], np.intp)
         with_ones = np.vstack([values, np.ones(values.shape[1])])
         return np.asarray(with_ones[places.reshape(len(terms), width)].prod(axis=1))
 
-    def _nodes(self, term: tuple[int, ...]) -> Nodes:
+    def _nodes(self, term: Term) -> Nodes:
         first, *others = sorted((self._atoms[at] for at in term), key=_is_inverse)
         for atom in others:
             first = (

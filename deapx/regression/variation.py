@@ -10,7 +10,7 @@ from typing import Any
 
 from deapx.arrays import Floats
 from deapx.draws import generator
-from deapx.regression.language import Language, Nodes
+from deapx.regression.language import Language, Nodes, summands
 from deapx.regression.safety import Ranges
 from deapx.trees import Tree, cx_subtree
 from deapx.trees.encoding import encode_nodes
@@ -113,7 +113,7 @@ class Variation:
 
     def _hoist(self, tree: Tree) -> None:
         """Put one of a function's operands in its place. At the top, that drops a term."""
-        if self._draw() < 0.5 and len(terms := self._terms(tree)) > 1:
+        if self._draw() < 0.5 and len(terms := summands(tree)) > 1:
             del terms[int(self._draw() * len(terms))]
             tree[0 : len(tree)] = self.total([tree[term] for term in terms])
         elif len(tree) > 1:
@@ -187,25 +187,15 @@ class Variation:
 
     def _put_term(self, tree: Tree, term: Nodes) -> None:
         """Add a term to the sum: sometimes, and always in a full tree, in place of another."""
-        terms = self._terms(tree)
+        terms = summands(tree)
         if self._draw() < 0.25 or len(tree) + len(term) + 2 * len(terms) > self._max_size:
             tree[self._any(terms)] = term
         else:
             last = terms[-1]
             tree[last] = self._call("add", tree[last], term)
 
-    def _terms(self, tree: Tree) -> list[slice]:
-        terms, at = [], 0
-        while at < len(tree):
-            if tree[at].arity == 2 and tree[at].name in ("add", "sub"):
-                at += 1
-            else:
-                terms.append(tree.searchSubtree(at))
-                at = terms[-1].stop
-        return terms
-
     def _term(self, tree: Tree) -> Any:
-        return self._any(self._terms(tree))
+        return self._any(summands(tree))
 
     def _place(self, tree: Tree) -> slice:
         """Return a random subtree, seldom a bare constant."""

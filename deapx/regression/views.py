@@ -53,7 +53,7 @@ class View:
         return call("mul", self.factor, total) if self.factor else total
 
     def powers(self, terms: Terms, tolerance: float) -> tuple[Nodes | None, Terms]:
-        """Return the product of whole powers that some logarithms stand for, and the other terms."""
+        """Return the product of whole powers that logarithms stand for, and the other terms."""
         call, others = self.language.call, []
         product: Nodes | None = None
         for weight, term in sorted(terms, key=lambda pair: -pair[0]):
