@@ -151,7 +151,7 @@ class Algebra:
                     ("abs", _frozen(_term(1.0, [(factor, 1.0)]))) if not sign else _minus(factor)
                 )
             factors.append((factor, power))
-        return {tuple(sorted(factors, key=repr)): abs(coefficient)}
+        return {tuple(sorted(factors, key=_order)): abs(coefficient)}
 
     def _sign(self, factor: Factor) -> int:
         values = self._values(((factor, 1.0),))
@@ -222,8 +222,13 @@ def _is_number(a: Sum) -> bool:
     return not any(a)
 
 
+def _order(power: tuple[Factor, float]) -> tuple[float, str]:
+    """Columns come first, in the table's order."""
+    return power[0][1] if power[0][0] == "column" else math.inf, repr(power)
+
+
 def _frozen(a: Sum) -> tuple[tuple[Product, float], ...]:
-    return tuple(sorted(a.items(), key=lambda term: (len(term[0]), repr(term[0]))))
+    return tuple(sorted(a.items(), key=lambda term: (len(term[0]), [*map(_order, term[0])])))
 
 
 def _of(factor: Factor) -> Sum:
@@ -258,7 +263,7 @@ def _term(coefficient: float, factors: Sequence[tuple[Factor, float]]) -> Sum:
             powers[factor] = powers.get(factor, 0.0) + power
     merged = [(factor, float(power)) for factor, power in powers.items() if power]
     merged += [(("exp", _frozen(exponent)), 1.0)] if exponent else []
-    product = tuple(sorted(merged, key=lambda pair: (pair[0][0] != "column", repr(pair))))
+    product = tuple(sorted(merged, key=_order))
     if (lone := _lone(product))[0] == "sum":
         return _scaled(dict(lone[1]), coefficient)
     return _scaled({product: 1.0}, coefficient)

@@ -11,9 +11,8 @@ from deapx.regression.fitness import Rows
 from deapx.trees import Tree, constant
 from deapx.trees.tuning import Tuner, constant_gradients
 
-#: What rounding may add to the sum of squares, in residual variances: to make one constant a
-#: simple number, which is a test at about 1.7 standard errors; and to round all the others.
-_FOR_A_SIMPLE_NUMBER, _FOR_ALL_DIGITS = 3.0, 0.5
+#: What rounding all the constants may add to the sum of squares, in residual variances.
+_FOR_ALL_DIGITS = 0.5
 #: With more rows than this, no digit is worth showing for what it adds.
 _MOST_TELLING_ROWS = 2000
 #: The share of the target's variance that rounding may cost an exact fit: about seven digits.
@@ -48,7 +47,9 @@ class Polisher:
     def _simplified(self, tree: Tree) -> Tree:
         """Put 0, 1 or a whole exponent for each constant that the rows cannot tell from it."""
         deviance = self.deviance(tree, _STEPS)
-        allowance, model = _FOR_A_SIMPLE_NUMBER * self._variance(deviance), self._model(tree)
+        # By BIC, that is what one constant must earn.
+        allowance = (1 + math.log(len(self._rows))) * self._variance(deviance)
+        model = self._model(tree)
         exponents = {tree.searchSubtree(at + 1).stop for at, n in enumerate(tree) if _is_pow(n)}
         options = [
             (cost, at, number)

@@ -8,15 +8,13 @@ import numpy as np
 
 from deapx.arrays import Floats, Positions
 from deapx.regression.language import Language
-from deapx.regression.safety import Ranges, are_wild
+from deapx.regression.safety import Ranges, wildness
 from deapx.trees import Tree, encoding
 from deapx.trees.evaluation import joined_encodings
 from deapx.trees.tuning import Tuner, words_of
 
 #: A fit that leaves less than this share of the target's variance is exact.
 EXACT = 1e-22
-#: What a formula that may blow up pays, in the logarithm of its error.
-UNSAFE_COST = 0.5
 #: Tidying often saves a few nodes, as when the intercept is 0.
 _SPARE_NODES = 4
 #: A wave can fit noise in many ways, so it must earn more than its one node.
@@ -52,10 +50,13 @@ class Rows:
 
 
 def log_error(unexplained: Any, n_constants: Any, n_rows: int) -> Any:
-    """Return the logarithm of the error to expect on new rows, by generalised cross-validation."""
-    freedom = np.maximum(1 - n_constants / n_rows, 0)
+    """Return the logarithm of the error to expect on new rows.
+
+    On many rows this is Akaike's correction. It is infinite with a constant for every second row.
+    """
+    freedom = np.maximum(1 - 2 * n_constants / (n_rows + 1), 0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        error = np.log(np.maximum(unexplained, EXACT) / freedom**2)
+        error = np.log(np.maximum(unexplained, EXACT) / freedom)
     return np.where(error < np.inf, error, np.inf)
 
 
@@ -73,7 +74,7 @@ class SumFitness:
     """Maps a tree to ``(cost, error)``, where ``cost = error + node_cost * nodes``.
 
     ``error`` is a `log_error`, and ``nodes`` counts the weights and the intercept too. Given a
-    ``box`` of inputs, a tree that may blow up in it has `UNSAFE_COST` added to its error.
+    ``box`` of inputs, a tree that may blow up in it has its `wildness` added to its error.
     """
 
     def __init__(
@@ -127,8 +128,8 @@ class SumFitness:
         if self._box is not None and not steps:
             low, high = self._ranges.of_nodes(encoded, self._box).T
             swings = np.where(is_term, np.square((high - low) * fits.weights), 0)
-            wild = are_wild(np.add.reduceat(swings, starts), self._y, unexplained)
-            errors += UNSAFE_COST * (wild & (unexplained > EXACT))
+            charges = wildness(np.add.reduceat(swings, starts), self._y, unexplained)
+            errors += np.where(unexplained > EXACT, charges, 0)
         nodes = sizes + 2 * n_terms + 2
         errors[nodes > self._language.max_nodes + _SPARE_NODES] = np.inf
         return errors + self._node_cost * (nodes + surcharges(trees)), errors

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from deapx.arrays import Floats
+from deapx.formulas import feature_counts
 from deapx.regression.algebra import Algebra, literal
-from deapx.regression.columns import unit_scaling, useful_columns
+from deapx.regression.columns import MOST_COLUMNS, unit_scaling, useful_columns
 from deapx.regression.constants import ROUNDING, Polisher
-from deapx.regression.fitness import UNSAFE_COST, Rows, SumFitness, log_error, surcharges
+from deapx.regression.fitness import Rows, SumFitness, log_error, surcharges
 from deapx.regression.language import Language, summands
 from deapx.regression.runs import Budget
-from deapx.regression.safety import Ranges, allowed_range, are_wild, box_of, widened
+from deapx.regression.safety import Ranges, allowed_range, box_of, widened, wildness
 from deapx.regression.search import Search, node_cost
 from deapx.regression.views import weighted_sum
 from deapx.trees import Tree
@@ -21,8 +22,9 @@ from deapx.trees.tree import encoding_of
 
 #: A formula has too few constants to learn anything from more rows than this.
 MOST_ROWS = 20_000
-#: A fit as close as this is the law but for rounded measurements, and may have a true pole.
-_LAWFUL = 1e-10
+#: A fit as close and as short as this is the law, but for rounded measurements, and may have a
+#: true pole.
+_LAWFUL, _LAW_NODES = 1e-10, 30
 _SIGN_ROWS, _LEAST_ROWS = 500, 3
 
 
@@ -80,6 +82,8 @@ class _Judge:
         self._language, self._rows, self._box = language, rows, box
         self._polisher = Polisher(language.formula_pset, rows, algebra)
         self._ranges = Ranges(language.formula_pset)
+        # The best of many idle columns fits by chance, so each must earn more (extended BIC).
+        self._column_cost = 2 * np.log1p(max(rows.X.shape[1] - MOST_COLUMNS, 0)) / len(rows)
 
     def members(self, trees: list[Tree]) -> Iterator[Member]:
         """Yield the polished form of each tree that beats the shorter ones."""
@@ -106,13 +110,14 @@ class _Judge:
             len(tree) <= self._language.max_nodes and self._language.allows(tree) and error < np.inf
         ):
             return None
-        if unexplained > _LAWFUL:
+        if unexplained > _LAWFUL or len(tree) > min(_LAW_NODES, len(y)):
             if not self._ranges.stays_within(tree, self._box, *allowed_range(y, unexplained)):
                 return None
-            ranges = self._ranges.of_nodes(encoding_of(tree), widened(self._box))
+            ranges = self._ranges.of_nodes(encoding_of(tree), widened(self._box, len(y)))
             swings = np.square(np.diff(ranges[[term.start for term in summands(tree)]])).sum()
-            error += UNSAFE_COST * float(are_wild(swings, y, unexplained))
+            error += float(wildness(swings, y, unexplained))
         cost = error + node_cost(len(y)) * (len(tree) + surcharges([tree]).item())
+        cost += self._column_cost * len(feature_counts(tree, self._language.formula_pset))
         return Member(tree, unexplained, error, cost)
 
 

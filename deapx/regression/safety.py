@@ -12,13 +12,14 @@ from deapx.trees.tree import encoding_of
 from deapx.trees.tuning import words_of
 from deapx.trees.vocabulary import vocabulary_of
 
-#: How far new rows may be expected to lie outside the training range, as a share of it.
-_MARGIN = 0.1
+#: How far new rows may be expected to lie outside the training range, as a share of it; and
+#: the count of training rows from which that falls.
+_MARGIN, _MARGIN_ROWS = 0.1, 1000
 #: In multiples of the target's range: how far a formula may leave it, and how far its terms may
 #: swing. A product of several columns rightly passes every row in the corners of the box, so both
 #: grow as the fit gets closer.
 _REACH, _SWING, _TRUST = 2.0, 1.0, 0.15
-_MOST_BOXES = 80
+_MOST_BOXES, _MOST_CHARGE = 80, 0.5
 
 
 def box_of(X: Floats) -> Floats:
@@ -26,10 +27,10 @@ def box_of(X: Floats) -> Floats:
     return np.column_stack([X.min(axis=0), X.max(axis=0)])
 
 
-def widened(box: Floats) -> Floats:
-    """Return a box with a margin. A column of one sign keeps it."""
+def widened(box: Floats, n_rows: int) -> Floats:
+    """Return the box of some rows with a margin. A column of one sign keeps it."""
     low, high = box.T
-    margin = _MARGIN * (high - low)
+    margin = _MARGIN * min(1, _MARGIN_ROWS / n_rows) ** 0.5 * (high - low)
     lower = np.where(low >= 0, np.maximum(low - margin, 0.7 * low), low - margin)
     higher = np.where(high <= 0, np.minimum(high + margin, 0.7 * high), high + margin)
     return np.column_stack([lower, higher])
@@ -37,17 +38,18 @@ def widened(box: Floats) -> Floats:
 
 def allowed_range(y: Floats, unexplained: float) -> tuple[float, float]:
     """Return the bounds for a formula that leaves this share of the target's variance."""
-    reach = np.ptp(y) * (_REACH + _TRUST / np.sqrt(unexplained))
+    reach = np.ptp(y) * (_REACH + _TRUST / np.sqrt(max(unexplained, 1e-30)))
     return float(y.min() - reach), float(y.max() + reach)
 
 
-def are_wild(squared_swings: Any, y: Floats, unexplained: Any) -> Any:
-    """Tell from the summed squares of their terms' ranges whether sums may stray on new rows.
+def wildness(squared_swings: Any, y: Floats, unexplained: Any) -> Any:
+    """Return what sums pay in log error for straying, from the summed squares of terms' ranges.
 
-    That catches a spike, and terms that cancel only on the training rows, but not a long sum of
-    mild terms.
+    That catches a pole, a spike, and terms that cancel only on the training rows, but not a long
+    sum of mild terms.
     """
-    return ~(np.sqrt(squared_swings) <= np.ptp(y) * (_SWING + _TRUST / np.sqrt(unexplained)))
+    allowed = np.ptp(y) * (_SWING + _TRUST / np.sqrt(unexplained))
+    return np.fmin(np.log(np.maximum(np.sqrt(squared_swings) / allowed, 1)), _MOST_CHARGE)
 
 
 class Ranges:

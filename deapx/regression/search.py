@@ -55,7 +55,9 @@ class Search:
         self._leaves = [[leaf] for leaf in self._variation.leaves]
         self._few, many = rows.take(slice(_SCOUT_ROWS)), rows.take(slice(_MAIN_ROWS))
         self._products = Products(language, self._leaves, units, self._few.X)
-        self._fitness = SumFitness(language, many, node_cost(len(many)), self._ranges, widened(box))
+        self._fitness = SumFitness(
+            language, many, node_cost(len(many)), self._ranges, widened(box, len(rows))
+        )
         #: The best trees for y that scouting has found, each with its view.
         self._found: list[tuple[Tree, View]] = []
         self._factor: Nodes | None = None

@@ -84,7 +84,7 @@ class Products:
         self._call, self._atoms, self._values = call, [nodes[at] for at in usable], values[usable]
         # Pairs of the earlier, plainer atoms come first.
         pairs = sorted(combinations(range(len(usable)), 2), key=lambda pair: pair[1])
-        self._stock: list[Term] = [(at,) for at in range(len(usable))] + pairs[:_MOST_PAIRS]
+        self._stock: list[Term] = [*((at,) for at in range(len(usable))), *pairs[:_MOST_PAIRS]]
         plain = [at for at, atom in enumerate(self._atoms) if len(atom) == 1]
         self._quadratic: list[Term] = [(at,) for at in plain] + [
             *combinations_with_replacement(plain, 2)
