@@ -11,7 +11,14 @@ from .analysis.summary import (
     mean_intervals as mean_intervals,
     summarize as summarize,
 )
-from .design.entries import Dataset as Dataset, Model as Model, Split as Split, Study as Study
+from .design.entries import (
+    Dataset as Dataset,
+    Measure as Measure,
+    Model as Model,
+    Problem as Problem,
+    Split as Split,
+    Study as Study,
+)
 from .report import write_report as write_report
 from .running.runner import run_study as run_study
 from .store.results import Results as Results, load_results as load_results

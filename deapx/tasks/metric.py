@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from deapx.arrays import Floats
 
+Direction = Literal["higher", "lower"]
+
 
 class Metric(NamedTuple):
     """What a table or a figure needs to know of a metric.
@@ -16,7 +18,7 @@ class Metric(NamedTuple):
     name, title
         Its column, and its name within a sentence.
     better
-        Its direction.
+        Its direction; None if it has none, so that it can be shown but not ranked.
     part
         The rows that it is measured on, ``"train"`` or ``"test"``; None if it has none.
     is_share
@@ -27,7 +29,7 @@ class Metric(NamedTuple):
 
     name: str
     title: str
-    better: Literal["higher", "lower"] = "higher"
+    better: Direction | None = "higher"
     part: str | None = None
     is_share: bool = False
     scale: str = ""
@@ -38,7 +40,12 @@ class Metric(NamedTuple):
 
     @property
     def sign(self) -> int:
-        """1 if higher is better, and otherwise -1."""
+        """1 if higher is better, and -1 if lower is."""
+        if self.better is None:
+            raise ValueError(
+                f"{self.name!r} has no direction, so it cannot be ranked. Declare one in the "
+                'study\'s metrics, or pass better="lower" or "higher".'
+            )
         return 1 if self.better == "higher" else -1
 
     @property

@@ -252,7 +252,7 @@ def test_a_study_without_values_gives_empty_results():
     assert list(summarize(runs[:0]).columns) == list(summarize(runs).columns)
     assert mean_intervals(runs, "config", "size")["n"].tolist() == [0, 0]
     for nothing in (runs[:0], runs.assign(test_auc=np.nan)):
-        assert compare(nothing).shape == (0, 10)
+        assert compare(nothing).shape == (0, 12)
         assert rank_across_datasets(nothing).n_datasets == 0
 
 

@@ -12,6 +12,8 @@ from sklearn.model_selection import cross_validate
 from deapx.study.design.entries import Study
 from deapx.study.design.sources import load_source
 from deapx.study.running.fitting import Order, do_fit
+from deapx.study.running.scoring import Scoring
+from deapx.study.store.scorecard import Scorecard
 from deapx.tasks import CLASSIFICATION, REGRESSION, Outputs
 from deapx.tasks.regression import MAE, R2, RMSE
 
@@ -41,7 +43,8 @@ def labelled(n_classes):
 def test_a_fit_has_scikit_learns_metrics_and_directions(task, model, table):
     study = Study(datasets=[table], models=[model], split="kfold")
     source = load_source(study.datasets[0], study, task)[1]
-    order = Order("cell", 0, 2, pickle.dumps(model), pickle.dumps(source), [], None)
+    scoring = pickle.dumps(Scoring(Scorecard.of(task), "data", {}))
+    order = Order("cell", 0, 2, pickle.dumps(model), pickle.dumps(source), [], None, scoring)
     outcome = do_fit(order, source.table)
     assert outcome.error is None
     folds = [source.divide(*table, 0, 2)]

@@ -1,7 +1,7 @@
-"""Paired tests between the configurations, or a factor's levels, on each data set."""
+"""Tests between the configurations, or a factor's levels, on each data set."""
 
-from collections.abc import Collection
-from typing import Any, Literal
+import warnings
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,21 @@ from scipy import stats
 from deapx.arrays import Floats, Positions
 from deapx.checks import check_choice
 from deapx.study.analysis.summary import (
+    Independent,
     as_metric,
+    has_no_rows,
     margin,
     number_groups,
     split_means,
     variance_of_mean,
 )
+from deapx.tasks import Metric
+from deapx.tasks.metric import Direction
 
-_RESULTS = ["n", "difference", "low", "high", "p_value", "a12"]
+Test = Literal["corrected_t", "t", "wilcoxon", "mann_whitney", "welch"]
+ALPHA = 0.05
+_UNPAIRED = ("mann_whitney", "welch")
+_RESULTS = ["n", "difference", "low", "high", "p_value", "a12", "rank_excess"]
 # Pairs are tested in blocks of about this many values, which bounds the memory.
 _BLOCK = 500_000
 # Up to this many non-zero differences, the signed-rank test is exact.
@@ -28,12 +35,13 @@ def compare(
     runs: pd.DataFrame,
     by: str = "config",
     *,
-    metric: str | None = None,
-    test: Literal["corrected_t", "t", "wilcoxon"] = "corrected_t",
+    metric: str | Metric | None = None,
+    better: Direction | None = None,
+    test: Test | None = None,
     reference: Any = None,
-    independent: bool | Collection[str] = False,
+    independent: Independent = None,
 ) -> pd.DataFrame:
-    """Test the levels of ``by`` against each other, paired by split, on each data set.
+    """Test the levels of ``by`` against each other, on each data set or problem.
 
     Parameters
     ----------
@@ -42,30 +50,38 @@ def compare(
     by : str
         The column whose levels are compared. Fits that lack it are left out. A level that pools
         several configurations is averaged within each split on which all of them have a value.
-    metric : str, optional
-        A numeric column, or ``"overfit"``; by default test AUC, or a regressor's test R2.
-    test : {"corrected_t", "t", "wilcoxon"}
-        The default is Nadeau and Bengio's corrected resampled t-test. The other two assume that
-        splits share no rows, and are too confident when they do. All are two-sided.
+    metric : str or Metric, optional
+        A numeric column, or ``"overfit"``; by default the study's main metric.
+    better : {"lower", "higher"}, optional
+        The direction, in place of the declared one.
+    test : {"corrected_t", "t", "wilcoxon", "mann_whitney", "welch"}, optional
+        The first three are paired by split, and the last two are for independent runs. By default
+        a problem gets Mann and Whitney's test, and a data set gets the paired t-test, with Nadeau
+        and Bengio's correction if it is resampled. The others are too confident on resampled
+        rows. All are two-sided.
     reference : optional
         A level to test every other against, as ``second``. By default all pairs are tested.
-    independent : bool or collection of str
-        The data sets whose runs share no rows, such as ``Results.generated``; True for all.
-        They need no correction.
+    independent : bool or collection of str, optional
+        As in `mean_intervals`.
 
     Returns
     -------
     DataFrame
         A row per data set and pair: ``dataset``, ``first``, ``second``, ``n`` (splits that both
-        have), the mean ``difference`` (first - second), its 95% limits ``low`` and ``high`` (not
-        adjusted for multiplicity, and corrected unless ``test="t"``), ``p_value``, ``p_holm``
-        (Holm's adjustment within the data set) and Vargha and Delaney's ``a12``, the chance that
-        a value of the first exceeds one of the second, ties counting half. The limits and
-        p-values are NaN with fewer than two pairs, or if all differ by the same non-zero amount.
+        have, or the smaller count of independent runs), the mean ``difference`` (first - second),
+        its 95% limits ``low`` and ``high`` (not adjusted for multiplicity), ``p_value``,
+        ``p_holm`` (Holm's adjustment within the data set), ``a12``, the ``test`` that was made,
+        and the ``winner``. Vargha and Delaney's ``a12`` is the chance that a value of the first
+        beats one of the second, ties counting half; without a direction, that it is the larger.
+        ``winner`` is the better level if ``p_holm`` is below 0.05, and otherwise None. The limits
+        and p-values are NaN if ``n`` is below 2, or if all pairs differ by one non-zero amount.
     """
-    check_choice("test", test, ("corrected_t", "t", "wilcoxon"))
-    metric = as_metric(metric, runs).name
-    splits, levels = level_splits(runs, by, metric, True if test == "t" else independent)
+    check_choice("test", test, (None, *get_args(Test)))
+    metric = as_metric(metric, runs, better)
+    splits, levels = level_splits(
+        runs, by, metric.name, True if test in ("t", *_UNPAIRED) else independent
+    )
+    with_rows = set(runs["dataset"][~has_no_rows(runs)])
     if reference is not None and len(runs):
         check_choice("reference", reference, levels.dropna().tolist())
     tables = []
@@ -78,27 +94,46 @@ def compare(
         if not len(first):
             continue
         values = np.ascontiguousarray(wide.to_numpy().T)
-        step = max(1, _BLOCK // len(wide))
-        blocks = [
-            _test_pairs(values[first[i : i + step]], values[second[i : i + step]], overlap, test)
-            for i in range(0, len(first), step)
-        ]
-        table = pd.DataFrame(np.concatenate(blocks), columns=_RESULTS)
-        tables.append(
-            table.assign(
-                dataset=dataset,
-                first=levels[present[first]],
-                second=levels[present[second]],
-                p_holm=holm(table["p_value"].to_numpy()),
+        chosen = test or ("corrected_t" if dataset in with_rows else "mann_whitney")
+        chosen = "t" if chosen == "corrected_t" and not overlap else chosen
+        if chosen in _UNPAIRED:
+            pairs = zip(first, second, strict=True)
+            found = np.array([_test_samples(values[i], values[j], chosen) for i, j in pairs])
+        else:
+            step = max(1, _BLOCK // len(wide))
+            blocks = [
+                (first[i : i + step], second[i : i + step]) for i in range(0, len(first), step)
+            ]
+            found = np.concatenate(
+                [_test_pairs(values[i], values[j], overlap, chosen) for i, j in blocks]
             )
+        table = pd.DataFrame(found, columns=_RESULTS).assign(
+            dataset=dataset,
+            first=levels[present[first]],
+            second=levels[present[second]],
+            test=chosen,
         )
-    columns = ["dataset", "first", "second", *_RESULTS[:-1], "p_holm", "a12"]
+        tables.append(_judged(table, metric))
+    columns = ["dataset", "first", "second", *_RESULTS[:5], "p_holm", "a12", "test", "winner"]
     table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
     return table.reindex(columns=columns).astype({"n": int})
 
 
+def _judged(table: pd.DataFrame, metric: Metric) -> pd.DataFrame:
+    """Adjust one data set's p-values, and read its pairs in the metric's direction."""
+    p_holm, winner = holm(table["p_value"].to_numpy()), np.full(len(table), None)
+    # A test of ranks can favour the side with the worse mean, so it is read by its own effect.
+    excess = table["rank_excess"].fillna(table["difference"])
+    if metric.better is not None:
+        for side, sign in ("first", metric.sign), ("second", -metric.sign):
+            wins = (p_holm < ALPHA) & (sign * excess > 0).to_numpy()
+            winner[wins] = table[side].to_numpy(object)[wins]
+    a12 = 1 - table["a12"] if metric.better == "lower" else table["a12"]
+    return table.assign(p_holm=p_holm, a12=a12, winner=pd.Series(winner, dtype=object))
+
+
 def level_splits(
-    runs: pd.DataFrame, by: str, metric: str, independent: bool | Collection[str]
+    runs: pd.DataFrame, by: str, metric: str, independent: Independent
 ) -> tuple[pd.DataFrame, pd.Index]:
     """Return `split_means` for the levels of one column, less the fits that lack it."""
     check_choice("by", by, runs.columns)
@@ -132,6 +167,25 @@ def _pairs(levels: pd.Index, reference: Any) -> tuple[Positions, ...]:
     return np.nonzero(np.outer(~is_reference, is_reference))
 
 
+def _test_samples(first: Floats, second: Floats, test: str) -> list[float]:
+    """Test two samples of independent runs, and return the ``_RESULTS``. The limits are Welch's."""
+    first, second = first[~np.isnan(first)], second[~np.isnan(second)]
+    if not (n := min(len(first), len(second))):
+        return [0, *[np.nan] * 6]
+    difference = first.mean() - second.mean()
+    with warnings.catch_warnings(action="ignore"):  # that a sample is constant, or has one value
+        ranks = stats.mannwhitneyu(first, second)
+        welch = stats.ttest_ind(first, second, equal_var=False)
+        low, high = welch.confidence_interval()
+    p_value = ranks.pvalue if test == "mann_whitney" else welch.pvalue
+    a12 = ranks.statistic / (len(first) * len(second))
+    if n < 2:
+        low = high = p_value = np.nan
+    elif not np.ptp(np.concatenate([first, second])):
+        difference, low, high, p_value = 0.0, 0.0, 0.0, 1.0
+    return [n, difference, low, high, p_value, a12, a12 - 0.5 if test == "mann_whitney" else np.nan]
+
+
 def _test_pairs(first: Floats, second: Floats, overlap: float, test: str) -> Floats:
     """Test each row of ``first`` against that of ``second``; the columns are ``_RESULTS``."""
     paired = ~np.isnan(first - second)
@@ -151,13 +205,16 @@ def _test_pairs(first: Floats, second: Floats, overlap: float, test: str) -> Flo
         a12 = _a12(without_rounding_noise(np.hstack([first, second]), scale), n)
     counts, which = np.unique(n, return_inverse=True)
     half = np.where(identical, 0.0, error * margin(1.0, counts - 1)[which])
+    rank_excess = np.full(len(n), np.nan)
     if test == "wilcoxon":
+        signed = _ranks(np.where(tidy == 0, np.nan, abs(tidy))) * np.sign(tidy)
+        rank_excess = np.nansum(signed, axis=1)
         p_value = np.full(len(n), np.nan)
         p_value[varies] = _signed_rank_p(tidy[varies])
     else:
         p_value = 2 * stats.t.sf(abs(mean) / error, n - 1)
     p_value[identical] = 1.0
-    return np.column_stack([n, mean, mean - half, mean + half, p_value, a12])
+    return np.column_stack([n, mean, mean - half, mean + half, p_value, a12, rank_excess])
 
 
 def _ranks(values: Floats) -> Floats:

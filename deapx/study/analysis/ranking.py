@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from deapx.study.analysis.comparison import level_splits, without_rounding_noise
+from deapx.study.analysis.comparison import level_splits
 from deapx.study.analysis.summary import as_metric
 from deapx.tasks import Metric
+from deapx.tasks.metric import Direction
 
 
 class Ranking(NamedTuple):
@@ -35,7 +36,11 @@ class Ranking(NamedTuple):
 
 
 def rank_across_datasets(
-    runs: pd.DataFrame, by: str = "config", *, metric: str | Metric | None = None
+    runs: pd.DataFrame,
+    by: str = "config",
+    *,
+    metric: str | Metric | None = None,
+    better: Direction | None = None,
 ) -> Ranking:
     """Rank the levels of ``by`` on each data set by their mean, and test the ranks.
 
@@ -47,16 +52,17 @@ def rank_across_datasets(
         The column whose levels are ranked. Fits that lack it are left out, and so is a data set
         on which some level has no value yet.
     metric : str or Metric, optional
-        By default test AUC, or a regressor's test R2. Of a numeric column or ``"overfit"``, higher
-        ranks first, except for RMSE and MAE. One of ``Results.scorecard.metrics`` ranks in its own
-        direction.
+        A numeric column, or ``"overfit"``; by default the study's main metric. The best value
+        ranks first, so one without a direction is refused.
+    better : {"lower", "higher"}, optional
+        The direction, in place of the declared one.
 
     Returns
     -------
     Ranking
         With fewer than two levels or data sets, the test's three figures are NaN.
     """
-    metric = as_metric(metric, runs)
+    metric = as_metric(metric, runs, better)
     splits, levels = level_splits(runs, by, metric.name, independent=True)
     means = splits["value"].groupby(["dataset", "group"], observed=True).mean()
     means = means.unstack("group").dropna()
@@ -64,8 +70,8 @@ def rank_across_datasets(
     if n == 0:
         none = pd.Series(index=levels[:0], dtype=float, name="mean_rank")
         return Ranking(none, math.nan, math.nan, math.nan, 0)
-    values = means.to_numpy()
-    values = without_rounding_noise(values, abs(values).max(axis=1, keepdims=True))
+    # Means tie if they agree to 12 digits. An optimiser's 1e-20 is still better than its 1e-15.
+    values = means.map(lambda mean: float(f"{mean:.12g}")).to_numpy()
     ranks = stats.rankdata(-metric.sign * values, axis=1)
     mean_ranks = pd.Series(ranks.mean(axis=0), index=levels[means.columns], name="mean_rank")
     mean_ranks = mean_ranks.sort_values(kind="stable")

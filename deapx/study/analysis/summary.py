@@ -1,5 +1,6 @@
 """Means of a study's runs, with intervals that allow for rows shared between splits."""
 
+import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -10,21 +11,39 @@ from scipy import stats
 from deapx.checks import check_choice, check_columns
 from deapx.metrics import BiasVariance, bias_variance
 from deapx.study.store.results import Results
-from deapx.study.store.scorecard import DEFAULT, OF_REGRESSORS, SIZE, Scorecard, scorecard_for
+from deapx.study.store.scorecard import (
+    CPU_SECONDS,
+    DEFAULT,
+    EVALUATIONS,
+    FIT_SECONDS,
+    OF_REGRESSORS,
+    SIZE,
+    Scorecard,
+    scorecard_for,
+)
 from deapx.tasks import Metric
+from deapx.tasks.metric import Direction
 from deapx.tasks.regression import R2
 
 OVERFIT = Metric("overfit", "overfit", "lower")
+#: The data sets that need no correction for shared rows; True for all, None to follow the design.
+Independent = bool | Collection[str] | None
+_BUILT_IN = (
+    DEFAULT.metrics
+    | OF_REGRESSORS.metrics
+    | {m.name: m for m in (CPU_SECONDS, EVALUATIONS, OVERFIT)}
+)
 
 
 def summarize(
     runs: pd.DataFrame,
     by: str | Sequence[str] = ("dataset", "config"),
     *,
-    independent: bool | Collection[str] = False,
+    metric: str | Metric | None = None,
+    independent: Independent = None,
     scorecard: Scorecard | None = None,
 ) -> pd.DataFrame:
-    """Tabulate the main metric, size and overfit, as Fitzgerald and Ryan do.
+    """Tabulate the metrics and, for estimators, size and overfit, as Fitzgerald and Ryan do.
 
     Parameters
     ----------
@@ -32,11 +51,13 @@ def summarize(
         A row per fit, shaped like ``Results.runs``.
     by : str or sequence of str
         The columns to group by. Fits that lack a factor form a group of their own.
-    independent : bool or collection of str
+    metric : str or Metric, optional
+        The one that comes first and has limits; by default the study's main metric.
+    independent : bool or collection of str, optional
         As in `mean_intervals`.
     scorecard : Scorecard, optional
-        The metrics, as in ``Results.scorecard``. By default a regressor's if ``runs`` has
-        ``test_r2``, and otherwise a classifier's.
+        The metrics, as in ``Results.scorecard``. By default the one that ``runs`` carries or,
+        without one, a regressor's if it has ``test_r2``, and otherwise a classifier's.
 
     Returns
     -------
@@ -45,23 +66,26 @@ def summarize(
         standard deviation over them. Means and their 95% limits (``*_low``, ``*_high``) are those
         of `mean_intervals`. A classifier's ``overfit`` is training minus test accuracy, the
         paper's "variance error", and its ``bias_error`` is 1 - ``test_auc``. A regressor's
-        ``overfit`` is training minus test R2.
+        ``overfit`` is training minus test R2. A metric without a direction has no ``best_*``.
     """
     group, levels = number_groups(runs, by)
     scorecard = scorecard or scorecard_for(runs)
-    runs, main = with_overfit(runs, scorecard), scorecard.main
+    main = as_metric(metric, runs, scorecard=scorecard)
     table = {"n": group.value_counts()}
-    others = [each for each in (*scorecard.test_metrics, SIZE) if each.name in runs]
-    for metric in dict.fromkeys([main, *scorecard.overfit_pair, *others, OVERFIT]):
-        name, fits = metric.name, metric_values(runs, metric.name).groupby(group)
-        means = _pool(split_means(runs, group, name, independent), metric)
+    others = [m for m in scorecard.metrics.values() if m.part != "train" and m != FIT_SECONDS]
+    shown = [main, *scorecard.overfit_pair, *(each for each in others if each.name in runs)]
+    if scorecard.overfit:
+        runs, shown = with_overfit(runs, scorecard), [*shown, OVERFIT]
+    for each in {each.name: each for each in [*shown, main]}.values():
+        name, fits = each.name, metric_values(runs, each.name).groupby(group)
+        means = _pool(split_means(runs, group, name, independent), each)
         table[name] = means["mean"]
-        if metric in (main, OVERFIT):
+        if each in (main, OVERFIT):
             table[f"{name}_low"], table[f"{name}_high"] = means["low"], means["high"]
-        if metric in scorecard.overfit_pair:
+        if each in (scorecard.overfit_pair or [main]):
             table[f"{name}_sd"] = fits.std()
-        if metric not in (SIZE, OVERFIT):
-            table[f"best_{name}"] = fits.max() if metric.sign > 0 else fits.min()
+        if each.better and (each == main or each not in (SIZE, OVERFIT, CPU_SECONDS)):
+            table[f"best_{name}"] = fits.max() if each.sign > 0 else fits.min()
     if main.is_share and main.sign > 0:
         table["bias_error"] = 1 - table[main.name]
     summary = pd.DataFrame(table, index=range(len(levels))).set_axis(levels)
@@ -74,7 +98,7 @@ def mean_intervals(
     by: str | Sequence[str],
     metric: str | Metric | None = None,
     *,
-    independent: bool | Collection[str] = False,
+    independent: Independent = None,
 ) -> pd.DataFrame:
     """Return each group's mean of ``metric`` with a 95% interval.
 
@@ -89,11 +113,12 @@ def mean_intervals(
     by : str or sequence of str
         The columns to group by. Fits that lack a factor form a group of their own.
     metric : str or Metric, optional
-        A numeric column, or ``"overfit"``; by default test AUC, or a regressor's test R2. Values
-        that are not finite are left out.
-    independent : bool or collection of str
-        The data sets whose runs share no rows, such as ``Results.generated``; True for all.
-        The others get Nadeau and Bengio's correction, from ``n_test / n_train``.
+        A numeric column, or ``"overfit"``; by default the study's main metric. Values that are
+        not finite are left out.
+    independent : bool or collection of str, optional
+        The data sets that are not resampled; True for all. By default ``Results.independent``,
+        which ``runs`` carries. The others get Nadeau and Bengio's correction, from
+        ``n_test / n_train``.
 
     Returns
     -------
@@ -145,12 +170,24 @@ def number_groups(runs: pd.DataFrame, by: str | Sequence[str]) -> tuple[pd.Serie
     return pd.Series(groups.ngroup().to_numpy()), groups.size().index
 
 
-def as_metric(metric: str | Metric | None, runs: pd.DataFrame) -> Metric:
-    """Return a column's `Metric`, or the main one. Higher is better, except for a task's errors."""
-    if not isinstance(metric, str):
-        return metric or scorecard_for(runs).main
-    known = (DEFAULT.metrics | OF_REGRESSORS.metrics).get(metric, Metric(metric, metric))
-    return known if known.part else known._replace(better="higher")
+def as_metric(
+    metric: str | Metric | None,
+    runs: pd.DataFrame,
+    better: Direction | None = None,
+    scorecard: Scorecard | None = None,
+) -> Metric:
+    """Return a column's `Metric`, or the main one, with ``better`` or its declared direction."""
+    check_choice("better", better, (None, "lower", "higher"))
+    scorecard = scorecard or scorecard_for(runs)
+    if isinstance(metric, str):
+        metric = (_BUILT_IN | scorecard.metrics).get(metric, Metric(metric, metric, None))
+    metric = metric or scorecard.main
+    return metric._replace(better=better or metric.better)
+
+
+def has_no_rows(runs: pd.DataFrame) -> pd.Series:
+    """Tell of each fit whether it is a run on a problem, whose counts of rows are empty."""
+    return runs.reindex(columns=["n_train", "n_test"], fill_value=0).isna().all(axis=1)
 
 
 def metric_values(runs: pd.DataFrame, metric: str) -> pd.Series:
@@ -183,7 +220,7 @@ def with_overfit_points(runs: pd.DataFrame, scorecard: Scorecard = DEFAULT) -> p
 
 
 def split_means(
-    runs: pd.DataFrame, group: pd.Series, metric: str, independent: bool | Collection[str]
+    runs: pd.DataFrame, group: pd.Series, metric: str, independent: Independent
 ) -> pd.DataFrame:
     """Average ``metric`` within each group and split.
 
@@ -211,12 +248,15 @@ def margin(standard_error: Any, degrees_of_freedom: Any) -> Any:
     return standard_error * stats.t.ppf(0.975, degrees_of_freedom)
 
 
-def _overlap(runs: pd.DataFrame, independent: bool | Collection[str]) -> Any:
+def _overlap(runs: pd.DataFrame, independent: Independent) -> Any:
+    if independent is None:
+        independent = json.loads(runs.attrs.get("independent", "[]"))
     if isinstance(independent, bool | np.bool_):
         shared = np.full(len(runs), not independent)
     else:
         names = [independent] if isinstance(independent, str) else list(independent)
         shared = ~runs["dataset"].isin(names).to_numpy()
+    shared = shared & ~has_no_rows(runs).to_numpy()
     if not shared.any():
         return 0.0
     remedy = "It allows for shared rows; pass independent=True if the runs share none."

@@ -4,16 +4,19 @@ import functools
 import inspect
 import itertools
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from deapx.checks import check_choice, parameter_defaults
 from deapx.estimators import Estimator, ToolboxClassifier, seed_parameters
-from deapx.study.design.entries import Model
+from deapx.study.design.entries import Measure, Model
+from deapx.study.design.experiments import Experiment
 from deapx.study.design.identity import fingerprint
 from deapx.study.design.names import resolve
 from deapx.tasks import CLASSIFICATION, REGRESSION, Task
@@ -31,7 +34,10 @@ class Configuration:
     model: str
     #: Each factor's level, as a number, a boolean, None or text.
     levels: dict[str, Any]
+    #: A scikit-learn estimator, or an `Experiment`.
     estimator: Any
+    #: The user's own, by name.
+    scorers: dict[str, Any]
     #: The parameters that each run sets to its seed.
     seeded: list[str]
     encode: bool | None
@@ -44,10 +50,14 @@ class Configuration:
         return " ".join(repr(self.estimator).split())
 
 
-def expand(model: Model, taken: set[str]) -> list[Configuration]:
+def expand(model: Model, taken: set[str], scorers: dict[str, Any]) -> list[Configuration]:
     """Return a model's configurations, under a name that is not among ``taken``, and take it."""
-    base = build(model)
-    task_of(base)  # refuses what is neither a classifier nor a regressor
+    read: Callable[[Any], Any]
+    if model.function is None:
+        base, read = build(model), _value
+        task_of(base)  # refuses what is neither a classifier nor a regressor
+    else:
+        base, read, scorers = Experiment.of(model.function, plain(model.params)), _plain, {}
     name = model.name or _name(base)
     if name in taken and model.name:
         raise ValueError(f"name {name!r} is used twice. Give each model its own.")
@@ -56,21 +66,51 @@ def expand(model: Model, taken: set[str]) -> list[Configuration]:
     )
     taken.add(name)
 
-    factors = {key: [_value(level) for level in levels] for key, levels in model.grid.items()}
+    factors = {key: [read(level) for level in levels] for key, levels in model.grid.items()}
     shown = {key: _shown_levels(key, model.grid[key], factors[key]) for key in factors}
     configurations = []
     for cell in itertools.product(*(range(len(levels)) for levels in factors.values())):
         chosen = dict(zip(factors, cell, strict=True))
-        estimator = _with_params(base, {key: factors[key][at] for key, at in chosen.items()})
-        seeded = [key for key in seed_parameters(estimator) if key not in factors]
-        estimator.set_params(**dict.fromkeys(seeded))
+        params = {key: factors[key][at] for key, at in chosen.items()}
+        estimator, seeded, keys = _configured(base, params, model.encode)
+        if scorers:  # no model is stored, so a new scorer needs new fits
+            keys = [fingerprint(key, scorers) for key in keys]
         levels = {key: shown[key][at] for key, at in chosen.items()}
         label = " ".join([name, *(f"{key}={level}" for key, level in levels.items())])
-        keys = [fingerprint(estimator, seeded, model.encode, former=old) for old in (False, True)]
         configurations.append(
-            Configuration(label, name, levels, estimator, seeded, model.encode, *keys)
+            Configuration(label, name, levels, estimator, scorers, seeded, model.encode, *keys)
         )
     return configurations
+
+
+def _configured(
+    base: Any, levels: dict[str, Any], encode: bool | None
+) -> tuple[Any, list[str], list[str]]:
+    """Return a model at these levels, the parameters that runs seed, and its two keys."""
+    if isinstance(base, Experiment):
+        experiment = replace(base, params=base.params | levels)
+        return experiment, [], [fingerprint(experiment.key(), encode)] * 2
+    estimator = _with_params(base, levels)
+    seeded = [key for key in seed_parameters(estimator) if key not in levels]
+    estimator.set_params(**dict.fromkeys(seeded))
+    keys = [fingerprint(estimator, seeded, encode, former=old) for old in (False, True)]
+    return estimator, seeded, keys
+
+
+def load_scorer(entry: Measure) -> Any:
+    """Return a metric's ``scorer(estimator, X, y)``."""
+    if isinstance(entry.scorer, str) and "." not in entry.scorer:
+        check_choice("scorer", entry.scorer, get_scorer_names())
+        return get_scorer(entry.scorer)
+    scorer = resolve(entry.scorer)
+    try:
+        inspect.signature(scorer).bind("estimator", "X", "y")
+    except TypeError:
+        raise ValueError(
+            f"the scorer of {entry.name!r} must take (estimator, X, y). Wrap a function of "
+            "(y_true, y_pred) in sklearn.metrics.make_scorer."
+        ) from None
+    return scorer
 
 
 def task_of(estimator: Any) -> Task:
@@ -85,6 +125,8 @@ def build(model: Model, depth: int = 0) -> Any:
     """Return a model's estimator, with its fixed parameters."""
     if depth > MAX_NESTING:
         raise ValueError(f"estimators are nested past the limit of {MAX_NESTING} deep.")
+    if model.function is not None:
+        raise ValueError("a function cannot be part of an estimator.")
     params = {key: _value(value, depth) for key, value in model.params.items()}
     if model.steps:
         estimator = make_pipeline(*(build(step, depth + 1) for step in model.steps))
@@ -147,6 +189,15 @@ def _value(value: Any, depth: int = 0) -> Any:
         return build(Model.model_validate(value), depth + 1)
     if isinstance(value, list) and all(isinstance(item, str | int | float) for item in value):
         return tuple(value)
+    return _plain(value)
+
+
+def plain(params: dict[str, Any]) -> dict[str, Any]:
+    """Return a function's arguments as they were written, but with None for ``"None"``."""
+    return {key: _plain(value) for key, value in params.items()}
+
+
+def _plain(value: Any) -> Any:
     return None if isinstance(value, str) and value == "None" else value
 
 
@@ -167,6 +218,8 @@ def _shown_levels(key: str, written: list[Any], values: list[Any]) -> list[Any]:
 
 
 def _name(estimator: Any) -> str:
+    if isinstance(estimator, Experiment):
+        return estimator.name
     if isinstance(estimator, Pipeline):
         return _name(estimator[-1])
     if isinstance(estimator, ToolboxClassifier):

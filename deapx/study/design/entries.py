@@ -1,18 +1,23 @@
 """What a study is to run, as a user writes it in Python or in TOML."""
 
+import functools
 import os
 import tomllib
+import types
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from deapx.checks import check_bytes, check_choice
+from deapx.tasks.metric import Direction
 from deapx.wording import suggest
 
 MAX_BYTES = 2 * 2**20
 SplitKind = Literal["holdout", "fixed", "kfold", "bootstrap", "custom"]
 Count = Annotated[int, Field(strict=True, ge=1)]
+Name = Annotated[str, Field(min_length=1)]
+Point = list[Annotated[float, Field(allow_inf_nan=False)]]
 
 
 class _Entry(BaseModel):
@@ -87,12 +92,64 @@ class Dataset(_Entry):
         if (self.path is None and (self.target is not None or self.options)) or (
             self.generator is None and self.params
         ):
-            raise ValueError("target and options go with path, and params with generator.")
+            raise ValueError(
+                "target and options go with path, and params with generator. A name with "
+                "arguments for a function belongs in problems."
+            )
         return self
+
+
+class Problem(_Entry):
+    """What a function runs on, in place of a data set.
+
+    A string is short for a ``name`` that the function gets as its argument ``problem``.
+
+    Attributes
+    ----------
+    name
+        Its label, in the column ``dataset``.
+    params
+        Keyword arguments for every function of the study.
+    reference_point
+        For hypervolume, in place of the study's.
+    """
+
+    name: Name
+    params: dict[str, Any] = {}
+    reference_point: Point = []
+
+    @classmethod
+    def _from_shorthand(cls, value: Any) -> Any:
+        return {"name": value, "params": {"problem": value}}
+
+
+class Measure(_Entry):
+    """A metric, or an objective of a front. A string is short for its ``name``.
+
+    Attributes
+    ----------
+    name
+        A number that the functions return, or one that the study records.
+    better
+        ``"lower"`` or ``"higher"``. Without it, a number of your own is shown but not ranked.
+    scorer
+        For estimators: the name of a scikit-learn scorer, or ``scorer(estimator, X, y)`` or its
+        dotted name. It gives the columns ``train_<name>`` and ``test_<name>``.
+    """
+
+    name: Name
+    better: Direction | None = None
+    scorer: Any = None
+
+    @classmethod
+    def _from_shorthand(cls, value: Any) -> Any:
+        return {"name": value}
 
 
 class Model(_Entry):
     """One model and its grid. An estimator, or its dotted name, is short for ``estimator``.
+
+    A function itself is short for ``function``.
 
     Attributes
     ----------
@@ -103,13 +160,17 @@ class Model(_Entry):
         The models of a pipeline, whose parameters are named as by ``make_pipeline``.
     toolbox
         A factory for `ToolboxClassifier`, or its dotted name.
+    function
+        ``run(seed, **params)``, or its dotted name. It returns a number or a dict of them, which
+        may also have a ``"logbook"``, a ``"front"`` and a ``"formula"``. On a data set it also
+        gets ``X_train``, ``y_train``, ``X_test`` and ``y_test``.
     params
         Fixed parameters. A table with an ``estimator`` key is built in turn, and the text
         ``"None"`` is None.
     grid
         Factors: each parameter's list of levels. Every combination is run.
     name
-        Its label; by default the class's name.
+        Its label; by default the name of the class or the function.
     encode
         Whether missing values and text are encoded for it, from training rows. By default
         they are, unless the model does that itself.
@@ -118,6 +179,7 @@ class Model(_Entry):
     estimator: Any = None
     steps: list["Model"] = []
     toolbox: Any = None
+    function: Any = None
     params: dict[str, Any] = {}
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     name: str | None = None
@@ -125,12 +187,14 @@ class Model(_Entry):
 
     @classmethod
     def _from_shorthand(cls, value: Any) -> Any:
-        return {"estimator": value}
+        is_function = isinstance(value, types.FunctionType | functools.partial)
+        return {"function" if is_function else "estimator": value}
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if (self.estimator is not None) + bool(self.steps) + (self.toolbox is not None) != 1:
-            raise ValueError("give one of estimator, steps and toolbox.")
+        sources = self.estimator, self.steps or None, self.toolbox, self.function
+        if sum(each is not None for each in sources) != 1:
+            raise ValueError("give one of estimator, steps, toolbox and function.")
         if both := sorted(self.params.keys() & self.grid.keys()):
             raise ValueError(f"{both[0]!r} is in both params and grid. Keep one.")
         if any(step.grid for step in self.steps):
@@ -195,6 +259,17 @@ class Study(_Entry):
     ----------
     datasets, models
         Lists of `Dataset` and `Model`, or of dicts or short forms of them.
+    problems
+        A list of `Problem`, for functions. With neither these nor data sets, there is one,
+        called ``"problem"``.
+    metric, metrics
+        The `Measure` that verdicts are about, and further ones. Estimators have a default.
+    objectives
+        A `Measure` for each objective of the fronts that functions return.
+    reference_point
+        A value for each objective. With it, each front's ``hypervolume`` is a metric.
+    task
+        ``"classification"`` or ``"regression"``: how to read and split data sets for functions.
     runs
         Repeats of each configuration on each data set.
     seed
@@ -208,8 +283,14 @@ class Study(_Entry):
         Where relative paths and the user's own modules are looked for.
     """
 
-    datasets: Annotated[list[Dataset], Field(min_length=1)]
+    datasets: list[Dataset] = []
+    problems: list[Problem] = []
     models: Annotated[list[Model], Field(min_length=1)]
+    metric: Measure | None = None
+    metrics: list[Measure] = []
+    objectives: list[Measure] = []
+    reference_point: Point = []
+    task: Literal["classification", "regression"] | None = None
     runs: Count = 10
     seed: Annotated[int, Field(strict=True, ge=0)] = 0
     split: Split = Split()
@@ -221,6 +302,28 @@ class Study(_Entry):
             super().__init__(**entries)
         except ValidationError as error:
             raise ValueError(_describe(error)) from None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if any(model.function is None for model in self.models):
+            if not self.datasets:
+                raise ValueError("datasets: an estimator needs at least one.")
+            if self.problems:
+                raise ValueError("problems: only a function can run on one, not an estimator.")
+        if not self.datasets and self.split != Split():
+            raise ValueError("split: there are no datasets to split.")
+        for key, entries in ("metrics", self.measures), ("objectives", self.objectives):
+            names = [each.name for each in entries]
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"{key}: {twice[0]!r} is declared twice.")
+        if any(each.scorer or each.name in ("run", "fold") for each in self.objectives):
+            raise ValueError("objectives: one takes no scorer, and is not called run or fold.")
+        return self
+
+    @property
+    def measures(self) -> list[Measure]:
+        """The declared metrics, the main one first."""
+        return [self.metric, *self.metrics] if self.metric else self.metrics
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> Self:

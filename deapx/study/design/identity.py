@@ -11,12 +11,13 @@ from typing import Any
 import joblib
 import numpy as np
 import pandas as pd
-from deap import creator
+from deap import creator, gp
 from sklearn.frozen import FrozenEstimator
 
 from deapx.checks import parameter_defaults
 from deapx.study.design.former_parameters import FORMER_PARAMETERS
 from deapx.study.design.own_modules import imported_names, is_library, module_sources, nested_code
+from deapx.study.design.seeds import GLOBAL_GENERATORS
 
 
 @dataclass
@@ -48,6 +49,8 @@ def _describe(thing: Any, outer: tuple[int, ...], walk: _Walk) -> Any:
         return thing
     if id(thing) in outer:
         return "cycle"
+    if id(thing) in GLOBAL_GENERATORS and not walk.former:  # each run seeds it afresh
+        return GLOBAL_GENERATORS[id(thing)]
     inner = functools.partial(_describe, outer=(*outer, id(thing)), walk=walk)
     if isinstance(thing, list | tuple):
         return [inner(item) for item in thing]
@@ -125,6 +128,8 @@ def _describe_code(thing: Any, inner: Any, walk: _Walk) -> Any:
     # Only the top package is named, so that a library, deapx too, can move things between modules.
     name = f"{str(thing.__module__).partition('.')[0]}.{thing.__qualname__}"
     closure = [cell.cell_contents for cell in getattr(thing, "__closure__", None) or ()]
+    if isinstance(thing, gp.MetaEphemeral) and not walk.former:
+        return name, inner(thing.func)
     if is_library(thing.__module__):
         return name, inner([*closure, getattr(thing, "reduce_args", None)])
     walk.met_own_code = True

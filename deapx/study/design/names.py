@@ -4,9 +4,19 @@ import importlib
 import pkgutil
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from deapx.wording import suggest
+
+
+@contextmanager
+def recreating_classes() -> Iterator[None]:
+    """Silence ``creator``, since each study and each worker imports the user's modules afresh."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "A class named .* has already been created")
+        yield
 
 
 def resolve(value: Any) -> Any:
@@ -24,8 +34,7 @@ def resolve(value: Any) -> Any:
             found = getattr(found, part)
             continue
         try:
-            with warnings.catch_warnings():  # each study imports the user's modules afresh
-                warnings.filterwarnings("ignore", "A class named .* has already been created")
+            with recreating_classes():
                 found = importlib.import_module(name)
         except Exception as error:
             if not isinstance(error, ModuleNotFoundError) or error.name != name:

@@ -1,5 +1,6 @@
 """The seeds of a study's runs, and the global generators that users' code draws from."""
 
+import pkgutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,11 @@ from deapx.evolution import seeded_random
 DATA, SPLIT, MODEL = range(3)
 #: Studies in threads would share the global generators, or joblib's one pool.
 one_study_at_a_time = threading.RLock()
+#: By its id, a name for the generator behind the functions of ``random``, and of ``np.random``.
+GLOBAL_GENERATORS = {
+    id(pkgutil.resolve_name(name)): name
+    for name in ("random:random.__self__", "numpy.random:rand.__self__")
+}
 
 
 def run_seed(seed: int, run: int, purpose: int = MODEL) -> int:

@@ -159,6 +159,27 @@ class Source:
         return fingerprint(*parts, self.groups, *([] if former else [copies]), former=former)
 
 
+@dataclass(frozen=True)
+class Arguments:
+    """What stands for a `Source` on a problem, which has no rows."""
+
+    seed: int
+    params: dict[str, Any]
+    table: Table | None = None
+    kind: str = "none"
+
+    def drawn_key(self, run: int) -> None:
+        """Return None, since no data is drawn."""
+
+    def repeats_its_splits(self) -> bool:
+        """Return False, since there are no splits."""
+        return False
+
+    def key(self, *, former: bool = False) -> str:
+        """Return the fingerprint of the arguments."""
+        return fingerprint(self.seed, self.kind, self.params)
+
+
 def make_splitter(split: Split, task: Task) -> Any:
     """Return the scikit-learn splitter for a split; None for the bootstrap."""
     if split.kind == "bootstrap":

@@ -6,13 +6,11 @@ from math import comb
 
 import pandas as pd
 
-from deapx.study.analysis.comparison import compare
+from deapx.study.analysis.comparison import ALPHA, compare
 from deapx.study.analysis.ranking import Ranking, rank_across_datasets
-from deapx.study.store.results import Results
 from deapx.study.store.scorecard import Scorecard
 from deapx.tasks import Metric
 
-ALPHA = 0.05
 SPLIT = ["dataset", "run", "fold"]
 
 
@@ -36,11 +34,6 @@ class Contest:
     metric: Metric
     standings: dict[str, Standing]
     ranking: Ranking | None
-
-
-def independent_datasets(results: Results) -> set[str]:
-    """Return the data sets whose fits share no rows: drawn afresh for each run, and not folded."""
-    return results.generated - set(results.runs.loc[results.runs["fold"] > 0, "dataset"])
 
 
 def hold_contest(
@@ -67,12 +60,13 @@ def _standing(runs: pd.DataFrame, by: str, metric: Metric, independent: bool) ->
         return Standing(metric, means, pd.DataFrame())
     runs = runs.assign(**{metric.name: metric.sign * runs[metric.name]})  # so higher is better
     against = compare(
-        runs, by, metric=metric.name, reference=means.index[0], independent=independent
+        runs, by, metric=metric, better="higher", reference=means.index[0], independent=independent
     )
     against = against[against["n"] > 0].set_index("first")
     against = against.loc[means.index[means.index.isin(against.index)]]
     # The leader was picked after seeing the results, so every pair counts as a test made.
     adjusted = (against["p_value"] * comb(len(means), 2)).clip(upper=1.0)
+    outranks = (against["test"] == "mann_whitney") & (against["a12"] > 0.5)
     duels = {
         "n": against["n"],
         "lead": 0.0 - against["difference"],
@@ -80,7 +74,7 @@ def _standing(runs: pd.DataFrame, by: str, metric: Metric, independent: bool) ->
         "high": 0.0 - against["low"],
         "a12": 1 - against["a12"],
         "p": adjusted,
-        "clear": (adjusted < ALPHA) & (against["difference"] < 0),
+        "clear": (adjusted < ALPHA) & (against["difference"] < 0) & ~outranks,
     }
     return Standing(metric, means, pd.DataFrame(duels))
 

@@ -71,7 +71,7 @@ def effect_figures(
     size = (4.8 if hue else 3.8, max(3.6 if hue else 3.0, 0.3 * levels["level"].nunique()))
     effects_on = {card.main.name: card.main.heading, "overfit": "Overfit (points)", "size": "Size"}
     for measure, name in effects_on.items():
-        if levels[measure].isna().all():
+        if measure not in levels or levels[measure].isna().all():
             continue
         # Splits and data sets differ far more than levels do, and would hide the effect.
         usual = levels.groupby(SPLIT, observed=True)[measure].transform("mean")
@@ -94,13 +94,16 @@ def dataset_figures(results: Results, dataset: str, summary: pd.DataFrame) -> It
     rates = {config: rate for config in leaders if len(rate := results.roc(dataset, config))}
     if rates:
         yield _draw("ROC on test rows, for each model's leaders.", plots.plot_roc, rates)
+    if results.scorecard.overfit is None:  # the other figures are about estimators
+        return
     sized = summary.dropna(subset=["size", "overfit"])
     if len(sized) > 1:
         sized = sized.head(_MAX_POINTS)
         caption = f"Size against overfit for {len(sized)} configurations, best {main.label} first."
         yield _draw(caption, plots.plot_size_overfit, sized, metric=results.scorecard.overfit)
     for config in leaders:
-        if len(curves := results.curves(dataset, config)):
+        curves = results.curves(dataset, config)
+        if main.name in curves and curves["best_size"].notna().any():
             caption = f"{main.title} by generation: {config}."
             yield _draw(caption, plots.plot_curves, curves, metric=main)
             siblings = summary[summary["model"] == summary.loc[config, "model"]]

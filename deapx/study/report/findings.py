@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from deapx.study.report.contests import ALPHA, Contest, Standing
+from deapx.study.analysis.comparison import ALPHA
+from deapx.study.report.contests import Contest, Standing
 from deapx.study.store.results import Results, copy_notes, warning_notes
 from deapx.wording import counted
 
@@ -116,6 +117,8 @@ def describe_ranking(subject: str, contest: Contest, noun: str) -> Finding:
 
 def describe_sizes(levels: pd.DataFrame) -> str:
     """Say how far mean size ranges over the values of ``level``; nothing if it does not."""
+    if "size" not in levels:
+        return ""
     sizes = levels.groupby("level")["size"].mean().dropna().round().sort_values(kind="stable")
     if sizes.nunique() < 2:
         return ""

@@ -17,7 +17,6 @@ from deapx.study.report.contests import (
     by_factor,
     by_model,
     hold_contest,
-    independent_datasets,
 )
 from deapx.study.report.findings import (
     Finding,
@@ -66,8 +65,7 @@ def write_report(
     page = results.folder / "report.html" if path is None else Path(path)
     if page.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"path must end in .html, but it is {str(page)!r}.")
-    independent = independent_datasets(results)
-    summary = summarize(results.runs, independent=independent, scorecard=results.scorecard)
+    summary = summarize(results.runs)
     if not force:
         check_replaceable(page, _EARLIER_PAGE, "a deapx report")
     exports = {file: table_file(summary, file, force=force) for file in summary_paths(page)}
@@ -95,7 +93,7 @@ def summary_paths(page: Path) -> list[Path]:
 
 
 def _contents(results: Results, summary: pd.DataFrame) -> dict[str, Any]:
-    runs, card, independent = results.runs, results.scorecard, independent_datasets(results)
+    runs, card, independent = results.runs, results.scorecard, results.independent
     contest = hold_contest(runs, "config", card.main, independent)
     names = list(runs["dataset"].unique())
     shown = names[: figures.MAX_DATASETS]
@@ -118,7 +116,7 @@ def _contents(results: Results, summary: pd.DataFrame) -> dict[str, Any]:
         "others": [
             m for m in dict.fromkeys([*card.overfit_pair, *card.test_metrics]) if m != card.main
         ],
-        "has_sizes": runs["size"].notna().any(),
+        "has_sizes": "size" in runs and runs["size"].notna().any(),
         "n_datasets": len(names),
         "n_configs": runs["config"].nunique(),
         "notes": progress_notes(results),

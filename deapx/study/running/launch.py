@@ -9,11 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import cloudpickle
 import sklearn
 from deap import creator
 
+from deapx.study.design.experiments import created_classes
 from deapx.study.running.fitting import Order
+from deapx.study.running.shipping import dumps
 from deapx.study.store.claim import is_running
 from deapx.study.store.records import Outcome
 
@@ -28,8 +29,7 @@ class Launch(NamedTuple):
     @classmethod
     def here(cls, folder: Path) -> Self:
         """Describe this process, for a study whose own modules are in ``folder``."""
-        made = [each for each in vars(creator).values() if isinstance(each, creator.MetaCreator)]
-        return cls(str(folder), cloudpickle.dumps(made), sklearn.get_config())
+        return cls(str(folder), dumps(created_classes()), sklearn.get_config())
 
 
 def start_worker(launch: Launch, parent: int) -> None:
@@ -44,9 +44,9 @@ def start_worker(launch: Launch, parent: int) -> None:
 
     threading.Thread(target=watch, daemon=True).start()
     sklearn.set_config(**launch.sklearn_config)
-    # DEAP binds each class's name as it is unpickled. A fit that needs a missing one will say so.
+    # A fit that needs a missing class will say so.
     with suppress(Exception):
-        pickle.loads(launch.creator_classes)
+        vars(creator).update(pickle.loads(launch.creator_classes))
 
 
 def died(order: Order) -> Outcome:

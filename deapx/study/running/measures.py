@@ -35,8 +35,6 @@ def measure(
         outcome.metrics[SIZE.name] = int(size)
     if (formula := getattr(final, "formula_", None)) is not None:
         outcome.formula = str(formula)
-    # A bootstrap repeats rows.
-    outcome.n_train, outcome.n_test = (len(np.unique(rows)) for rows in parts.values())
     resamples = source.kind == "bootstrap" and source.table is not None
     outcome.arrays = task.arrays(targets, outputs, parts["test"], with_predictions=resamples)
     # A model that was trained without one of the classes has too few formulas.

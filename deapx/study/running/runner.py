@@ -8,7 +8,6 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-import cloudpickle
 from tqdm.auto import tqdm
 
 from deapx.checks import check_choice, check_jobs
@@ -21,6 +20,8 @@ from deapx.study.running.fitting import Order, Work
 from deapx.study.running.launch import Launch
 from deapx.study.running.processes import in_processes
 from deapx.study.running.resuming import FilesRead, settle_runs
+from deapx.study.running.scoring import Scoring, declare_scorecard
+from deapx.study.running.shipping import dumps
 from deapx.study.store.claim import claiming
 from deapx.study.store.records import CellRow, Outcome
 from deapx.study.store.results import Results, copy_notes, load_results
@@ -78,7 +79,7 @@ def run_study(
 
     with importing_from(home):
         cells = plan(study, imported)
-        card = Scorecard.of(cells[0].source.task)
+        card = declare_scorecard(study, cells)
         with claiming(Path(folder)) as confirm:
             # The first writer migrates an older store, so that the second can write in place.
             with open_writer(Path(folder), confirm) as writer, writer.transaction():
@@ -87,7 +88,8 @@ def run_study(
             for note in copy_notes({cell.dataset: cell.copies for cell in cells if progress}):
                 tqdm.write(note, file=sys.stderr)
             with open_writer(Path(folder), confirm) as writer:
-                _complete(study.runs, cells, writer, do, FilesRead(cells, imported, home), progress)
+                files = FilesRead(cells, imported, home)
+                _complete(study.runs, cells, card, writer, do, files, progress)
         return load_results(folder)
 
 
@@ -101,6 +103,7 @@ def _row(cell: Cell) -> CellRow:
 def _complete(
     runs: int,
     cells: Sequence[Cell],
+    card: Scorecard,
     writer: Writer,
     do: Callable[[Iterator[Work]], Generator[Outcome]],
     files: FilesRead,
@@ -111,7 +114,7 @@ def _complete(
     total, failed = runs * sum(cell.folds for cell in distinct.values()), 0
     if len(done) >= total:
         return
-    outcomes = do(_missing(list(distinct.values()), runs, done))
+    outcomes = do(_missing(list(distinct.values()), card, runs, done))
     bar = tqdm(total=total, initial=len(done), unit="fit", smoothing=0.02, disable=not progress)
     with closing(outcomes), bar:
         for outcome in outcomes:
@@ -122,19 +125,20 @@ def _complete(
             bar.update()
 
 
-def _missing(cells: Sequence[Cell], runs: int, done: set[tuple[str, int, int]]) -> Iterator[Work]:
+def _missing(
+    cells: Sequence[Cell], card: Scorecard, runs: int, done: set[tuple[str, int, int]]
+) -> Iterator[Work]:
     """The fits still to do, run by run, so that an unfinished study is balanced."""
     configurations = {cell.configuration.key: cell.configuration for cell in cells}
-    estimators = {key: cloudpickle.dumps(each.estimator) for key, each in configurations.items()}
+    estimators = {key: dumps(each.estimator) for key, each in configurations.items()}
     datasets = {cell.dataset: cell.source for cell in cells}
-    sources = {
-        name: cloudpickle.dumps(replace(each, table=None)) for name, each in datasets.items()
-    }
+    sources = {name: dumps(replace(each, table=None)) for name, each in datasets.items()}
 
     def order(cell: Cell, run: int, fold: int) -> Order:
         chosen = cell.configuration
         pickled = estimators[chosen.key], sources[cell.dataset]
-        return Order(cell.key, run, fold, *pickled, chosen.seeded, chosen.encode)
+        scoring = dumps(Scoring(card, cell.dataset, chosen.scorers))
+        return Order(cell.key, run, fold, *pickled, chosen.seeded, chosen.encode, scoring)
 
     return (
         (order(cell, run, fold), cell.source.table)

@@ -7,24 +7,15 @@ migrated by copying the views.
 import json
 import sqlite3
 
+from deapx.study.store.scorecard import DEFAULT
 from deapx.study.store.tables import pack, unpack
 
-_METRICS = """
-    (1, 'train_auc', 'AUC', 'higher', 'train', 1, '0.5 is chance, 1 is perfect'),
-    (2, 'test_auc', 'AUC', 'higher', 'test', 1, '0.5 is chance, 1 is perfect'),
-    (3, 'train_accuracy', 'accuracy', 'higher', 'train', 1, ''),
-    (4, 'test_accuracy', 'accuracy', 'higher', 'test', 1, ''),
-    (5, 'size', 'size', 'lower', NULL, 0, ''),
-    (6, 'fit_seconds', 'seconds to fit', 'lower', NULL, 0, '')
-"""
 _COLUMNS = ("train_auc", "test_auc", "train_accuracy", "test_accuracy", "size", "fit_seconds")
 # These were the columns of one array, named "curves".
 _CURVES = ("train_auc", "test_auc", "best_size", "mean_size")
 _ARRAYS = "main.runs AS runs JOIN main.arrays AS arrays USING (cell, run, fold)"
 _VIEWS = {
-    "study": f"""SELECT *, 'test_auc' AS metric, 'test_accuracy' AS overfit,
-        '{json.dumps(_CURVES)}' AS curves FROM main.study""",
-    "metrics (position, name, title, better, part, is_share, scale)": f"VALUES {_METRICS}",
+    "study": "SELECT *, scorecard() AS scorecard FROM main.study",
     "cells": "SELECT *, NULL AS copies FROM main.cells",
     "files (id, digests)": "SELECT NULL, NULL WHERE FALSE",
     "runs": """SELECT rowid AS id, cell, run, fold, seed, n_train, n_test, formula, warning,
@@ -45,6 +36,7 @@ _VIEWS = {
 def view_as_current(connection: sqlite3.Connection) -> None:
     """Make a connection to a store of format 1 answer queries on today's tables."""
     connection.create_function("array_column", 4, _array_column, deterministic=True)
+    connection.create_function("scorecard", 0, lambda: json.dumps(DEFAULT), deterministic=True)
     connection.execute("PRAGMA temp_store = MEMORY")
     for name, query in _VIEWS.items():
         connection.execute(f"CREATE TEMP VIEW {name} AS {query}")

@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,16 @@ from numpy.typing import NDArray
 
 from deapx.arrays import Floats
 from deapx.study.store.connection import connect
-from deapx.study.store.scorecard import DEFAULT, Scorecard
+from deapx.study.store.fronts import FRONT, SIGNS, hypervolume, objectives_of
+from deapx.study.store.scorecard import (
+    CPU_SECONDS,
+    DEFAULT,
+    EVALUATIONS,
+    HYPERVOLUME,
+    KEYS,
+    OWN_COLUMNS,
+    Scorecard,
+)
 from deapx.study.store.tables import DETAILS, unpack
 from deapx.tasks import Metric
 from deapx.tasks.classification import ROC_POINTS
@@ -21,7 +31,6 @@ from deapx.wording import counted, suggest
 
 _CURRENT = "JOIN cells USING (cell) WHERE run < (SELECT runs FROM study)"
 _ORDER = "ORDER BY position, run, fold"
-_KEYS = ("dataset", "config", "model", "run", "fold")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +44,8 @@ class Results:
         each factor, ``seed``, a column for each metric, ``n_train``, ``n_test``, ``formula``
         and ``warning``, a line for each. The metrics are ``size``, ``fit_seconds`` and, on
         training and test rows, a classifier's AUC and accuracy or a regressor's R2, RMSE and MAE.
+        A function's are the numbers that it returns, and ``cpu_seconds``. The table's ``attrs``
+        carry ``scorecard`` and ``independent`` to the statistics.
         If a splitter gives every run the same folds, ``draw`` is 0 for them all, and the
         statistics count each fold once.
     scorecard
@@ -51,7 +62,10 @@ class Results:
     versions
         Each set of library versions that produced a fit.
     splits, generated
-        Each data set's kind of split, and the data sets that every run draws afresh.
+        Each data set's kind of split, and the data sets that every run draws afresh. A problem
+        is among them, and its split is ``"none"``.
+    independent
+        The data sets that are not resampled, and so need no correction for shared rows.
     settings
         Each configuration's estimator, as text.
     """
@@ -67,6 +81,7 @@ class Results:
     versions: list[dict[str, str]] = field(repr=False)
     splits: dict[str, str] = field(repr=False)
     generated: set[str] = field(repr=False)
+    independent: set[str] = field(repr=False)
     settings: dict[str, str] = field(repr=False)
     _cells: dict[tuple[str, str], str] = field(repr=False)
     _n_runs: int = field(repr=False)
@@ -75,20 +90,43 @@ class Results:
         """Return a row for each fit and generation, about the best model found by then.
 
         The columns are ``run``, ``fold``, ``gen`` and one for each curve. A classifier's are
-        ``train_auc``, ``test_auc``, ``best_size`` and the population's ``mean_size``. A model
-        without generations has no rows.
+        ``train_auc``, ``test_auc``, ``best_size`` and the population's ``mean_size``. A function's
+        are the fields of its logbook, and the ``evaluations`` used by then. A model without
+        generations has no rows.
         """
         fits = self._arrays("curves", dataset, config)
         lengths = [max(map(len, curves.values())) for curves in fits.values()]
         keys = np.array(list(fits), np.int64).reshape(-1, 2).repeat(lengths, axis=0)
         table = pd.DataFrame(keys, columns=["run", "fold"])
-        table["gen"] = table.groupby(["run", "fold"]).cumcount()
         names = [*self.scorecard.curves, *sorted(set().union(*fits.values()))]
-        columns = {name: np.full(len(table), np.nan) for name in names}
+        texts = {n for curves in fits.values() for n in curves if curves[n].dtype.kind == "U"}
+        columns = {n: np.full(len(table), np.nan, object if n in texts else float) for n in names}
         for start, curves in zip(np.cumsum([0, *lengths]), fits.values(), strict=False):
             for name, curve in curves.items():
                 columns[name][start : start + len(curve)] = curve
+        table["gen"] = table.groupby(["run", "fold"]).cumcount()
+        if "gen" in columns:
+            own = pd.Series(columns.pop("gen")).fillna(table["gen"])
+            table["gen"] = own if "gen" in texts or (own % 1).any() else own.astype(np.int64)
         return pd.DataFrame({**table, **columns})
+
+    def fronts(self, dataset: str, config: str) -> pd.DataFrame:
+        """Return a row for each point of each front that a function returned.
+
+        The columns are ``run``, ``fold`` and the study's objectives, by default ``objective_0``
+        and so on. ``attrs["better"]`` has each objective's direction, or None.
+        """
+        tables, better = [], {each.name: each.better for each in self.scorecard.objectives}
+        for (run, fold), arrays in self._arrays("arrays", dataset, config).items():
+            if len(arrays.get(FRONT, ())):
+                objectives = objectives_of(arrays, self.scorecard)
+                better |= {each.name: each.better for each in objectives}
+                points = pd.DataFrame(arrays[FRONT], columns=[each.name for each in objectives])
+                tables.append(points.assign(run=run, fold=fold))
+        table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+        table = table.reindex(columns=["run", "fold", *better])
+        table.attrs["better"] = better
+        return table
 
     def roc(self, dataset: str, config: str) -> Floats:
         """Return each fit's true-positive rates at 101 even false-positive rates from 0 to 1.
@@ -137,38 +175,41 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         connection.execute("BEGIN")  # one moment's state, whatever the writer does meanwhile
         title, n_runs, card = _read_study(connection)
         cells = pd.read_sql("SELECT * FROM cells ORDER BY position", connection)
-        # One look-up for each value is quicker than fetching the rows and pivoting them.
-        values = ", (SELECT value FROM measures WHERE fit = id AND name = ?)" * len(card.metrics)
-        names = ["position", "run", "fold", "versions", "seed", *DETAILS]
-        query = f"SELECT {', '.join(names)}{values} FROM runs {_CURRENT} {_ORDER}"
-        fits = pd.read_sql(query, connection, params=list(card.metrics))
-        fits.columns = [*names, *card.metrics]
+        columns = ["id", "position", "run", "fold", "versions", "seed", *DETAILS]
+        query = f"SELECT {', '.join(columns)} FROM runs {_CURRENT} {_ORDER}"
+        fits = pd.read_sql(query, connection)
+        values, card = _read_metrics(connection, card)
+        values = values.reindex(fits["id"]).reset_index(drop=True)
         query = f"SELECT dataset, config, run, fold, error FROM failures {_CURRENT} {_ORDER}"
         failures = pd.read_sql(query, connection)
         versions = dict(connection.execute("SELECT * FROM versions"))
 
-    measured = ["seed", *card.metrics, *DETAILS]
-    levels = _levels(cells, taken={*_KEYS, "draw", "position", "overfit", *measured})
+    levels = _levels(cells, taken={*OWN_COLUMNS, "overfit", *card.metrics})
     labels = pd.concat([cells[["dataset", "config", "model"]], levels], axis=1)
     labels = labels.set_index(cells["position"]).loc[fits["position"]].reset_index(drop=True)
-    fits = fits.astype({**dict.fromkeys(card.metrics, float), "run": int, "fold": int})
-    columns = [*_KEYS, *levels, *measured]
+    details = fits[["run", "fold", "seed", *DETAILS]].astype({"run": int, "fold": int})
+    runs = pd.concat([labels, details, values], axis=1)
+    runs = runs[[*KEYS, *levels, "seed", *card.metrics, *DETAILS]]
     repeated = cells["position"][(cells["split"] == "fixed") & (cells["folds"] > 1)]
     if len(repeated):
-        fits["draw"] = fits["run"].mask(fits["position"].isin(repeated), 0)
-        columns.append("draw")
+        runs = runs.assign(draw=runs["run"].mask(fits["position"].isin(repeated), 0))
+    is_resampled = (cells["folds"] > 1) | ((cells["generated"] == 0) & (cells["split"] != "fixed"))
+    independent = set(cells["dataset"][~is_resampled])
+    # As text, since pandas copies attrs at every step, and writes them to Parquet as JSON.
+    runs.attrs = {"scorecard": json.dumps(card), "independent": json.dumps(sorted(independent))}
     return Results(
         folder=folder.resolve(),
         title=title,
         planned=int(cells["folds"].sum()) * n_runs,
         copies={row["dataset"]: row["copies"] for _, row in cells.iterrows() if row["copies"]},
-        runs=pd.concat([labels, fits], axis=1)[columns],
+        runs=runs,
         scorecard=card,
         failures=failures,
         factors=list(levels),
         versions=[json.loads(versions[each]) for each in sorted(set(fits["versions"]))],
         splits=dict(zip(cells["dataset"], cells["split"], strict=True)),
         generated=set(cells["dataset"][cells["generated"] == 1]),
+        independent=independent,
         settings=dict(zip(cells["config"], cells["settings"], strict=True)),
         _cells=dict(
             zip(zip(cells["dataset"], cells["config"], strict=True), cells["cell"], strict=True)
@@ -202,11 +243,45 @@ def warning_notes(runs: pd.DataFrame, most: int = 20) -> list[str]:
 def _read_study(connection: sqlite3.Connection) -> tuple[str, int, Scorecard]:
     if (row := connection.execute("SELECT * FROM study").fetchone()) is None:
         return "Study", 0, DEFAULT
-    title, n_runs, main, overfit, curves = row
-    rows = connection.execute("SELECT * FROM metrics ORDER BY position")
-    metrics = {row[1]: Metric(*row[1:]) for row in rows}
-    card = Scorecard(metrics, metrics[main], metrics.get(overfit), tuple(json.loads(curves)))
-    return title, n_runs, card
+    return row[0], row[1], Scorecard.from_json(row[2])
+
+
+def _read_metrics(
+    connection: sqlite3.Connection, card: Scorecard
+) -> tuple[pd.DataFrame, Scorecard]:
+    """Return the metrics by each fit's id, and the scorecard with the undeclared ones added."""
+    current = f"SELECT id FROM runs {_CURRENT}"
+    rows = pd.read_sql(f"SELECT * FROM measures WHERE fit IN ({current})", connection)
+    values = rows.pivot(index="fit", columns="name", values="value").rename_axis(columns=None)
+    # Estimators record CPU time too, but show it only if their study lists it.
+    found = [name for name in values if name not in card.metrics and name != CPU_SECONDS.name]
+    more = {n: EVALUATIONS if n == EVALUATIONS.name else Metric(n, n, None) for n in found}
+    card = card._replace(metrics=card.metrics | more)
+    values = values.reindex(columns=list(card.metrics)).astype(float)
+    if card.reference_points:
+        volumes = pd.Series(_hypervolumes(connection, card), dtype=float).reindex(values.index)
+        values[HYPERVOLUME.name] = volumes.fillna(values[HYPERVOLUME.name])
+    return values, card
+
+
+def _hypervolumes(connection: sqlite3.Connection, card: Scorecard) -> dict[int, float]:
+    fronts: dict[tuple[int, str], dict[str, NDArray[Any]]] = {}
+    for fit, dataset, name, *packed in connection.execute(
+        "SELECT fit, dataset, name, dtype, shape, content FROM arrays JOIN runs ON fit = id "
+        f"{_CURRENT} AND name IN (?, ?)",
+        (FRONT, SIGNS),
+    ):
+        if dataset in card.reference_points:
+            fronts.setdefault((fit, dataset), {})[name] = unpack(*packed)
+    volumes, mistakes = {}, set()
+    for (fit, dataset), arrays in fronts.items():
+        try:
+            volumes[fit] = hypervolume(arrays, card, card.reference_points[dataset])
+        except ValueError as error:  # the study was changed after this run
+            mistakes.add(f"Some runs on {dataset} have no hypervolume. {error}")
+    for mistake in sorted(mistakes):
+        warnings.warn(mistake, stacklevel=4)
+    return volumes
 
 
 def _levels(cells: pd.DataFrame, taken: set[str]) -> pd.DataFrame:

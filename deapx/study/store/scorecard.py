@@ -1,12 +1,21 @@
 """What a study records of each fit, and what it is judged by."""
 
-from collections.abc import Container
+import json
 from typing import NamedTuple, Self
 
+import pandas as pd
+
+from deapx.study.store.tables import DETAILS
 from deapx.tasks import CLASSIFICATION, REGRESSION, Metric, Task
 
 SIZE = Metric("size", "size", "lower")
 FIT_SECONDS = Metric("fit_seconds", "seconds to fit", "lower")
+CPU_SECONDS = Metric("cpu_seconds", "CPU seconds", "lower")
+EVALUATIONS = Metric("evaluations", "evaluations", "lower")
+HYPERVOLUME = Metric("hypervolume", "hypervolume", "higher")
+#: The columns of ``Results.runs`` that identify a fit, and all that are no metric or factor.
+KEYS = ("dataset", "config", "model", "run", "fold")
+OWN_COLUMNS = (*KEYS, "seed", "draw", *DETAILS)
 
 
 class Scorecard(NamedTuple):
@@ -22,12 +31,18 @@ class Scorecard(NamedTuple):
         The test metric that overfit is measured in: how much worse it is than on training rows.
     curves
         The curves that ``Results.curves`` always has a column for. A fit may record others.
+    objectives
+        Those of the fronts, if the study names them.
+    reference_points
+        The one for hypervolume, on each data set that has one.
     """
 
     metrics: dict[str, Metric]
     main: Metric
     overfit: Metric | None = None
     curves: tuple[str, ...] = ()
+    objectives: tuple[Metric, ...] = ()
+    reference_points: dict[str, list[float]] = {}  # noqa: RUF012
 
     @classmethod
     def of(cls, task: Task) -> Self:
@@ -39,6 +54,19 @@ class Scorecard(NamedTuple):
             test,
             task.overfit_metric.on("test"),
             (train.name, test.name, "best_size", "mean_size"),
+        )
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """Read what ``json.dumps`` makes of a scorecard."""
+        metrics, main, overfit, curves, objectives, points = json.loads(text)
+        return cls(
+            {name: Metric(*each) for name, each in metrics.items()},
+            Metric(*main),
+            overfit and Metric(*overfit),
+            tuple(curves),
+            tuple(Metric(*each) for each in objectives),
+            points,
         )
 
     @property
@@ -56,7 +84,9 @@ DEFAULT = Scorecard.of(CLASSIFICATION)
 OF_REGRESSORS = Scorecard.of(REGRESSION)
 
 
-def scorecard_for(columns: Container[str]) -> Scorecard:
-    """Return the scorecard for a table of runs that comes without one."""
-    is_regression = OF_REGRESSORS.main.name in columns and DEFAULT.main.name not in columns
+def scorecard_for(runs: pd.DataFrame) -> Scorecard:
+    """Return the scorecard that a table of runs carries, or else that of its task."""
+    if "scorecard" in runs.attrs:
+        return Scorecard.from_json(runs.attrs["scorecard"])
+    is_regression = OF_REGRESSORS.main.name in runs and DEFAULT.main.name not in runs
     return OF_REGRESSORS if is_regression else DEFAULT

@@ -16,9 +16,7 @@ _KEY = "cell TEXT NOT NULL, run INTEGER NOT NULL, fold INTEGER NOT NULL"
 _NAMED = "fit INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, name TEXT NOT NULL"
 _ARRAY = f"({_NAMED}, dtype TEXT, shape TEXT, content BLOB, PRIMARY KEY (fit, name))"
 TABLES = {
-    "study": "(title TEXT, runs INTEGER, metric TEXT, overfit TEXT, curves TEXT)",
-    "metrics": """(position INTEGER PRIMARY KEY, name TEXT UNIQUE, title TEXT, better TEXT,
-        part TEXT, is_share INTEGER, scale TEXT)""",
+    "study": "(title TEXT, runs INTEGER, scorecard TEXT)",
     "cells": """(position INTEGER PRIMARY KEY, cell TEXT, dataset TEXT, config TEXT, model TEXT,
         levels TEXT, settings TEXT, split TEXT, generated INTEGER, folds INTEGER,
         copies INTEGER)""",

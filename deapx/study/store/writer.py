@@ -37,10 +37,8 @@ class Writer:
 
     def set_design(self, title: str, runs: int, cells: Sequence[CellRow], card: Scorecard) -> None:
         """Make these the cells that results show. Runs of other cells are kept, but hidden."""
-        overfit = card.overfit and card.overfit.name
         rows: dict[str, list[Any]] = {
-            "study": [(title, runs, card.main.name, overfit, json.dumps(card.curves))],
-            "metrics": [(None, *metric) for metric in card.metrics.values()],
+            "study": [(title, runs, json.dumps(card))],
             "cells": [(None, *cell) for cell in cells],
         }
         for table in rows:
