@@ -285,3 +285,45 @@ def test_bias_variance_table_covers_bootstrapped_cells_with_two_fits():
         predictions=lambda dataset, config: ([0, 1], [[0, 0], [0, 0]]),
     )
     assert bias_variance_table(results).to_numpy().tolist() == [["boot", "a", 0.5, 0.5, 0, 0, 0]]
+
+
+def on_a_problem(scores):
+    runs = runs_of(scores).rename(columns={"test_auc": "best"})
+    return runs.assign(n_train=np.nan, n_test=np.nan)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-30])
+def test_independent_runs_get_scipys_tests_for_them(scale):
+    a, b = scale * np.array(MAIZE), scale * np.array([-60, -50, -48, -20, -9, 6, 6, 8, 30])
+    runs = on_a_problem({"a": a, "b": b})
+    row = compare(runs, metric="best", better="lower").iloc[0]
+    welch = stats.ttest_ind(a, b, equal_var=False)
+    assert (row.test, row.n, row.winner) == ("mann_whitney", 9, "b")
+    assert row.p_value == pytest.approx(stats.mannwhitneyu(a, b).pvalue)
+    assert row.a12 == pytest.approx(np.mean([(x < y) + (x == y) / 2 for x in a for y in b]))
+    np.testing.assert_allclose([row.low, row.high], welch.confidence_interval())
+    other = compare(runs, metric="best", test="welch").iloc[0]
+    assert (other.p_value, other.a12) == pytest.approx((welch.pvalue, 1 - row.a12))
+    assert other.winner is None
+    limits = mean_intervals(runs, "config", "best").loc[0, ["low", "high"]].to_numpy(float)
+    np.testing.assert_allclose(limits, stats.ttest_1samp(a, 0).confidence_interval())
+
+
+def test_a_test_of_ranks_names_its_winner_by_ranks():
+    runs = on_a_problem({"a": [*range(19), 1e6], "b": range(50, 70)})
+    for test in "mann_whitney", "wilcoxon":
+        row = compare(runs, metric="best", better="lower", test=test).iloc[0]
+        assert (row.difference > 0, row.winner) == (True, "a")
+
+
+@pytest.mark.parametrize("test", ["mann_whitney", "welch"])
+def test_independent_runs_that_all_agree_or_are_too_few(test):
+    runs = on_a_problem({"a": [0] * 5, "b": [0] * 5, "c": [1]})
+    p_values = compare(runs, metric="best", test=test)["p_value"]
+    np.testing.assert_array_equal(p_values, [1, np.nan, np.nan])
+
+
+def test_the_smallest_size_ranks_first_and_tiny_values_do_not_tie():
+    runs = across([[1e-20, 1e-15, 30], [1, 2, 3]])
+    ranking = rank_across_datasets(runs.assign(size=runs["test_auc"]), metric="size")
+    assert ranking.mean_ranks.to_dict() == {"a": 1, "b": 2, "c": 3}

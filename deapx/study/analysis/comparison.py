@@ -24,6 +24,7 @@ from deapx.tasks.metric import Direction
 Test = Literal["corrected_t", "t", "wilcoxon", "mann_whitney", "welch"]
 ALPHA = 0.05
 _UNPAIRED = ("mann_whitney", "welch")
+# The last is positive if a test of ranks finds the first level's values the larger.
 _RESULTS = ["n", "difference", "low", "high", "p_value", "a12", "rank_excess"]
 # Pairs are tested in blocks of about this many values, which bounds the memory.
 _BLOCK = 500_000

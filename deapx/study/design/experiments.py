@@ -36,6 +36,8 @@ class Experiment:
     classes: dict[str, type]
     #: The user's modules that it may import, its own last.
     modules: list[str]
+    #: The fingerprint of their text.
+    text_key: str
     params: dict[str, Any]
 
     @classmethod
@@ -46,13 +48,13 @@ class Experiment:
         if isinstance(function, str):
             module, _, name = function.replace(":", ".").rpartition(".")
             modules = [*reversed(module_sources(module, sources)), module]
-            return cls(name, function, {}, modules, params)
+            return cls(name, function, {}, modules, fingerprint(sources), params)
         for module in (
             imported_names(function.__code__, None) if inspect.isfunction(function) else ()
         ):
             module_sources(module, sources)
         name = getattr(function, "__name__", type(function).__name__)
-        return cls(name, function, created_classes(), list(sources), params)
+        return cls(name, function, created_classes(), list(sources), fingerprint(sources), params)
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(f'{key}={value!r}' for key, value in self.params.items())})"
@@ -80,10 +82,7 @@ class Experiment:
     def key(self) -> str:
         """Return the fingerprint of the function, its module's text and its arguments."""
         with self.loaded() as function:
-            sources: dict[str, bytes] = {}
-            for module in self.modules:
-                module_sources(module, sources)
-            return fingerprint(function, sources, self.params)
+            return fingerprint(function, self.text_key, self.params)
 
     def check_call(self, more: list[str]) -> None:
         """Refuse a function that cannot take its seed, its parameters and these further ones."""

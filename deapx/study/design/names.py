@@ -13,9 +13,10 @@ from deapx.wording import suggest
 
 @contextmanager
 def recreating_classes() -> Iterator[None]:
-    """Silence ``creator``, since each study and each worker imports the user's modules afresh."""
+    """Silence DEAP, since each study and each worker imports the user's modules afresh."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "A class named .* has already been created")
+        warnings.filterwarnings("ignore", "Ephemeral .* cannot be pickled")  # a study can do it
         yield
 
 

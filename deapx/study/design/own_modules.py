@@ -114,8 +114,14 @@ def module_sources(module: str, found: dict[str, bytes]) -> dict[str, bytes]:
     if not is_installed(places[0]):
         files = sorted(f for p in places for f in (p.rglob("*.py") if p.is_dir() else [p]))
         found[top] = b"".join(file.read_bytes() for file in files)
-        for file in files:
-            with suppress(SyntaxError, ValueError):
-                for name in imported_names(compile(file.read_bytes(), file, "exec"), top):
-                    module_sources(name, found)
+        for name in dict.fromkeys(n for file in files for n in _imports(file.read_bytes(), top)):
+            module_sources(name, found)
     return found
+
+
+@functools.lru_cache(maxsize=4096)
+def _imports(source: bytes, package: str) -> tuple[str, ...]:
+    try:
+        return tuple(imported_names(compile(source, package, "exec"), package))
+    except (SyntaxError, ValueError):
+        return ()

@@ -20,7 +20,7 @@ from deapx.study.running.fitting import Order, Work
 from deapx.study.running.launch import Launch
 from deapx.study.running.processes import in_processes
 from deapx.study.running.resuming import FilesRead, settle_runs
-from deapx.study.running.scoring import Scoring, declare_scorecard
+from deapx.study.running.scoring import Scoring, check_stored_metric, declare_scorecard
 from deapx.study.running.shipping import dumps
 from deapx.study.store.claim import claiming
 from deapx.study.store.records import CellRow, Outcome
@@ -84,6 +84,7 @@ def run_study(
             # The first writer migrates an older store, so that the second can write in place.
             with open_writer(Path(folder), confirm) as writer, writer.transaction():
                 settle_runs(writer, cells, study.runs, home, old_runs)
+                check_stored_metric(writer, cells, card)
                 writer.set_design(study.title, study.runs, list(map(_row, cells)), card)
             for note in copy_notes({cell.dataset: cell.copies for cell in cells if progress}):
                 tqdm.write(note, file=sys.stderr)

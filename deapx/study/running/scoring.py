@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from deapx.checks import check_choice
 from deapx.study.design.entries import Measure, Study
 from deapx.study.design.experiments import Experiment
 from deapx.study.design.plan import Cell
@@ -14,6 +15,7 @@ from deapx.study.store.scorecard import (
     OWN_COLUMNS,
     Scorecard,
 )
+from deapx.study.store.writer import Writer
 from deapx.tasks import Metric
 from deapx.wording import suggest
 
@@ -62,6 +64,18 @@ def declare_scorecard(study: Study, cells: Sequence[Cell]) -> Scorecard:
         if len(point) != len(objectives):
             raise ValueError(f"The reference_point of {dataset!r} needs one number an objective.")
     return card._replace(metrics=metrics, main=main, objectives=objectives, reference_points=points)
+
+
+def check_stored_metric(writer: Writer, cells: Sequence[Cell], card: Scorecard) -> None:
+    """Refuse a main metric that a function's finished runs lack, since they are not done again."""
+    if card.main.name == HYPERVOLUME.name and card.reference_points:
+        return
+    for cell in cells:
+        is_function = isinstance(cell.configuration.estimator, Experiment)
+        if is_function and (names := writer.metric_names(cell.key)):
+            check_choice(
+                f"For the stored runs of {cell.configuration.label}, metric", card.main.name, names
+            )
 
 
 def _reference_point(study: Study, cell: Cell) -> list[float]:

@@ -5,7 +5,7 @@ import pkgutil
 from typing import Any
 
 import cloudpickle
-from deap import creator
+from deap import creator, gp
 
 from deapx.study.design.seeds import GLOBAL_GENERATORS
 
@@ -19,6 +19,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         # DEAP's own way rebinds the name in ``creator``, and fails once the name has been reused.
         if isinstance(thing, creator.MetaCreator):
             return creator.MetaCreator, thing.reduce_args
+        if isinstance(thing, gp.MetaEphemeral):  # cloudpickle would take it for a plain class
+            return gp.MetaEphemeral, (thing.name, thing.func, thing.ret)
         return super().reducer_override(thing)
 
 

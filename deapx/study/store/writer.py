@@ -55,6 +55,11 @@ class Writer:
         )
         return [StoredRun(*row) for row in rows]
 
+    def metric_names(self, cell: str) -> list[str]:
+        """Return the metrics that any of a cell's fits has."""
+        query = "SELECT DISTINCT name FROM runs JOIN measures ON fit = id WHERE cell = ?"
+        return [name for (name,) in self._execute(query, (cell,))]
+
     def refile(self, run: StoredRun, cell: str) -> None:
         """Put a run under another key."""
         self._execute("UPDATE OR REPLACE runs SET cell = ? WHERE id = ?", (cell, run.id))
