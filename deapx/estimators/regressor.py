@@ -62,7 +62,7 @@ class GPRegressor(FormulaMethods, RegressorMixin, Estimator):
         The number of its nodes.
     front_ : DataFrame
         The best formula of each size: ``size``, training ``rmse`` and ``r2``, and ``formula``.
-        See `pick`.
+        Above 20,000 rows the errors are estimated from a sample. See `pick`.
     n_evaluations_ : int
         The number of trees tried.
     model_ : Formula

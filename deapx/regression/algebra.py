@@ -5,9 +5,10 @@ the training rows. So the result must be fitted and checked again.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from deap import gp
 
 from deapx.arrays import Floats
@@ -36,11 +37,18 @@ class Algebra:
         self._pset, self._evaluator = pset, TreeEvaluator(pset, X)
         self._positions = {name: position for position, name in enumerate(pset.arguments)}
         self._known: dict[Product, Floats] = {}
+        self._X, self._is_flag = X, np.isin(X, (0, 1)).all(axis=0)
 
-    def tidied(self, nodes: Nodes, scaling: Sequence[Sequence[float]] | None = None) -> Tree:
+    def tidied(
+        self,
+        nodes: Nodes,
+        scaling: Sequence[Sequence[float]] | None = None,
+        regroup: Callable[[Sum], Sum] = dict,
+    ) -> Tree:
         """Return the tree in its tidy form, or raise an ArithmeticError if a constant overflows.
 
-        With ``scaling``, the tree's columns stand for ``(x - center) / spread``.
+        With ``scaling``, the tree's columns stand for ``(x - center) / spread``. ``regroup`` is
+        one of the methods below, and is applied to the whole sum.
         """
         stack: list[Sum] = []
         for node in reversed(nodes):
@@ -53,7 +61,48 @@ class Algebra:
                 stack.append(_added(column, {(): -center / spread}))
             else:
                 stack.append(_added({}, {(): float(node.value)}))
-        return Tree(self._write_sum(stack[0]))
+        return Tree(self._write_sum(regroup(stack[0])))
+
+    def multiplied_out(self, a: Sum) -> Sum:
+        """Open one bracket in each term, so that like terms can merge."""
+        total: Sum = {}
+        for product, c in a.items():
+            bracket = next((pair for pair in product if _lone((pair,))[0] == "sum"), None)
+            others = [pair for pair in product if pair is not bracket]
+            for inner, weight in bracket[0][1] if bracket else [((), 1.0)]:
+                total = _added(total, _term(c * weight, [*others, *inner]))
+        return total
+
+    def linear_in_flags(self, a: Sum) -> Sum:
+        """Write factors of yes/no columns as sums, as ``flag + 1`` for ``exp(0.693 * flag)``."""
+        total: Sum = {}
+        for product, c in a.items():
+            part = tuple(pair for pair in product if self._is_flag[[*_columns((pair,))]].all())
+            term, flags = {product: c}, sorted(set(_columns(part)))
+            if flags and np.isfinite(values := self._values(part)).all():
+                design = np.column_stack([np.ones(len(values)), self._X[:, flags]])
+                size = float(np.abs(values).max()) or 1.0
+                # Rounding lets a weight be exactly 0, or equal to another.
+                weights = size * np.linalg.lstsq(design, values / size)[0].round(12)
+                if np.abs(design @ weights - values).max() < 1e-9 * size:
+                    units = [(), *(((("column", flag), 1.0),) for flag in flags)]
+                    line = _added({}, dict(zip(units, weights.tolist(), strict=True)))
+                    term = self._times(_term(c, [p for p in product if p not in part]), line)
+            total = _added(total, term)
+        return total
+
+    def factored(self, a: Sum) -> Sum:
+        """Take the factors that all terms share out of a sum, but for its constant."""
+        products = [*filter(None, a)]
+        shared = [
+            pair for first in products[:1] for pair in first if all(pair in p for p in products)
+        ]
+        if len(products) < 2 or not shared:
+            return a
+        rest: Sum = {}
+        for product in products:
+            rest = _added(rest, _term(a[product], [p for p in product if p not in shared]))
+        return _added(self._times(_term(1.0, shared), rest), {(): a.get((), 0.0)})
 
     def _apply(self, name: str, operands: list[Sum]) -> Sum:
         a, b = operands[0], operands[-1]
@@ -70,6 +119,8 @@ class Algebra:
                 return self._power(a, b.get((), 0.0))
             case "pow":
                 return _of(("pow", _frozen(self._magnitude(a)), _frozen(b)))
+            case "abs":
+                return self._power(self._magnitude(a), 1)
             case "exp":
                 return self._exp(a)
             case "log":
@@ -220,6 +271,14 @@ def _is_whole(value: float) -> bool:
 
 def _is_number(a: Sum) -> bool:
     return not any(a)
+
+
+def _columns(product: Product) -> Iterator[int]:
+    for (name, *operands), _ in product:
+        if name == "column":
+            yield operands[0]
+        else:
+            yield from (at for terms in operands for inner, _ in terms for at in _columns(inner))
 
 
 def _order(power: tuple[Factor, float]) -> tuple[float, str]:

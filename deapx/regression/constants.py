@@ -17,6 +17,8 @@ _FOR_ALL_DIGITS = 0.5
 _MOST_TELLING_ROWS = 2000
 #: The share of the target's variance that rounding may cost an exact fit: about seven digits.
 ROUNDING = 1e-15
+#: This keeps the curvature invertible, but makes a redundant constant seem to cost a little.
+_RIDGE = 1e-13
 _STEPS, _MOST_PASSES = 12, 4
 
 
@@ -34,8 +36,9 @@ class Polisher:
 
     def polished(self, tree: Tree) -> Tree:
         """Return a tidy tree without the constants that it can spare, and the others rounded."""
+        tree = self._shortest_form(tree)
         for _ in range(_MOST_PASSES):
-            shorter = self._algebra.tidied(self._simplified(tree))
+            shorter = self._shortest_form(self._algebra.tidied(self._simplified(tree)))
             if len(shorter) >= len(tree):
                 break
             tree = shorter
@@ -44,22 +47,34 @@ class Polisher:
         shorter = self._algebra.tidied(tree)
         return self._rounded(shorter) if len(shorter) < len(tree) else tree
 
+    def _shortest_form(self, tree: Tree) -> Tree:
+        """Regroup a tree wherever that shortens it and keeps its fit."""
+        algebra = self._algebra
+        for regroup in (algebra.multiplied_out, algebra.linear_in_flags, algebra.factored):
+            form = algebra.tidied(tree, regroup=regroup)
+            # A sum of flags reads better than a curve through them, even if it is no shorter.
+            if len(form) < len(tree) + (regroup == algebra.linear_in_flags):
+                deviance = self.deviance(tree)
+                if self.deviance(form) <= deviance + self._variance(deviance):
+                    tree = form
+        return tree
+
     def _simplified(self, tree: Tree) -> Tree:
         """Put 0, 1 or a whole exponent for each constant that the rows cannot tell from it."""
         deviance = self.deviance(tree, _STEPS)
         # By BIC, that is what one constant must earn.
         allowance = (1 + math.log(len(self._rows))) * self._variance(deviance)
-        model = self._model(tree)
+        model, worth_trying = self._model(tree), allowance + 100 * _RIDGE * self.total
         exponents = {tree.searchSubtree(at + 1).stop for at, n in enumerate(tree) if _is_pow(n)}
         options = [
             (cost, at, number)
             for at in model.places
             for number in _simple_numbers(tree[at].value, at in exponents)
-            if (cost := model.cost(at, number)) <= allowance
+            if (cost := model.cost(at, number)) <= worth_trying
         ]
         # Dropping a term comes first, since its other constants then go with it.
         for _, at, number in sorted(options, key=lambda option: (option[2] != 0, option)):
-            if at in model.places and model.cost(at, number) <= allowance:
+            if at in model.places and model.cost(at, number) <= worth_trying:
                 trial = model.moved(at, number)
                 trial[at] = literal(number)
                 if (new := self.deviance(trial, 5)) <= deviance + allowance:
@@ -102,7 +117,8 @@ class _Quadratic:
         self._sizes = np.abs(gradients).max(axis=1, initial=1e-150)
         unit = gradients / self._sizes[:, None]
         gram = unit @ unit.T
-        self._covariance = np.linalg.inv(gram + np.diag(1e-13 * np.maximum(gram.diagonal(), 1)))
+        self._gram = gram + np.diag(_RIDGE * np.maximum(gram.diagonal(), 1))
+        self._covariance = np.linalg.inv(self._gram)
 
     def cost(self, at: int, number: float) -> float:
         """Return what it adds to set one constant, if the others are fitted again."""
@@ -130,10 +146,11 @@ class _Quadratic:
 
     def fix(self, at: int, tree: Tree) -> None:
         """Go on from a tree that `moved` gave, whose constant at ``at`` is now settled."""
-        row = self.places.pop(at)
-        column = self._covariance[row].copy()
-        if column[row] > 0:
-            self._covariance -= np.outer(column, column / column[row])
+        del self.places[at]
+        # Updating the inverse would lose every digit where constants nearly stand for one another.
+        rows = [*self.places.values()]
+        free = np.ix_(rows, rows)
+        self._covariance[free] = np.linalg.inv(self._gram[free])
         self.tree = tree
 
 

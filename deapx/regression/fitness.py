@@ -131,5 +131,7 @@ class SumFitness:
             charges = wildness(np.add.reduceat(swings, starts), self._y, unexplained)
             errors += np.where(unexplained > EXACT, charges, 0)
         nodes = sizes + 2 * n_terms + 2
-        errors[nodes > self._language.max_nodes + _SPARE_NODES] = np.inf
+        # An exact fit may need none of its weights, as in a + b + c.
+        least_nodes = np.where(unexplained > EXACT, nodes - _SPARE_NODES, sizes)
+        errors[least_nodes > self._language.max_nodes] = np.inf
         return errors + self._node_cost * (nodes + surcharges(trees)), errors

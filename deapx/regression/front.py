@@ -61,7 +61,10 @@ def fit_front(language: Language, table: Rows, seed: int, budget: Budget) -> lis
     search = Search(language, scaled, columns, units, scaled_box, budget)
     trees = search.run()
 
-    algebra = Algebra(language.formula_pset, rows.X[:_SIGN_ROWS])
+    # The extreme rows show a rare category, or a column's rare change of sign.
+    used = rows.X[:, columns]
+    telling = np.r_[: min(_SIGN_ROWS, len(rows)), used.argmin(axis=0), used.argmax(axis=0)]
+    algebra = Algebra(language.formula_pset, rows.X[telling])
     fitness = SumFitness(language, scaled, 0.0, Ranges(language.search_pset), None)
 
     def in_own_units() -> Iterator[Tree]:
@@ -89,29 +92,33 @@ class _Judge:
         """Yield the polished form of each tree that beats the shorter ones."""
         least = np.inf
         for tree in sorted(trees, key=len):
-            with suppress(ArithmeticError):
-                if self._errors(tree)[1] < least and (
-                    member := self._member(self._polisher.polished(tree))
-                ):
-                    least = min(least, member.error)
-                    yield member
+            if not self._errors(tree)[1] < least:
+                continue
+            try:
+                polished = self._polisher.polished(tree)
+            except ArithmeticError:
+                continue
+            if member := self._member(polished):
+                least = min(least, member.error)
+                yield member
 
     def _errors(self, tree: Tree) -> tuple[float, float]:
         unexplained = self._polisher.deviance(tree) / self._polisher.total
-        n_constants = sum(not node.arity and not isinstance(node.value, str) for node in tree)
         # Exact fits tie, whatever their rounding has cost them.
-        error = log_error(max(unexplained, 30 * ROUNDING), n_constants, len(self._rows))
+        error = log_error(max(unexplained, 30 * ROUNDING), _n_constants(tree), len(self._rows))
         return unexplained, float(error)
 
     def _member(self, tree: Tree) -> Member | None:
         """Return a tree's entry, unless it breaks a limit or may blow up in the training range."""
         (unexplained, error), y = self._errors(tree), self._rows.y
-        if len(tree) > 1 and not (
+        # A plain number is always allowed, so that there is a model.
+        if len(tree) > _n_constants(tree) and not (
             len(tree) <= self._language.max_nodes and self._language.allows(tree) and error < np.inf
         ):
             return None
-        if unexplained > _LAWFUL or len(tree) > min(_LAW_NODES, len(y)):
-            if not self._ranges.stays_within(tree, self._box, *allowed_range(y, unexplained)):
+        doubt = _unexplained_in_bulk(self._rows, unexplained, _n_constants(tree))
+        if doubt > _LAWFUL or len(tree) > min(_LAW_NODES, len(y)):
+            if not self._ranges.stays_within(tree, self._box, *allowed_range(y, doubt)):
                 return None
             ranges = self._ranges.of_nodes(encoding_of(tree), widened(self._box, len(y)))
             swings = np.square(np.diff(ranges[[term.start for term in summands(tree)]])).sum()
@@ -119,6 +126,21 @@ class _Judge:
         cost = error + node_cost(len(y)) * (len(tree) + surcharges([tree]).item())
         cost += self._column_cost * len(feature_counts(tree, self._language.formula_pset))
         return Member(tree, unexplained, error, cost)
+
+
+def _n_constants(tree: Tree) -> int:
+    return sum(not node.arity and not isinstance(node.value, str) for node in tree)
+
+
+def _unexplained_in_bulk(rows: Rows, unexplained: float, n_constants: int) -> float:
+    """Return a fit's error as a share of the variance of y without its most extreme rows.
+
+    Each constant can fit one row. A spike through a few outliers is thus no sign of a law.
+    """
+    distances = np.sort(np.abs(rows.y - np.median(rows.y)))
+    bulk = np.square(distances[: len(rows) - n_constants]).sum()
+    share = bulk / np.square(distances).sum()
+    return float(max(unexplained, ROUNDING) / share) if share else np.inf
 
 
 def _front(members: list[Member]) -> list[Member]:

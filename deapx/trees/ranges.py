@@ -1,8 +1,8 @@
 """Compiled interval arithmetic: the range of each subtree over a box of inputs.
 
 An operation's range is read off its own kernel, at the ends of its operands' ranges and at 0. That
-is exact for one that is monotone on each side of 0. A function of one operand, such as a sine, is
-also read on a grid, and so closely but not exactly. `intervals` has the strict rules.
+is exact for one that is monotone on each side of 0. A function of one operand is also read where a
+sine or a cosine turns, and on a grid for the sake of others. `intervals` has the strict rules.
 """
 
 import numpy as np
@@ -13,7 +13,7 @@ from deapx.jit import call_block, inline, kernel
 
 # `machine`'s actions, restated since numba's cache watches this file alone.
 _LITERAL, _NUMBER, _COLUMN = range(3)
-_POINTS = 32
+_POINTS, _QUARTER_TURN = 32, np.pi / 2
 
 
 @inline
@@ -35,8 +35,11 @@ def _apply(instruction: Ints, values: Floats, to: int, poles: Ints, grid: Floats
             turn = point // period % 3
             if point < 3 or not is_unary:
                 grid[arity, point] = low if turn == 0 else high if turn == 1 else nearest
+            elif point < 7:
+                quarters = np.ceil(low / _QUARTER_TURN) + point - 3
+                grid[arity, point] = min(max(quarters * _QUARTER_TURN, low), high)
             else:
-                grid[arity, point] = low + (high - low) * ((point - 2) / (count - 2))
+                grid[arity, point] = low + (high - low) * ((point - 6) / (count - 6))
         period *= 3
     call_block(instruction[0], base, base + size, base + 2 * size, base + 3 * size, count)
     low = high = grid[0, 0]

@@ -131,6 +131,27 @@ def test_no_formula_has_a_pole_where_a_pole_would_fit_best(seed):
         assert np.abs(found.pick(max_size=size).predict(grid)).max() < 10 * np.ptp(y)
 
 
+def test_a_spike_through_one_outlier_does_not_pass_for_a_law():
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 5, (200, 3)), columns=[*"abc"])
+    found = quick(max_evaluations=1500).fit(X, 1.0 * (X.index == 3))
+    dense = table(20_000, **{name: (X[name].min(), X[name].max()) for name in X})
+    assert np.abs(found.predict(dense)).max() < 10
+
+
+def test_a_law_is_found_with_no_node_to_spare():
+    X = table(a=(1, 5), b=(1, 5), c=(1, 5))
+    assert quick(5).fit(X, X.a + X.b + X.c).formula_ == "a + b + c"
+
+
+def test_an_error_in_the_veto_is_not_hidden():
+    def divides_by_zero(tree):
+        return 1 / all(node.name != "pow" for node in tree) < 0
+
+    X = table(x=(1, 5))
+    with pytest.raises(ZeroDivisionError):
+        quick(functions=["square"], veto=divides_by_zero).fit(X, X.x**2)
+
+
 @pytest.mark.parametrize("shape", [(200, 8), (60, 300)])
 def test_noise_gets_a_constant(shape):
     rng = np.random.default_rng(0)

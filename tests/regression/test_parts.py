@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ import deapx
 from deapx.draws import generator
 from deapx.evolution import seeded_random
 from deapx.regression.algebra import Algebra
+from deapx.regression.constants import Polisher
 from deapx.regression.fitness import Rows, SumFitness
 from deapx.regression.language import DEFAULT_FUNCTIONS, Language
 from deapx.regression.safety import Ranges, box_of
@@ -49,7 +52,7 @@ def test_ranges_hold_the_values_of_random_trees(trees):
         low, high = RANGES.of_nodes(encoding_of(tree), BOX)[0]
         if low <= high:
             bounded += 1
-            slack = 0.02 * (high - low) + 1e-9  # a wave is read on a grid
+            slack = 1e-9 * (1 + high - low)
             assert low - slack <= values(tree).min() <= values(tree).max() <= high + slack
     assert bounded > 150
 
@@ -60,6 +63,7 @@ def test_ranges_hold_the_values_of_random_trees(trees):
         ("1 / (a - 1)", False),
         ("log(c)", False),
         ("exp(9 * a)", False),
+        ("1 / (sin(125.66370614359172 * a) + 0.9)", False),
         ("1 / (a + 0.1)", True),
         ("1 / (a * a - a + 0.5)", True),  # only smaller boxes show that
     ],
@@ -89,12 +93,44 @@ def test_tidying_keeps_the_values_in_other_units(trees):
         ("exp(2 * log(a) - c)", "a**2 * exp(-c)"),
         ("sqrt(b * b)", "-b"),
         ("sqrt(c * c)", "abs(c)"),
+        ("abs(3 * a * c)", "3 * a * abs(c)"),
         ("sin(1.5707963267948966 - a)", "cos(a)"),
     ],
 )
 def test_tidy_forms(text, tidy):
     pset = LANGUAGE.formula_pset
     assert deapx.formula_text(Algebra(pset, X).tidied(parsed(text)), pset) == tidy
+
+
+def polished(text, table, y):
+    pset = LANGUAGE.formula_pset
+    algebra = Algebra(pset, table)
+    with np.errstate(all="ignore"):
+        tree = algebra.tidied(parsed(text, pset))
+        tree = Polisher(pset, Rows(table, y, None), algebra).polished(tree)
+    return deapx.formula_text(tree, pset)
+
+
+@pytest.mark.parametrize(
+    ("text", "short"),
+    [
+        ("3.4 * b + b * (log(a) - 3.4)", "b * log(a)"),
+        ("5.67 * b * a**4 - 5.67 * b * c", "5.67 * b * (a**4 - c)"),
+        ("a * exp(0.6931471805599453 * c)", "a * (c + 1)"),
+        ("2 * a / (2 - c)", "a * (c + 1)"),
+    ],
+)
+def test_an_exact_fit_is_regrouped_into_its_shortest_form(text, short):
+    flagged = np.column_stack([X[:, :2], X[:, 2] > 0])
+    y = values(parsed(text, LANGUAGE.formula_pset), LANGUAGE.formula_pset, flagged)
+    assert polished(text, flagged, y) == short
+
+
+def test_constants_that_nearly_stand_for_one_another_are_all_rounded():
+    text = " + ".join(f"{1 / 7 + n} * a**{0.3 + n / 7}" for n in range(6))
+    y = values(parsed(text, LANGUAGE.formula_pset), LANGUAGE.formula_pset)
+    y = y + 1e-6 * np.random.default_rng(0).normal(size=len(X))
+    assert max(map(len, re.findall(r"[\d.]+", polished(text, X, y)))) < 13
 
 
 @pytest.mark.parametrize("power", [0, 1, -1, 2, -2])
