@@ -9,7 +9,7 @@ from deap import gp
 
 from deapx.arrays import Floats
 from deapx.checks import check_count
-from deapx.formulas.steps import Kind, Scaling, Step, fold
+from deapx.formulas.steps import Kind, Scaling, Step, fold, literal_text
 from deapx.trees import operations as ops
 from deapx.trees.operation import Operation
 
@@ -84,7 +84,7 @@ class _Formula:
         for at, step in enumerate(steps):
             if step.meaning is Kind.LITERAL and step.name not in ("True", "False"):
                 value = float(f"{float(step.value):.{digits + self._extra_digits.get(at, 0)}g}")
-                steps[at] = step._replace(name=str(value).removesuffix(".0"), value=value)
+                steps[at] = step._replace(name=literal_text(value).removesuffix(".0"), value=value)
         return steps
 
     def least_digits(self, tables: list[Floats], digits: int, mean_shift: float) -> int:

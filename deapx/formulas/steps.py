@@ -96,11 +96,18 @@ def column_steps(pset: gp.PrimitiveSetTyped) -> dict[str, Step]:
     return steps
 
 
+def literal_text(value: object) -> str:
+    """Return a value's exact text: 8.988e+09, rather than 8988000000.0."""
+    if isinstance(value, float) and abs(value) >= 1e6:
+        return min(str(value), np.format_float_scientific(value, trim="-"), key=len)
+    return str(value)
+
+
 def step_of(node: Any, pset: gp.PrimitiveSetTyped, columns: dict[str, Step]) -> Step:
     """Return a node's meaning. A function is named for what it does, not as it was registered."""
     if isinstance(node, gp.Terminal) and not isinstance(node.value, str):
         kind = Kind.LITERAL if isinstance(node.value, Real | np.bool_) else Kind.OWN
-        return Step(kind, str(node.value), node.value, node)
+        return Step(kind, literal_text(node.value), node.value, node)
     if isinstance(node, gp.Terminal) and node.conv_fct is not str:
         return Step(Kind.OWN, repr(node.value), node.value, node)
     name = node.value if isinstance(node, gp.Terminal) else node.name
