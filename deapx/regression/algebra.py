@@ -37,7 +37,7 @@ class Algebra:
         self._pset, self._evaluator = pset, TreeEvaluator(pset, X)
         self._positions = {name: position for position, name in enumerate(pset.arguments)}
         self._known: dict[Product, Floats] = {}
-        self._X, self._is_flag = X, np.isin(X, (0, 1)).all(axis=0)
+        self._X, self._is_flag = X, np.asarray(np.isin(X, (0, 1)).all(axis=0))
 
     def tidied(
         self,
