@@ -99,7 +99,7 @@ class Polisher:
         return Tree(literal(n.value) if _is_float(n) else n for n in model.tree)
 
     def _variance(self, deviance: float) -> float:
-        return max(deviance / min(len(self._rows), _MOST_TELLING_ROWS), ROUNDING * self.total)
+        return max(deviance / min(self._rows.count, _MOST_TELLING_ROWS), ROUNDING * self.total)
 
     def _model(self, tree: Tree) -> "_Quadratic":
         gradients = constant_gradients(tree, self._pset, self._rows.X, keep_whole=True)

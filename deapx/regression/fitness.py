@@ -39,6 +39,12 @@ class Rows:
         return type(self)(np.asfortranarray(self.X[rows]), self.y[rows], weights)
 
     @property
+    def count(self) -> float:
+        """How many rows of equal weight these are worth (Kish's effective size)."""
+        weights = self.weights
+        return len(self) if weights is None else float(weights.sum() ** 2 / (weights @ weights))
+
+    @property
     def mean(self) -> float:
         """The weighted mean of the target."""
         return float(np.average(self.y, weights=self.weights))
@@ -49,7 +55,7 @@ class Rows:
         return float(np.average(np.square(self.y - self.mean), weights=self.weights))
 
 
-def log_error(unexplained: Any, n_constants: Any, n_rows: int) -> Any:
+def log_error(unexplained: Any, n_constants: Any, n_rows: float) -> Any:
     """Return the logarithm of the error to expect on new rows.
 
     On many rows this is Akaike's correction. It is infinite with a constant for every second row.
@@ -87,6 +93,7 @@ class SumFitness:
     ) -> None:
         self._language, self._node_cost, self._ranges, self._box = language, node_cost, ranges, box
         self._mean, self._spread = rows.mean, rows.variance**0.5 or 1.0
+        self._count = rows.count
         self._y = (rows.y - self._mean) / self._spread
         self._tuner = Tuner(language.search_pset, rows.X, self._y, rows.weights, linear="terms")
 
@@ -124,7 +131,7 @@ class SumFitness:
         is_constant = words_of(encoded)[:, 0] == encoding.FLOAT
         n_terms, n_constants = (np.add.reduceat(each, starts) for each in (is_term, is_constant))
         unexplained = fits.deviances / len(self._y)
-        errors = log_error(unexplained, 1 + n_terms + n_constants, len(self._y))
+        errors = log_error(unexplained, 1 + n_terms + n_constants, self._count)
         if self._box is not None and not steps:
             low, high = self._ranges.of_nodes(encoded, self._box).T
             swings = np.where(is_term, np.square((high - low) * fits.weights), 0)

@@ -86,7 +86,7 @@ class _Judge:
         self._polisher = Polisher(language.formula_pset, rows, algebra)
         self._ranges = Ranges(language.formula_pset)
         # The best of many idle columns fits by chance, so each must earn more (extended BIC).
-        self._column_cost = 2 * np.log1p(max(rows.X.shape[1] - MOST_COLUMNS, 0)) / len(rows)
+        self._column_cost = 2 * np.log1p(max(rows.X.shape[1] - MOST_COLUMNS, 0)) / rows.count
 
     def members(self, trees: list[Tree]) -> Iterator[Member]:
         """Yield the polished form of each tree that beats the shorter ones."""
@@ -105,7 +105,7 @@ class _Judge:
     def _errors(self, tree: Tree) -> tuple[float, float]:
         unexplained = self._polisher.deviance(tree) / self._polisher.total
         # Exact fits tie, whatever their rounding has cost them.
-        error = log_error(max(unexplained, 30 * ROUNDING), _n_constants(tree), len(self._rows))
+        error = log_error(max(unexplained, 30 * ROUNDING), _n_constants(tree), self._rows.count)
         return unexplained, float(error)
 
     def _member(self, tree: Tree) -> Member | None:
@@ -123,7 +123,7 @@ class _Judge:
             ranges = self._ranges.of_nodes(encoding_of(tree), widened(self._box, len(y)))
             swings = np.square(np.diff(ranges[[term.start for term in summands(tree)]])).sum()
             error += float(wildness(swings, y, unexplained))
-        cost = error + node_cost(len(y)) * (len(tree) + surcharges([tree]).item())
+        cost = error + node_cost(self._rows.count) * (len(tree) + surcharges([tree]).item())
         cost += self._column_cost * len(feature_counts(tree, self._language.formula_pset))
         return Member(tree, unexplained, error, cost)
 

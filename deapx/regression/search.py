@@ -30,7 +30,7 @@ _LAW_NODES, _MORE_SCOUTS = 16, 4
 _ROUGHLY = 0.12
 
 
-def node_cost(n_rows: int) -> float:
+def node_cost(n_rows: float) -> float:
     """What a node must earn in log error. As in BIC, it falls as log(n) / n."""
     return _MAIN_NODE_COST * math.log(n_rows + 1) / n_rows
 
@@ -56,7 +56,7 @@ class Search:
         self._few, many = rows.take(slice(_SCOUT_ROWS)), rows.take(slice(_MAIN_ROWS))
         self._products = Products(language, self._leaves, units, self._few.X)
         self._fitness = SumFitness(
-            language, many, node_cost(len(many)), self._ranges, widened(box, len(rows))
+            language, many, node_cost(many.count), self._ranges, widened(box, len(rows))
         )
         #: The best trees for y that scouting has found, each with its view.
         self._found: list[tuple[Tree, View]] = []

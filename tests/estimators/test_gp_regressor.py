@@ -172,6 +172,12 @@ def test_weights_decide_which_rows_count():
     np.testing.assert_allclose(found.predict(X), 3 * X.x, rtol=1e-3)
 
 
+def test_a_few_heavy_rows_do_not_pass_for_many():
+    rng = np.random.default_rng(0)
+    weights = np.where(np.arange(600) < 12, 1e6, 1.0)
+    assert quick().fit(rng.normal(size=(600, 3)), rng.normal(size=600), weights).n_nodes_ <= 5
+
+
 def test_categories_gaps_and_names_that_clash_with_functions():
     X = table(600, pow=(1, 5), square=(1, 3))
     X["kind"] = np.resize([*"abc"], len(X))
