@@ -81,6 +81,7 @@ def formula_parts(formula: Formula) -> Parts:
     }
     if isinstance(link := formula.link, ClassLink):
         parts |= {"classes": link.classes, "calibrations": list(link.calibrations)}
+        parts["threshold"] = link.threshold
     elif isinstance(link, IdentityLink):
         parts["fallback"] = link.fallback
     if isinstance(link, FeatureLink):
@@ -97,7 +98,7 @@ def formula_from(parts: Parts) -> Formula:
         tuple(parts["formulas"]),
         parts["pset"],
         parts["encoder"],
-        ClassLink(parts["classes"], tuple(parts["calibrations"]))
+        ClassLink(parts["classes"], tuple(parts["calibrations"]), parts.get("threshold"))
         if has_classes
         else IdentityLink(parts["fallback"]),
         parts["by_name"],

@@ -1,5 +1,6 @@
 """Classification: a formula for the second of two classes, or for each of more against the rest."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -31,10 +32,14 @@ class ClassLink:
         The labels, in rising order.
     calibrations
         Each formula's map to log-odds. Without them, the values are log-odds already.
+    threshold
+        For two classes: the second is predicted where its probability is above this. With None,
+        the most probable class is.
     """
 
     classes: NDArray[Any]
     calibrations: tuple[Calibration, ...] = ()
+    threshold: float | None = None
 
     @property
     def labels(self) -> list[Any]:
@@ -62,8 +67,11 @@ class ClassLink:
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def predict(self, values: Floats) -> NDArray[Any]:
-        """Return the most probable label for each row."""
-        return np.asarray(self.classes[self.probabilities(values).argmax(axis=1)])
+        """Return the label for each row: by the threshold, or else the most probable."""
+        shares = self.probabilities(values)
+        if self.threshold is None:
+            return np.asarray(self.classes[shares.argmax(axis=1)])
+        return np.asarray(self.classes[(shares[:, 1] > self.threshold).astype(np.intp)])
 
 
 def _mean_auc(targets: Positions, outputs: Outputs) -> Floats:
@@ -126,8 +134,9 @@ class Classification(Task):
     def predictions(self, model: Any, X: Any) -> dict[str, NDArray[Any]]:
         shares = model.predict_proba(X)
         names = [f"probability_{label}" for label in model.classes_.tolist()]
-        likeliest = model.classes_[shares.argmax(axis=1)]
-        return {"prediction": likeliest, **dict(zip(names, shares.T, strict=True))}
+        with warnings.catch_warnings(action="ignore"):  # the same rows have just drawn them
+            labels = model.predict(X)
+        return {"prediction": labels, **dict(zip(names, shares.T, strict=True))}
 
     def arrays(
         self, targets: Positions, outputs: Outputs, test: Positions, *, with_predictions: bool

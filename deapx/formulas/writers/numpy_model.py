@@ -76,11 +76,16 @@ def predict_proba(X):
     values = values[:, None] if values.ndim == 1 else values
     {}
     return shares / shares.sum(axis=1, keepdims=True)
-
-
+'''
+_LIKELIEST = '''
 def predict(X):
     """Return the most probable label for each row."""
     return np.array(CLASSES)[predict_proba(X).argmax(axis=1)]
+'''
+_ABOVE_THRESHOLD = '''
+def predict(X):
+    """Return the second of CLASSES where its probability is above THRESHOLD, or else the first."""
+    return np.array(CLASSES)[(predict_proba(X)[:, 1] > THRESHOLD).astype(int)]
 '''
 _QUANTITY = '''
 def predict(X):
@@ -134,7 +139,10 @@ def _link_blocks(link: Link) -> list[str]:
     if link.calibrations:
         rows = "".join(f"    {vars(calibration)!r},\n" for calibration in link.calibrations)
         blocks += [f"CALIBRATIONS = [\n{rows}]", *map(_bare_source, STANDALONE_FUNCTIONS)]
-    return [*blocks, _PREDICTIONS.format((_CALIBRATED if link.calibrations else _PLAIN).strip())]
+    blocks.append(_PREDICTIONS.format((_CALIBRATED if link.calibrations else _PLAIN).strip()))
+    if link.threshold is None:
+        return [*blocks, _LIKELIEST]
+    return [*blocks, f"THRESHOLD = {link.threshold!r}", _ABOVE_THRESHOLD]
 
 
 def _readers(column: NumberColumn | CategoryColumn) -> Iterator[tuple[str, str]]:

@@ -9,6 +9,8 @@ def probability_text(link: ClassLink) -> str:
     labels, calibrations = link.classes.tolist(), link.calibrations
     if len(labels) == 2:
         above = "v is above the cut-off" if calibrations else "z is above 0"
+        if link.threshold is not None:
+            above = f"that probability is above {link.threshold}"
         lines = [
             f"The probability of {labels[1]} is 1 / (1 + exp(-z)). "
             f"The prediction is {labels[1]} where {above}."
