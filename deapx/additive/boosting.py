@@ -11,8 +11,9 @@ import numpy as np
 from deap import base
 
 from deapx.additive.gain import GainFitness
+from deapx.additive.monotone import Constraints
 from deapx.additive.sums import TERM_NODES, TermFactory, fittest, rounded
-from deapx.arrays import Floats, Positions
+from deapx.arrays import Floats, Ints, Positions
 from deapx.draws import generator
 from deapx.evolution import evolve
 from deapx.tasks import Task, stratified_folds
@@ -52,16 +53,22 @@ def boost(
     most_terms: int,
     rng: np.random.Generator,
     groups: Positions | None,
+    *,
+    weights: Floats | None = None,
+    monotone: Ints | None = None,
 ) -> Tree:
     """Return a tree that gives scores for the response ``y``, from at most ``most_terms`` terms.
 
     ``groups`` are from `copy_groups`: held-out copies of training rows would never stop it.
+    ``weights`` are positive and average 1. ``monotone`` has -1, 0 or 1 for each feature.
     """
+    weights = np.ones(len(y)) if weights is None else weights
+    constraints = None if monotone is None else Constraints(factory.sum_pset, monotone)
     # A large table has little variance to average away, and needs its terms for detail.
     n_chains, n_folds = (5, 5) if len(y) < 3000 else (2, 10)
     n_chains = min(n_chains, most_terms, len(y))
     folds = stratified_folds(task.strata(y), n_folds, rng, groups)
-    prior = task.baseline(y)
+    prior = task.baseline(y, weights)
     chains = [
         _Chain(
             np.flatnonzero(folds != k),
@@ -78,8 +85,10 @@ def boost(
     least, best = np.inf, 0
     for number in range(1, most_terms // n_chains + 1):
         for chain in chains:
-            _advance(chain, y, task, toolbox, stock, factory, everywhere, rng)
-        loss = sum(task.loss(y[c.held_out], c.scores[c.held_out]) for c in chains)
+            _advance(chain, y, task, toolbox, stock, factory, everywhere, rng, weights, constraints)
+        loss = sum(
+            task.loss(y[c.held_out], c.scores[c.held_out], weights[c.held_out]) for c in chains
+        )
         if loss < least - worthwhile:
             least, best = loss, number
         if number > max(best * _OVERRUN, best + _PATIENCE):
@@ -99,9 +108,12 @@ def _advance(
     factory: TermFactory,
     everywhere: TreeEvaluator,
     rng: np.random.Generator,
+    weights: Floats,
+    constraints: Constraints | None,
 ) -> None:
     """Evolve one more term for a chain, and take a short Newton step along it."""
     gradient, hessian = task.derivatives(y[chain.training], chain.scores[chain.training])
+    gradient, hessian = gradient * weights[chain.training], hessian * weights[chain.training]
     n_rows = min(_MOST_ROWS, max(_ROW_SHARE * len(gradient), 40))
     constant = np.ones((1, len(gradient)))
     fitness = GainFitness(
@@ -114,7 +126,7 @@ def _advance(
         rng=rng,
         ridge=_RIDGE,
     )
-    fitness.node_cost = 0.1 * fitness.noise
+    fitness.node_cost, fitness.constraints = 0.1 * fitness.noise, constraints
     toolbox.register("evaluate", fitness)
     population = generator().sample(chain.population, min(len(chain.population), _SURVIVORS))
     population += map(toolbox.clone, generator().sample(stock, _POPULATION - len(population)))
@@ -130,6 +142,8 @@ def _advance(
     mean = values[chain.training] @ hessian / hessian.sum()
     centred = values[chain.training] - mean
     weight = -_LEARNING_RATE * (centred @ gradient) / (centred**2 @ hessian + _RIDGE)
+    if constraints is not None and not constraints.allows(Tree(nodes), weight):
+        weight = 0.0
     offset = -_LEARNING_RATE * gradient.sum() / (hessian.sum() + _RIDGE) - weight * mean
     chain.scores += offset + weight * values
     chain.steps.append((offset, weight, nodes))

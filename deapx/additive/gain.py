@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from deap import gp
 
+from deapx.additive.monotone import Constraints
 from deapx.arrays import Floats
 from deapx.jit import summing_kernel
 from deapx.trees import TreeEvaluator
 
 
 @summing_kernel
-def _gains(
+def _signed_gains(
     values: Floats, gradient: Floats, hessian: Floats, known: Floats, ridge: float
 ) -> Floats:
     gains, squashed = np.empty(values.shape[0]), np.empty(values.shape[1])
@@ -27,7 +28,7 @@ def _gains(
             for row in range(squashed.size):
                 overlap += squashed[row] * known[direction, row]
             hessian_sum -= overlap * overlap
-        gains[term] = gradient_sum * gradient_sum / (2 * (max(hessian_sum, 0.0) + ridge))
+        gains[term] = -gradient_sum * abs(gradient_sum) / (2 * (max(hessian_sum, 0.0) + ridge))
     return gains
 
 
@@ -77,6 +78,8 @@ class GainFitness:
         self.node_cost = self.thrift = 0.0
         #: A larger tree gets the worst fitness, whichever operator made it.
         self.max_size = np.inf
+        #: A tree whose best weight would break these gains nothing.
+        self.constraints: Constraints | None = None
 
     def __call__(self, tree: gp.PrimitiveTree) -> tuple[float]:
         return self.batch([tree])[0]
@@ -84,13 +87,20 @@ class GainFitness:
     def batch(self, trees: Sequence[gp.PrimitiveTree]) -> list[tuple[float]]:
         """Return the fitness of each tree."""
         sizes = np.fromiter(map(len, trees), np.float64)
-        net = self.gains(self.evaluator.values(trees)) - self.node_cost * sizes
+        gains = self.signed_gains(self.evaluator.values(trees))
+        if self.constraints is not None:
+            gains *= list(map(self.constraints.allows, trees, gains.tolist()))
+        net = np.abs(gains) - self.node_cost * sizes
         net[sizes > self.max_size] = -np.inf
         return list(zip((net / (sizes + 4) ** self.thrift).tolist()))
 
     def gains(self, values: Floats) -> Floats:
         """Return the gain of each row of unsquashed (terms, rows) values."""
-        return _gains(values, self._gradient, self._hessian, self._known, self._ridge)
+        return np.abs(self.signed_gains(values))
+
+    def signed_gains(self, values: Floats) -> Floats:
+        """Return `gains`, each with the sign of the weight that would bring it."""
+        return _signed_gains(values, self._gradient, self._hessian, self._known, self._ridge)
 
 
 def _sample(gradient: Floats, hessian: Floats, count: float, rng: np.random.Generator) -> Any:

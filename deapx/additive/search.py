@@ -11,7 +11,7 @@ from deapx.additive.boosting import boost, default_terms
 from deapx.additive.compact import CompactSearch
 from deapx.additive.features import evolve_features
 from deapx.additive.sums import TermFactory
-from deapx.arrays import Floats, Positions
+from deapx.arrays import Floats, Ints, Positions
 from deapx.gp.leaves import clip_extremes, drop_redundant_leaves
 from deapx.tasks import Task
 from deapx.trees import Tree, evaluate_trees
@@ -32,14 +32,29 @@ def fit_sums(
     *,
     max_nodes: int | None,
     max_terms: int | None,
+    weights: Floats | None = None,
+    monotone: Ints | None = None,
 ) -> list[Tree]:
-    """Return a tree of scores for each response, on scaled features. They share ``max_nodes``."""
+    """Return a tree of scores for each response, on scaled features. They share ``max_nodes``.
+
+    Only the ratios of the rows' ``weights`` matter, and a row of weight 0 is left out. With a
+    1 in ``monotone`` no score ever falls as that feature rises, and with a -1 none ever rises.
+    """
+    if weights is not None:
+        kept = weights > 0
+        X, responses, weights = X[kept], [y[kept] for y in responses], weights[kept] / weights.max()
+        weights /= weights.mean()
+        groups = None if groups is None else np.unique(groups[kept], return_inverse=True)[1]
+    if monotone is not None and not monotone.any():
+        monotone = None
     X = np.asfortranarray(clip_extremes(X))
     drop_redundant_leaves(factory.term_pset, X)
     trees: list[Tree] = []
     for y in responses:
         terms = max_terms or default_terms(len(y))
-        boosted = partial(boost, X, y, task, factory, terms, rng, groups)
+        boosted = partial(
+            boost, X, y, task, factory, terms, rng, groups, weights=weights, monotone=monotone
+        )
         if max_nodes is None:
             trees.append(boosted())
         else:

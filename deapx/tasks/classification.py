@@ -102,15 +102,15 @@ class Classification(Task):
     def responses(self, targets: Positions) -> list[Floats]:
         return [1.0 * (targets == positive) for positive in positive_classes(targets.max() + 1)]
 
-    def baseline(self, response: Floats) -> float:
-        share = response.mean()
+    def baseline(self, response: Floats, weights: Floats | None = None) -> float:
+        share = np.average(response, weights=weights)
         return float(np.log(share / (1 - share)))
 
     def expected(self, scores: Floats) -> Floats:
         return np.asarray(expit(scores))
 
-    def loss(self, response: Floats, scores: Floats) -> float:
-        return float((np.logaddexp(0, scores) - response * scores).sum())
+    def loss(self, response: Floats, scores: Floats, weights: Floats | float = 1.0) -> float:
+        return float((weights * (np.logaddexp(0, scores) - response * scores)).sum())
 
     def derivatives(self, response: Floats, scores: Floats) -> tuple[Floats, Floats]:
         probabilities = expit(scores)

@@ -92,14 +92,14 @@ class Regression(Task):
     def responses(self, targets: Floats) -> list[Floats]:
         return [targets]
 
-    def baseline(self, response: Floats) -> float:
-        return float(response.mean())
+    def baseline(self, response: Floats, weights: Floats | None = None) -> float:
+        return float(np.average(response, weights=weights))
 
     def expected(self, scores: Floats) -> Floats:
         return scores
 
-    def loss(self, response: Floats, scores: Floats) -> float:
-        return float(np.square(scores - response).sum() / 2)
+    def loss(self, response: Floats, scores: Floats, weights: Floats | float = 1.0) -> float:
+        return float((weights * np.square(scores - response)).sum() / 2)
 
     def derivatives(self, response: Floats, scores: Floats) -> tuple[Floats, Floats]:
         return scores - response, np.ones(len(scores))

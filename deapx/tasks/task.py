@@ -57,7 +57,7 @@ class Task(ABC):
         """Return what each of a model's formulas is fitted to."""
 
     @abstractmethod
-    def baseline(self, response: Floats) -> float:
+    def baseline(self, response: Floats, weights: Floats | None = None) -> float:
         """Return the constant score with the least loss."""
 
     @abstractmethod
@@ -65,8 +65,8 @@ class Task(ABC):
         """Return the mean response at these scores."""
 
     @abstractmethod
-    def loss(self, response: Floats, scores: Floats) -> float:
-        """Return the loss, summed over the rows."""
+    def loss(self, response: Floats, scores: Floats, weights: Floats | float = 1.0) -> float:
+        """Return the loss, summed over the weighted rows."""
 
     @abstractmethod
     def derivatives(self, response: Floats, scores: Floats) -> tuple[Floats, Floats]:
