@@ -7,8 +7,9 @@ from typing import Any, NoReturn
 
 from deap import gp
 
+from deapx.formulas.conditions import CONDITIONS, GAP, condition_sign
 from deapx.formulas.steps import Branch, Kind, column_steps, flatten, step_of
-from deapx.formulas.text import INFIX, NUMBER_WORDS, OPPOSITE, PLAIN_NAME, POWER, SIGNED, SUM
+from deapx.formulas.text import CONDITION_LEVELS, IF, INFIX, NUMBER_WORDS, OPPOSITE, PLAIN_NAME, POWER, SIGNED, SUM
 from deapx.trees import operations as ops
 from deapx.trees.primitives import constant
 from deapx.trees.tree import Tree
@@ -21,11 +22,12 @@ _WORD = rf"{PLAIN_NAME}(?:\.{PLAIN_NAME})?"
 _TOKEN = re.compile(
     rf"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
     |(?P<call>{_WORD})\s*\( |(?P<word>{_WORD}) |`(?P<column>(?:[^`]|``)*+)`
-    |(?P<sign>\*\*|\S)""",
+    |(?P<sign>\*\*|<=|\S)""",
     re.VERBOSE,
 )
-_LEVELS = dict(INFIX.values()) | {"**": POWER}
+_LEVELS = dict(INFIX.values()) | {"**": POWER} | CONDITION_LEVELS
 _SIGN_NAMES = {"+": "add", "-": "sub", "*": "mul", "/": "div", "**": ops.POWER.name}
+_CATEGORY_TEST = re.compile(rf"\s+is\s+(?:(?P<word>{PLAIN_NAME})|`(?P<quoted>(?:[^`]|``)*+)`)")
 _OPEN = -1
 
 
@@ -33,7 +35,8 @@ def parse_formula(text: str, pset: gp.PrimitiveSetTyped) -> Tree:
     """Return the tree for infix text, such as `formula_text` prints.
 
     The text may hold numbers, ``+ - * / **``, brackets, and ``pset``'s functions and columns. A
-    name that is no plain word goes in backticks, inside which a backtick is doubled.
+    name that is no plain word goes in backticks, inside which a backtick is doubled. With the
+    set of a readable sum, it may also hold conditions: ``(0.8 if Job is fixed and Age > 30)``.
 
     Raises
     ------
@@ -73,20 +76,26 @@ class _Parser:
                 step = step_of(node, pset, columns)
                 if step.meaning is not Kind.COLUMN:
                     table = self.leaves if isinstance(node, gp.Terminal) else self.functions
-                    table.setdefault(step.name, node)
+                    table.setdefault(condition_sign(step) or step.name, node)
         self.branches: list[Branch] = []
         self.pending: list[_Pending] = []
         self.depth = 0
 
     def parse(self) -> Branch:
-        wants_operand = True
-        for token in _TOKEN.finditer(self.text):
-            kind = str(token.lastgroup)
+        wants_operand, end = True, 0
+        while token := _TOKEN.search(self.text, end):
+            kind, end = str(token.lastgroup), token.end()
+            word = token[kind]
+            if not wants_operand and kind in ("word", "call") and word in CONDITIONS:
+                kind, end = "sign", token.end(kind)
+            elif kind in ("word", "column") and (test := _CATEGORY_TEST.match(self.text, end)):
+                category = GAP if test["word"] == "missing" else test["word"] or test["quoted"]
+                kind, word, end = "column", f"{word}={category}", test.end()
             read = self.read_operand if wants_operand else self.read_operator
-            wants_operand = read(kind, token[kind], token.start())
+            wants_operand = read(kind, word, token.start())
         if wants_operand:
             self.fail(len(self.text), "it ends where a number or a name should follow.")
-        self.reduce(SUM)
+        self.reduce(IF)
         if self.pending:
             self.fail(self.pending[-1].at, "this bracket is never closed.")
         return self.of_type(self.branches[0], self.result, 0) if self.typed else self.branches[0]
@@ -117,7 +126,7 @@ class _Parser:
             hint = "" if kind == "sign" and word != "=" else " Put a name like `a b` in backticks."
             self.fail(at, f"expected one of + - * / ** or the end, not {word[:60]!r}.{hint}")
         if word != "**":  # which binds most tightly, and from the right
-            self.reduce(_LEVELS.get(word, SUM))
+            self.reduce(_LEVELS.get(word, IF))
         if word in _LEVELS:
             self.pending.append(_Pending(word, _LEVELS[word], at, 2))
             return True
@@ -161,7 +170,8 @@ class _Parser:
         del self.branches[-operator.arity :]
         name = _SIGN_NAMES.get(operator.name, operator.name)
         if operator.level == SIGNED:
-            if len(operands[0]) == 1 and (negative := self.negative(operands[0])):
+            is_whole = len(operands[0]) == 1 or operands[0][0] is self.functions.get("if")
+            if is_whole and (negative := self.negative(operands[0])):
                 self.branches.append(negative)
                 return
             if name not in self.functions and "mul" in self.functions:
@@ -172,6 +182,8 @@ class _Parser:
             if opposite in self.functions and (negative := self.negative(operands[1])):
                 name, operands = opposite, [operands[0], negative]
         if name not in self.functions:
+            if name in CONDITIONS:
+                self.fail(operator.at, f"pset has no conditions, so it cannot hold {name!r}.")
             if operator.level == POWER:
                 self.fail(operator.at, "pset has no power. Add np.float_power as a primitive.")
             self.fail(operator.at, f"pset lacks deapx's {name!r}. Add it to the set's functions.")
@@ -193,8 +205,8 @@ class _Parser:
 
     def negative(self, branch: Branch) -> Branch | None:
         """Return the exact negative of a number, or of a product that starts with one."""
-        products = []
-        while len(branch) > 1 and branch[0] is self.functions.get("mul"):
+        products, signs = [], [self.functions.get(name) for name in ("mul", "if")]
+        while len(branch) > 1 and any(branch[0] is sign for sign in signs):
             products.append(branch)
             branch = branch[1]
         if type(value := getattr(branch[0], "value", None)) not in (int, float):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap import gp
 
+from deapx.formulas.conditions import condition_sign
 from deapx.formulas.steps import Branch, Kind, Meaning, Step, flatten, fold
 from deapx.formulas.text import INFIX
 from deapx.trees import operations as ops
@@ -64,7 +65,7 @@ class _Simplifier:
             if math.isfinite(value):
                 leaf = gp.Terminal(value, False, step.node.ret) if self._typed else None
                 return self._number(value, leaf)
-        if operands and self._use_rules:
+        if operands and self._use_rules and not condition_sign(step):  # (1 if x) reads best
             shorter = self._rule(step.meaning, operands)
             if shorter is not None:
                 return shorter

@@ -7,18 +7,20 @@ from typing import NamedTuple
 
 from deap import gp
 
+from deapx.formulas.conditions import GAP, condition_sign
 from deapx.formulas.rounding import fold_rounded
 from deapx.formulas.steps import Kind, Meaning, Scaling, Step, fold
 from deapx.trees import operations as ops
 from deapx.trees.primitives import FUNCTIONS
 
-SUM, PRODUCT, SIGNED, POWER, ATOM = range(5)
+IF, AND, COMPARISON, SUM, PRODUCT, SIGNED, POWER, ATOM = range(8)
 #: The sign of each infix operation, and how tightly it binds.
 INFIX: dict[Meaning, tuple[str, int]] = {
     operation: (operation.infix, SUM if operation.infix in "+-" else PRODUCT)
     for operation in ops.OPERATIONS.values()
     if operation.infix
 }
+CONDITION_LEVELS = {"if": IF, "and": AND, ">": COMPARISON, "<=": COMPARISON}
 OPPOSITE = {"+": "-", "-": "+"}
 PLAIN_NAME = r"[^\W\d]\w*"
 NUMBER_WORDS = ("inf", "nan")
@@ -31,6 +33,8 @@ class Phrase(NamedTuple):
     level: int = ATOM
     #: Whether the text without its leading minus sign is exactly its negative.
     negative: bool = False
+    #: How a category's feature reads as a condition.
+    as_condition: str = ""
 
 
 def formula_text(
@@ -45,7 +49,7 @@ def formula_text(
     ``/``, ``sqrt``, ``log`` and ``exp`` are always the protected functions. Unprotected ones read
     ``np.divide``, ``np.sqrt`` and so on, and a ``log`` of your own reads ``own.log``. A power reads
     ``a**b``. A column's name stands in backticks unless it is a plain word. `parse_formula` reads
-    the text back.
+    the text back. In ``(0.8 if Job is fixed)``, the number counts where the condition holds.
 
     Parameters
     ----------
@@ -60,10 +64,15 @@ def formula_text(
     """
     reserved = {*FUNCTIONS, *NUMBER_WORDS, *pset.context}
 
+    def quoted(name: str) -> str:
+        plain = re.fullmatch(PLAIN_NAME, name) and name not in reserved
+        return name if plain else "`" + name.replace("`", "``") + "`"
+
     def write(step: Step, operands: list[Phrase]) -> Phrase:
         if step.meaning is Kind.COLUMN:
-            plain = re.fullmatch(PLAIN_NAME, step.name) and step.name not in reserved
-            return Phrase(step.name if plain else "`" + step.name.replace("`", "``") + "`")
+            return column(step.name, quoted)
+        if sign := condition_sign(step):
+            return condition(sign, operands[0], operands[1])
         if step.meaning is Kind.LITERAL:
             return number(step.name)
         if step.meaning in INFIX:
@@ -95,6 +104,35 @@ def feature_counts(tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> dict[s
 def number(text: str) -> Phrase:
     """Return a literal."""
     return Phrase(text, SIGNED, True) if text.startswith("-") else Phrase(text)
+
+
+def column(name: str, quoted: Callable[[str], str], is_: str = " is ") -> Phrase:
+    """Return a feature. One named ``Job=fixed`` reads ``Job is fixed`` in a condition."""
+    owner, _, category = name.partition("=")
+    if not (owner and category) or category == "missing":
+        return Phrase(quoted(name))
+    category = quoted("missing" if category == GAP else category)
+    return Phrase(quoted(name), as_condition=f"{quoted(owner)}{is_}{category}")
+
+
+def condition(
+    sign: str,
+    left: Phrase,
+    right: Phrase,
+    bracket: Callable[[str], str] = "({})".format,
+    spelt: Callable[[str], str] = str,
+) -> Phrase:
+    """Join two operands by one of `CONDITIONS`. An ``if`` has brackets, with any sign outside."""
+    level = CONDITION_LEVELS[sign]
+    first = left.text if left.level > level else bracket(left.text)
+    second = right.text if right.level > level else bracket(right.text)
+    if sign == "if":
+        minus, first = ("-", first[1:]) if left.negative else ("", first)
+        text = bracket(f"{first} {spelt(sign)} {right.as_condition or second}")
+        return Phrase(minus + text, SIGNED if minus else ATOM, bool(minus))
+    if sign == "and":
+        first, second = left.as_condition or first, right.as_condition or second
+    return Phrase(f"{first} {spelt(sign)} {whole(second)}", level)
 
 
 def negated(operand: Phrase, bracket: Callable[[str], str] = "({})".format) -> Phrase:

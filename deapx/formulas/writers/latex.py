@@ -5,10 +5,11 @@ from typing import Any
 
 from deap import gp
 
+from deapx.formulas.conditions import condition_sign
 from deapx.formulas.formula import Formula
 from deapx.formulas.rounding import fold_rounded
 from deapx.formulas.steps import Kind, Meaning, Scaling, Step
-from deapx.formulas.text import ATOM, INFIX, POWER, SIGNED, Phrase, infix, negated, number, whole
+from deapx.formulas.text import ATOM, INFIX, POWER, SIGNED, Phrase, column, condition, infix, negated, number, whole
 from deapx.trees import operations as ops
 from deapx.wording import latex_text
 
@@ -18,6 +19,7 @@ _UNGUARDED: dict[Meaning, str] = {
     ops.PROTECTED_LOG: r"\ln\left(%s\right)",
     ops.PROTECTED_EXP: r"\exp\left(%s\right)",
 }
+_CONDITIONS = {"if": r"\text{ if }", "and": r"\text{ and }", ">": ">", "<=": r"\le"}
 
 
 def write(formula: Formula, digits: int | None) -> Any:
@@ -54,6 +56,10 @@ def _latex(
     def phrase(step: Step, operands: list[Phrase]) -> Phrase:
         if step.meaning is Kind.LITERAL:
             return _number(number(step.name))
+        if step.meaning is Kind.COLUMN:
+            return column(step.name, _words, r" \text{ is } ")
+        if word := condition_sign(step):
+            return condition(word, operands[0], operands[1], _bracket, _CONDITIONS.__getitem__)
         template = getattr(step.meaning, "latex", "")
         if step.meaning in INFIX and not template:
             sign, level = INFIX[step.meaning]
@@ -76,17 +82,20 @@ def _latex(
             used.add(step.meaning)
         if template:
             return Phrase(template % texts, POWER)  # so that it gets brackets under an exponent
-        name = latex_text(step.name)
         if isinstance(step.node, gp.Terminal):
-            return Phrase(rf"\text{{{name}}}")
+            return Phrase(_words(step.name))
         # The user's own ln must not pass for the protected one.
-        name = "own.ln" if name == "ln" else name
+        name = "own.ln" if step.name == "ln" else latex_text(step.name)
         return Phrase(rf"\mathrm{{{name}}}{_bracket(', '.join(texts))}")
 
     formula = fold_rounded(tree, pset, phrase, scaling, digits).text
     notes = (operation.latex_note for operation in ops.OPERATIONS.values() if operation in used)
     definitions = r",\; ".join(filter(None, notes))
     return rf"{formula} \quad \text{{where }} {definitions}" if definitions else formula
+
+
+def _words(text: str) -> str:
+    return rf"\text{{{latex_text(text)}}}"
 
 
 def _bracket(text: str) -> str:

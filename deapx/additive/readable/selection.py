@@ -1,0 +1,239 @@
+"""Choosing summands by penalised likelihood, within a budget of nodes."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from deap import gp
+
+from deapx.additive.readable.candidates import Catalogue, Family, P, Summand
+from deapx.arrays import Floats
+from deapx.tasks import Task
+
+MOST_TERMS = 12
+
+
+class Target(NamedTuple):
+    """What a sum is fitted to, and how many rows each row counts as."""
+
+    task: Task
+    response: Floats
+    weights: Floats
+
+    def loss(self, scores: Floats) -> float:
+        """Return the weighted loss."""
+        return self.task.loss(self.response, scores, self.weights)
+
+    def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Return the weighted gradient and Hessian."""
+        gradient, hessian = self.task.derivatives(self.response, scores)
+        return gradient * self.weights, hessian * self.weights
+
+    def regress(self, values: Floats, start: Floats, tolerance: float = 0.02) -> tuple[Floats, float]:
+        """Fit a weight to each row of ``values``, the first of which is the constant's ones.
+
+        Return them and the loss, with a ridge penalty. Newton steps are halved if they overshoot.
+        """
+        ridge = ridges(len(values))
+
+        def penalised(weights: Floats) -> float:
+            return self.loss(weights @ values) + float(ridge @ weights**2) / 2
+
+        weights, loss = start, penalised(start)
+        for _ in range(30):
+            gradient, hessian = self.derivatives(weights @ values)
+            slope = values @ gradient + ridge * weights
+            step = np.linalg.solve((values * hessian) @ values.T + np.diag(ridge), slope)
+            if step @ slope < tolerance:
+                return weights - step, loss - float(step @ slope) / 2
+            while (lower := penalised(weights - step)) > loss and np.abs(step).max() > 1e-6:
+                step /= 2
+            weights, loss = weights - step, lower
+        return weights, loss
+
+
+def ridges(count: int) -> Floats:
+    """Return the penalty on each weight; next to none on the first, which is the constant."""
+    return np.append(1e-9, np.full(count - 1, P["ridge"]))
+
+
+class Sum(NamedTuple):
+    """Summands with the weights that fit them together."""
+
+    summands: list[Summand]
+    #: The constant's row of ones, then each summand's values.
+    values: Floats
+    weights: Floats
+    loss: float
+
+    @property
+    def n_nodes(self) -> int:
+        """Its size as it prints."""
+        return 1 + sum(len(each.nodes) + 1 for each in self.summands)
+
+
+class _Move(NamedTuple):
+    """Take a summand out, put a family's member in, or both."""
+
+    saving: float
+    leaving: Summand | None
+    family: Family | None = None
+    member: int = 0
+
+
+class Selection:
+    """A local search that adds, drops and exchanges summands.
+
+    It lowers the loss plus charges for columns, pairs and constants, which keep noise out. Nodes
+    have a price too, which starts high and falls, so that the budget goes to what earns most.
+    """
+
+    def __init__(
+        self, target: Target, catalogue: Catalogue, pset: gp.PrimitiveSet, max_nodes: int
+    ) -> None:
+        self._target, self._catalogue, self._pset = target, catalogue, pset
+        self._max_nodes, self._node_price = max_nodes, 0.0
+        count = len({variable.column for variable in catalogue.variables})
+        # The best of many idle columns looks good by chance, the second best less so.
+        charges = P["colb"] + P["col"] * np.log(count / np.arange(1, count + 1))
+        self._column_charges = np.append(0, charges.cumsum()).tolist()
+        self._pair_charge = P["pair"] * math.log(count)
+
+    def best(self, evolved: Callable[[Sum], Summand | None] | None) -> Sum:
+        """Return the sum. ``evolved`` may offer one more summand at each price."""
+        task, response, weights = self._target
+        best = fit = self._fitted([], np.array([task.baseline(response, weights)]))
+        price = fit.loss / 60
+        while True:
+            self._node_price = price if price > 0.1 else 0.0
+            if evolved is not None and (summand := evolved(fit)) is not None:
+                rivals = [self._moved(fit, leaving, summand) for leaving in [None, *fit.summands]]
+                fit = min([fit, *rivals], key=self._cost)
+            derivatives = self._target.derivatives(fit.weights @ fit.values)
+            in_use = {each.columns for each in fit.summands}
+            families = self._catalogue.families(*derivatives, fit.values, in_use)
+            fit = self._descend(fit, families)
+            if not self._node_price:
+                return fit
+            is_full = fit.n_nodes + 4 > self._max_nodes
+            price = 0 if is_full else price * P["rate"]
+
+    def _descend(self, fit: Sum, families: list[Family]) -> Sum:
+        """Make moves until none helps, trying the cheap nudges first."""
+        pool = _Pool(families) if families else None
+        for _ in range(40):
+            if pool is None or (better := self._step(fit, pool)) is fit:
+                break
+            fit = better
+            for _ in range(6):
+                near = [family for each in fit.summands for family in each.neighbours]
+                if not near or (better := self._step(fit, _Pool(near))) is fit:
+                    break
+                fit = better
+        return fit
+
+    def _step(self, fit: Sum, pool: "_Pool") -> Sum:
+        """Try the moves that promise most, and keep each that a full refit confirms."""
+        cost, misses = self._cost(fit), 0
+        for move in sorted(self._moves(fit, pool), key=lambda move: -move.saving):
+            if move.leaving is None or move.leaving in fit.summands:
+                joining = move.family and move.family.summand(move.member, self._pset)
+                rival = self._moved(fit, move.leaving, joining)
+                if (lower := self._cost(rival)) < cost - 0.05 - move.saving / 4 * (misses > 99):
+                    fit, cost = rival, lower
+                elif (misses := misses + 1) == P["tries"]:
+                    break
+        return fit
+
+    def _moves(self, fit: Sum, pool: "_Pool") -> list[_Move]:
+        """Return the best move for each summand that may leave, by the loss's quadratic model."""
+        gradient, hessian = self._target.derivatives(fit.weights @ fit.values)
+        weighted = fit.values * hessian
+        inverse = np.linalg.inv(weighted @ fit.values.T + np.diag(ridges(len(weighted))))
+        sums = pool.values @ np.vstack([weighted, -gradient]).T.astype(np.float32)
+        shared, pulls = sums[:, :-1], sums[:, -1:]
+        overlaps = shared @ inverse
+        variances = pool.squares @ hessian.astype(np.float32) - (overlaps * shared).sum(axis=1)
+        # Column 0 is for adding. Column j is for taking summand j out first.
+        freed = 1 / inverse.diagonal()
+        freed[0] = 0
+        pulls = pulls + overlaps * (fit.weights * freed)
+        variances = np.maximum(variances, 0)[:, None] + overlaps**2 * freed + P["ridge"]
+        gains = np.where(pool.signs[:, None] * pulls < 0, -np.inf, pulls**2 / (2 * variances))
+        losses, now = fit.weights**2 * freed / 2, self._charges(fit.summands)
+
+        moves = []
+        for at, leaving in enumerate([None, *fit.summands]):
+            others = [each for each in fit.summands if each is not leaving]
+            terms = {each.columns for each in others}
+            room = self._max_nodes - 1 - sum(len(each.nodes) + 1 for each in others)
+            base = now - losses[at] - self._charges(others)
+            by_term = np.array([self._term_charges(terms | {term}) for term in pool.terms])
+            savings = gains[:, at] - pool.charges - self._node_price * pool.n_nodes
+            savings += base + self._term_charges(terms) - by_term[pool.term_of]
+            savings[pool.n_nodes > room] = -np.inf
+            moves.append(_Move(base, leaving))
+            moves.append(_Move(savings.max(), leaving, *pool.member(int(savings.argmax()))))
+        return [move for move in moves if move.saving > 0.1]
+
+    def _moved(self, fit: Sum, leaving: Summand | None, joining: Summand | None) -> Sum:
+        summands, weights = [*fit.summands], fit.weights.tolist()
+        weight = 0.0
+        if leaving is not None:
+            weight = weights.pop(summands.index(leaving) + 1)
+            summands.remove(leaving)
+        if joining is not None:
+            # The new summand starts as the nearest thing to the one that it replaces.
+            overlap = 0 if leaving is None else leaving.values @ joining.values
+            weights.append(weight * overlap / (joining.values @ joining.values + 1e-9))
+            summands.append(joining)
+        if self._charges(summands) == math.inf:
+            return fit
+        return self._fitted(summands, np.array(weights))
+
+    def _fitted(self, summands: list[Summand], start: Floats) -> Sum:
+        """Fit the weights, and drop any summand whose weight breaks a monotone constraint."""
+        values = np.array([np.ones(len(self._target.response)), *(s.values for s in summands)])
+        fit = Sum(summands, values, *self._target.regress(values, start))
+        for summand, weight in zip(summands, fit.weights[1:], strict=True):
+            if summand.sign * weight < 0:
+                return self._moved(fit, summand, None)
+        return fit
+
+    def _cost(self, fit: Sum) -> float:
+        return fit.loss + self._charges(fit.summands)
+
+    def _charges(self, summands: Sequence[Summand]) -> float:
+        """The charges for summands; infinite if they break a limit."""
+        n_nodes = 1 + sum(len(each.nodes) + 1 for each in summands)
+        if n_nodes > self._max_nodes:
+            return math.inf
+        own = sum(each.charge for each in summands) + self._node_price * n_nodes
+        return own + self._term_charges({each.columns for each in summands})
+
+    def _term_charges(self, terms: set[frozenset[int]]) -> float:
+        n_pairs = sum(map(len, terms)) - len(terms)
+        if len(terms) > MOST_TERMS or n_pairs > P["mostpairs"]:
+            return math.inf
+        columns: float = self._column_charges[len(frozenset[int]().union(*terms))]
+        return columns + self._pair_charge * n_pairs
+
+
+class _Pool:
+    """The members of some families, side by side."""
+
+    def __init__(self, families: Sequence[Family]) -> None:
+        self._families = families
+        counts = [len(family.values) for family in families]
+        self._starts = np.cumsum([0, *counts])
+        self.values = np.concatenate([family.values for family in families])
+        self.squares = self.values**2
+        self.terms = list(dict.fromkeys(family.columns for family in families))
+        facts = [(f.charge, f.n_nodes, f.sign, self.terms.index(f.columns)) for f in families]
+        self.charges, self.n_nodes, self.signs, term_of = np.repeat(facts, counts, axis=0).T
+        self.term_of = term_of.astype(np.intp)
+
+    def member(self, at: int) -> tuple[Family, int]:
+        family = int(self._starts.searchsorted(at, "right")) - 1
+        return self._families[family], at - int(self._starts[family])
