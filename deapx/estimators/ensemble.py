@@ -155,12 +155,26 @@ class GPEnsembleClassifier(FormulaMethods, Classifier):
             if self.max_nodes is None:
                 rng, groups = np.random.default_rng(seed), copy_groups(table, targets)
                 trees = fit_sums(
-                    X, responses, self.task, factory, rng, groups, max_nodes=None, max_terms=self.max_terms, **shared
+                    X,
+                    responses,
+                    self.task,
+                    factory,
+                    rng,
+                    groups,
+                    max_nodes=None,
+                    max_terms=self.max_terms,
+                    **shared,
                 )
                 options = {"least_digits": _ROUNDED_DIGITS, "feature_limit": FARTHEST}
             else:
                 trees = fit_readable(
-                    X, responses, self.task, self.encoder_, factory, max_nodes=self.max_nodes, **shared
+                    X,
+                    responses,
+                    self.task,
+                    self.encoder_,
+                    factory,
+                    max_nodes=self.max_nodes,
+                    **shared,
                 )
                 options = {}
         self.model_ = self._formula(trees, factory.sum_pset, link, **options)
@@ -211,7 +225,9 @@ class GPEnsembleClassifier(FormulaMethods, Classifier):
         for key, direction in self.monotone.items():
             if str(key) in (self.column_labels_ or names):
                 at = (self.column_labels_ or names).index(str(key))
-            elif isinstance(key, Integral) and not self.column_labels_ and 0 <= int(key) < len(names):
+            elif (
+                isinstance(key, Integral) and not self.column_labels_ and 0 <= int(key) < len(names)
+            ):
                 at = int(key)
             else:
                 known = self.column_labels_ or names

@@ -9,7 +9,17 @@ from deap import gp
 
 from deapx.formulas.conditions import CONDITIONS, GAP, condition_sign
 from deapx.formulas.steps import Branch, Kind, column_steps, flatten, step_of
-from deapx.formulas.text import CONDITION_LEVELS, IF, INFIX, NUMBER_WORDS, OPPOSITE, PLAIN_NAME, POWER, SIGNED, SUM
+from deapx.formulas.text import (
+    CONDITION_LEVELS,
+    IF,
+    INFIX,
+    NUMBER_WORDS,
+    OPPOSITE,
+    PLAIN_NAME,
+    POWER,
+    SIGNED,
+    SUM,
+)
 from deapx.trees import operations as ops
 from deapx.trees.primitives import constant
 from deapx.trees.tree import Tree

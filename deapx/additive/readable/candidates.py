@@ -8,13 +8,18 @@ from typing import Any
 
 import numpy as np
 from deap import gp
-from scipy.stats import rankdata
+from scipy.stats import chi2, false_discovery_control, rankdata
 
 from deapx.additive.readable.shapes import SHAPES, SYMMETRIC, Shape
 from deapx.additive.readable.variables import Role, Variable
 from deapx.arrays import Floats
 
-P = dict(piece=0.5, const=1.2, cond=0.5, sib=0.7, singles=12, pairs=6, col=0.7, colb=0.5, pair=1.0, ridge=2.0, mostpairs=5, rate=0.5, tries=3)
+#: How many variables, beside those in use, and how many pairs get their shapes tried at a time.
+_SINGLES, _PAIRS = 12, 10
+#: How many variables pairs are looked for among.
+_PAIRED = 40
+#: The false discovery rate at which a column counts as going with the response.
+_DISCOVERY_RATE = 0.02
 _NUDGES = np.array([-0.12, -0.05, -0.02, 0.02, 0.05, 0.12])
 
 
@@ -30,8 +35,8 @@ class Summand:
         Its values on the search's rows, centred and divided by ``scale``.
     columns
         The table's columns that it uses. The summands with the same columns make a term.
-    charge
-        The fall in loss that its constants must earn.
+    complexity
+        How freely it could be fitted to noise, counted in constants.
     sign
         The sign that a monotone constraint requires of its weight, or 0.
     origin
@@ -42,7 +47,7 @@ class Summand:
     values: Floats
     scale: float
     columns: frozenset[int]
-    charge: float
+    complexity: float
     sign: int = 0
     origin: tuple["Family", Floats] | None = None
 
@@ -54,7 +59,9 @@ class Summand:
         family, axes = self.origin[0], np.eye(len(places))
         steps = [nudge * axis for axis in axes for nudge in _NUDGES]
         for first, second in zip(*np.triu_indices(len(places), 1), strict=True):
-            steps += [a * axes[first] + b * axes[second] for a, b in product((-0.04, 0.04), repeat=2)]
+            steps += [
+                a * axes[first] + b * axes[second] for a, b in product((-0.04, 0.04), repeat=2)
+            ]
         return [Family(family.shape, family.variables, (places + steps).clip(0, 1), family.sign)]
 
 
@@ -67,15 +74,15 @@ class Family:
         self.shape, self.variables, self.places, self.sign = shape, variables, places, sign
         self.columns = frozenset(variable.column for variable in variables)
         self.n_nodes = 1 + len(shape.tree) + sum(len(each.nodes) - 1 for each in variables)
-        self.charge = P["piece"] + P["const"] * len(shape.letters)
-        self.charge += P["sib"] * sum(np.log(each.n_siblings) for each in variables)
+        choices = sum(np.log(each.n_siblings) for each in variables)
+        self.complexity = 0.35 + len(shape.letters) + 0.5 * choices
         with np.errstate(all="ignore"):
             self._constants = shape.constants(variables, places)
             values = shape.values(variables, self._constants)
             values = values - values.mean(axis=1, keepdims=True)
             # A condition is in log-odds already: scaling a rare one up would spare it the ridge.
             is_condition = shape.text.startswith("w if")
-            self._scales = np.full(len(values), P["cond"]) if is_condition else _sizes(values)
+            self._scales = np.full(len(values), 0.5) if is_condition else _sizes(values)
             is_valid = np.isfinite(self._scales) & (self._scales > 0)
             self.values = np.empty(values.shape, np.float32)
             np.divide(values, self._scales[:, None], out=self.values, casting="same_kind")
@@ -86,7 +93,9 @@ class Family:
         constants = {letter: float(value[at]) for letter, value in self._constants.items()}
         nodes = self.shape.nodes(self.variables, constants, pset)
         values, origin = self.values[at].astype(np.float64), (self, self.places[at])
-        return Summand(nodes, values, self._scales[at], self.columns, self.charge, self.sign, origin)
+        return Summand(
+            nodes, values, self._scales[at], self.columns, self.complexity, self.sign, origin
+        )
 
 
 def _sizes(centred: Floats) -> Floats:
@@ -105,35 +114,52 @@ class Catalogue:
     """
 
     def __init__(self, variables: Sequence[Variable], functions: Collection[str]) -> None:
-        self.variables, self._functions = variables, {*functions, *"wabcedfkmstr"}
+        self.variables, self._functions = variables, set(functions)
         self._made: dict[tuple[Variable, ...], list[Family]] = {}
         # Three orthogonal polynomials of each variable's ranks notice most shapes.
         ranks = rankdata([each.values for each in variables], axis=1) / len(variables[0].values)
         powers = np.polynomial.legendre.legvander(2 * ranks - 1, 3)
-        basis, triangle = np.linalg.qr(powers)
+        basis, triangle = np.linalg.qr(np.pad(powers, [(0, 0), (0, 2), (0, 0)]))  # for two rows
         basis *= np.abs(np.diagonal(triangle, axis1=1, axis2=2))[:, None] > 1e-8
-        self._probes = np.ascontiguousarray(basis[:, :, 1:].transpose(0, 2, 1), np.float32)
+        self._probes = np.ascontiguousarray(basis[:, :-2, 1:].transpose(0, 2, 1), np.float32)
         self._probes *= np.sqrt(ranks.shape[1])
 
     def families(
-        self, gradient: Floats, hessian: Floats, known: Floats, in_use: Collection[frozenset[int]]
+        self, gradient: Floats, hessian: Floats, known: Floats, used: Collection[int]
     ) -> list[Family]:
-        """Return the families that promise most, and those of the columns ``in_use``.
+        """Return the families that promise most, and those of the columns ``used``.
 
         ``known`` holds the (summands, rows) values that the model has already.
         """
-        merits = self.merits(gradient, hessian, known)
-        used = {column for columns in in_use for column in columns}
+        merits = self._merits(gradient, hessian, known)
         is_used = np.array([each.column in used for each in self.variables])
         order = np.argsort(-merits, kind="stable")
-        singles = {*order[: P["singles"]].tolist(), *np.flatnonzero(is_used).tolist()}
+        singles = {*order[:_SINGLES].tolist(), *np.flatnonzero(is_used).tolist()}
         chosen = [(self.variables[at],) for at in sorted(singles)]
-        first = np.lexsort((-merits, ~is_used))[:40]
+        first = np.lexsort((-merits, ~is_used))[:_PAIRED]
         chosen += self._pairs(np.sort(first), gradient, hessian)
         self._made = {each: self._made.get(each) or [*self._make(each)] for each in chosen}
         return [family for each in chosen for family in self._made[each]]
 
-    def merits(self, gradient: Floats, hessian: Floats, known: Floats) -> Floats:
+    def doubtful_columns(self, gradient: Floats, hessian: Floats) -> frozenset[int]:
+        """Return the columns that could be noise, given the derivatives of a constant model.
+
+        The others go with the response, or with a column that does, by more than chance would.
+        """
+        count, n_rows = len(self.variables), len(gradient)
+        merits = self._merits(gradient, hessian, np.ones((1, n_rows)))
+        trends = self._probes[:, 0]
+        slopes = (trends @ gradient) ** 2 / (trends**2 @ hessian + 1)
+        freedom = np.maximum(self._probes.any(axis=2).sum(axis=1), 1)
+        chances = np.minimum(chi2.sf(merits, freedom), chi2.sf(slopes, 1))
+        is_telling = false_discovery_control(chances) < _DISCOVERY_RATE
+        if is_telling.any():
+            links = ((trends @ trends[is_telling].T) ** 2).max(axis=1)
+            is_telling |= links / n_rows > max(chi2.isf(0.01 / count**2, 1), 0.1 * n_rows)
+        columns = np.array([each.column for each in self.variables])
+        return frozenset(np.setdiff1d(columns, columns[is_telling]).tolist())
+
+    def _merits(self, gradient: Floats, hessian: Floats, known: Floats) -> Floats:
         """Return about twice the fall in loss that a curve in each variable would bring."""
         probes, weighted = self._probes.reshape(-1, len(gradient)), known * hessian
         shared = probes @ weighted.T.astype(np.float32)
@@ -154,7 +180,7 @@ class Catalogue:
             a, b = self.variables[among[firsts[at]]], self.variables[among[seconds[at]]]
             if a.column != b.column and Role.EFFECT not in (a.role, b.role):
                 pairs.append((b, a) if b.direction else (a, b))
-            if len(pairs) == P["pairs"]:
+            if len(pairs) == _PAIRS:
                 break
         return list(pairs)
 
@@ -168,5 +194,5 @@ class Catalogue:
         for shape, ordered in offers:
             pairs = zip(shape.slopes, ordered, strict=True)
             signs = {slope * each.direction for slope, each in pairs if each.direction}
-            if len(signs) < 2 and 0 not in signs and self._functions.issuperset(shape.names):
+            if len(signs) < 2 and 0 not in signs and self._functions.issuperset(shape.functions):
                 yield Family(shape, ordered, shape.grid, sum(signs))

@@ -7,21 +7,29 @@ import numpy as np
 from deap import gp
 
 from deapx.additive.readable.candidates import Catalogue, Summand
-from deapx.additive.readable.selection import Selection, Sum, Target
+from deapx.additive.readable.evolved import Evolver
+from deapx.additive.readable.selection import LEAST_SUMMAND, Selection, Sum
 from deapx.additive.readable.shapes import WEIGHT
-from deapx.additive.readable.variables import variables_of
+from deapx.additive.readable.target import Target
+from deapx.additive.readable.teacher import smooth_scores
+from deapx.additive.readable.variables import Role, Variable, variables_of
 from deapx.additive.sums import TermFactory, rounded
 from deapx.arrays import Floats, Ints, Positions
 from deapx.data import TableEncoder
 from deapx.formulas import simplify
-from deapx.formulas.conditions import add_conditions
+from deapx.formulas.conditions import CONDITIONS, add_conditions
 from deapx.tasks import Task
 from deapx.trees import Tree, constant, evaluate_trees
 from deapx.trees.primitives import FUNCTIONS
 
 #: A constant and one weighted column.
-LEAST_NODES = 5
+LEAST_NODES = 1 + LEAST_SUMMAND
+_IN_SHAPES = {"add", "sub", "mul", "div", "min", "max", "abs", "log"}
 _SEARCH_ROWS = 4000
+#: Up to this many rows, the sum learns from a blend of the labels and a teacher's smooth fit.
+_TAUGHT_ROWS, _LABEL_SHARE, _TAUGHT_STRICTNESS = 1000, 0.3, 1 / 3
+#: What a node is taken to cost in log evidence, when a sum is compared with the teacher.
+_NODE_COST = 0.7
 #: How much loss the rounding of weights may cost.
 _ROUNDING_LOSS = 0.1
 
@@ -42,22 +50,58 @@ def fit_readable(
     ``X`` holds the unscaled features of ``encoder``. A row counts as many rows as its weight.
     With a 1 in ``monotone`` no score ever falls as that feature rises, and with a -1 none rises.
     """
-    pset = factory.sum_pset
-    if "log" not in pset.mapping:
-        pset.addPrimitive(*FUNCTIONS["log"], name="log")
-    add_conditions(pset)
+    if "log" not in factory.sum_pset.mapping:
+        factory.sum_pset.addPrimitive(*FUNCTIONS["log"], name="log")
+    add_conditions(factory.sum_pset)
     weights = np.ones(len(X)) if weights is None else weights
     monotone = np.zeros(X.shape[1], np.int64) if monotone is None else monotone
     trees: list[Tree] = []
     for response in responses:
         share = (max_nodes - sum(map(len, trees))) // (len(responses) - len(trees))
-        rows, summands = _sample(response), []
-        if variables := variables_of(np.asfortranarray(X[rows]), encoder, pset, monotone):
-            catalogue = Catalogue(variables, [n for n, node in pset.mapping.items() if isinstance(node, gp.Primitive)])
-            selection = Selection(Target(task, response[rows], weights[rows]), catalogue, pset, share)
-            summands = selection.best(None).summands
-        trees.append(_written(summands, X, Target(task, response, weights), pset))
+        rows, target = _sample(response), Target(task, response, weights)
+        variables = variables_of(np.asfortranarray(X[rows]), encoder, factory.sum_pset, monotone)
+        summands: list[Summand] = []
+        if variables:
+            sampled = Target(task, response[rows], weights[rows])
+            derivatives = sampled.derivatives(np.full(len(rows), sampled.baseline()))
+            doubtful = Catalogue(variables, ()).doubtful_columns(*derivatives)
+            fit = _search(variables, sampled, factory, share, doubtful)
+            if len(X) <= _TAUGHT_ROWS and fit.summands:
+                # Only the labels may admit a doubtful column.
+                idle = doubtful.difference(*(each.columns for each in fit.summands))
+                variables = [each for each in variables if each.column not in idle]
+                if lesson := _lesson(variables, target, fit):
+                    target, fit = lesson, _search(variables, lesson, factory, share, frozenset())
+            summands = fit.summands
+        trees.append(_written(summands, X, target, factory.sum_pset))
     return trees
+
+
+def _search(
+    variables: list[Variable],
+    target: Target,
+    factory: TermFactory,
+    max_nodes: int,
+    doubtful: frozenset[int],
+) -> Sum:
+    pset, evolver = factory.sum_pset, None
+    free = [each for each in variables if each.role is Role.QUANTITY and not each.direction]
+    listed = {node.name for node in factory.term_pset.primitives[object]}
+    if free and (factory.configure is not None or not listed <= _IN_SHAPES):
+        evolver = Evolver(free, factory)
+    # The hook, which has run by now, may have put a function of the user's under one of our names.
+    functions = {name for name in _IN_SHAPES if pset.context.get(name) is FUNCTIONS[name][0]}
+    catalogue = Catalogue(variables, functions | {name for name, _ in CONDITIONS.values()})
+    return Selection(target, catalogue, pset, max_nodes, doubtful).best(evolver)
+
+
+def _lesson(variables: list[Variable], target: Target, fit: Sum) -> Target | None:
+    """Return a smoother target, unless the sum explains the labels better than the teacher."""
+    scores, cost = smooth_scores(variables, target)
+    if fit.loss + _NODE_COST * fit.n_nodes < cost:
+        return None
+    response = _LABEL_SHARE * target.response + (1 - _LABEL_SHARE) * target.task.expected(scores)
+    return target._replace(response=response, strictness=_TAUGHT_STRICTNESS)
 
 
 def _sample(response: Floats) -> Positions:
@@ -82,7 +126,7 @@ def _written(summands: list[Summand], X: Floats, target: Target, pset: gp.Primit
     scales = np.array([1, *(each.scale for each in summands)])
     values = np.nan_to_num((values - centers[:, None]) / scales[:, None]).clip(-1e6, 1e6)
     start = np.zeros(len(values))
-    start[0] = target.task.baseline(target.response, target.weights)
+    start[0] = target.baseline()
     exact = target.regress(values, start, 1e-6)[0]
     for summand, weight in zip(summands, exact[1:], strict=True):
         if summand.sign * weight < 0:  # the sample and all rows disagree

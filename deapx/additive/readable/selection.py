@@ -1,61 +1,23 @@
 """Choosing summands by penalised likelihood, within a budget of nodes."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from deap import gp
 
-from deapx.additive.readable.candidates import Catalogue, Family, P, Summand
+from deapx.additive.readable.candidates import Catalogue, Family, Summand
+from deapx.additive.readable.evolved import Evolver
+from deapx.additive.readable.target import Target
 from deapx.arrays import Floats
-from deapx.tasks import Task
 
-MOST_TERMS = 12
-
-
-class Target(NamedTuple):
-    """What a sum is fitted to, and how many rows each row counts as."""
-
-    task: Task
-    response: Floats
-    weights: Floats
-
-    def loss(self, scores: Floats) -> float:
-        """Return the weighted loss."""
-        return self.task.loss(self.response, scores, self.weights)
-
-    def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
-        """Return the weighted gradient and Hessian."""
-        gradient, hessian = self.task.derivatives(self.response, scores)
-        return gradient * self.weights, hessian * self.weights
-
-    def regress(self, values: Floats, start: Floats, tolerance: float = 0.02) -> tuple[Floats, float]:
-        """Fit a weight to each row of ``values``, the first of which is the constant's ones.
-
-        Return them and the loss, with a ridge penalty. Newton steps are halved if they overshoot.
-        """
-        ridge = ridges(len(values))
-
-        def penalised(weights: Floats) -> float:
-            return self.loss(weights @ values) + float(ridge @ weights**2) / 2
-
-        weights, loss = start, penalised(start)
-        for _ in range(30):
-            gradient, hessian = self.derivatives(weights @ values)
-            slope = values @ gradient + ridge * weights
-            step = np.linalg.solve((values * hessian) @ values.T + np.diag(ridge), slope)
-            if step @ slope < tolerance:
-                return weights - step, loss - float(step @ slope) / 2
-            while (lower := penalised(weights - step)) > loss and np.abs(step).max() > 1e-6:
-                step /= 2
-            weights, loss = weights - step, lower
-        return weights, loss
-
-
-def ridges(count: int) -> Floats:
-    """Return the penalty on each weight; next to none on the first, which is the constant."""
-    return np.append(1e-9, np.full(count - 1, P["ridge"]))
+MOST_TERMS, MOST_PAIRS = 12, 5
+#: The nodes of ``+ weight * column``.
+LEAST_SUMMAND = 4
+#: The fall in loss that a constant must earn, and the least for a column that could be noise.
+_CONSTANT_CHARGE, _COLUMN_CHARGE = 1.2, 2.0
+_PRICE_FALL = 0.65
 
 
 class Sum(NamedTuple):
@@ -70,7 +32,11 @@ class Sum(NamedTuple):
     @property
     def n_nodes(self) -> int:
         """Its size as it prints."""
-        return 1 + sum(len(each.nodes) + 1 for each in self.summands)
+        return _size(self.summands)
+
+
+def _size(summands: Sequence[Summand]) -> int:
+    return 1 + sum(len(each.nodes) + 1 for each in summands)
 
 
 class _Move(NamedTuple):
@@ -87,43 +53,50 @@ class Selection:
 
     It lowers the loss plus charges for columns, pairs and constants, which keep noise out. Nodes
     have a price too, which starts high and falls, so that the budget goes to what earns most.
+    Of the columns, only the ``doubtful`` ones are charged for.
     """
 
     def __init__(
-        self, target: Target, catalogue: Catalogue, pset: gp.PrimitiveSet, max_nodes: int
+        self,
+        target: Target,
+        catalogue: Catalogue,
+        pset: gp.PrimitiveSet,
+        max_nodes: int,
+        doubtful: frozenset[int],
     ) -> None:
         self._target, self._catalogue, self._pset = target, catalogue, pset
-        self._max_nodes, self._node_price = max_nodes, 0.0
-        count = len({variable.column for variable in catalogue.variables})
-        # The best of many idle columns looks good by chance, the second best less so.
-        charges = P["colb"] + P["col"] * np.log(count / np.arange(1, count + 1))
-        self._column_charges = np.append(0, charges.cumsum()).tolist()
-        self._pair_charge = P["pair"] * math.log(count)
+        self._max_nodes, self._doubtful, self._node_price = max_nodes, doubtful, 0.0
+        self._constant_charge = _CONSTANT_CHARGE * target.strictness
+        n_columns = len({variable.column for variable in catalogue.variables})
+        self._pair_charge = math.log(n_columns) * target.strictness
+        # The best of many idle columns looks good by chance, and the second best less so.
+        ranks = np.arange(1, len(doubtful) + 1)
+        self._column_charges = [0.0, *(_COLUMN_CHARGE + 0.7 * np.log(len(ranks) / ranks)).cumsum()]
 
-    def best(self, evolved: Callable[[Sum], Summand | None] | None) -> Sum:
-        """Return the sum. ``evolved`` may offer one more summand at each price."""
-        task, response, weights = self._target
-        best = fit = self._fitted([], np.array([task.baseline(response, weights)]))
+    def best(self, evolver: Evolver | None) -> Sum:
+        """Return the sum. ``evolver`` offers one more summand at each price."""
+        fit = self._fitted([], np.array([self._target.baseline()]))
         price = fit.loss / 60
         while True:
-            self._node_price = price if price > 0.1 else 0.0
-            if evolved is not None and (summand := evolved(fit)) is not None:
-                rivals = [self._moved(fit, leaving, summand) for leaving in [None, *fit.summands]]
-                fit = min([fit, *rivals], key=self._cost)
-            derivatives = self._target.derivatives(fit.weights @ fit.values)
-            in_use = {each.columns for each in fit.summands}
-            families = self._catalogue.families(*derivatives, fit.values, in_use)
-            fit = self._descend(fit, families)
+            self._node_price = price if price > 0.1 * self._target.strictness else 0.0
+            if evolver is not None:
+                state = *self._target.derivatives(fit.weights @ fit.values), fit.values
+                if summand := evolver(*state, self._node_price, self._max_nodes - 1):
+                    rivals = [self._moved(fit, each, summand) for each in [None, *fit.summands]]
+                    fit = min([fit, *rivals], key=self._cost)
+            state = *self._target.derivatives(fit.weights @ fit.values), fit.values
+            used = {column for each in fit.summands for column in each.columns}
+            if families := self._catalogue.families(*state, used):
+                fit = self._descend(fit, _Pool(families))
             if not self._node_price:
                 return fit
-            is_full = fit.n_nodes + 4 > self._max_nodes
-            price = 0 if is_full else price * P["rate"]
+            is_full = _size(fit.summands) + LEAST_SUMMAND > self._max_nodes
+            price = 0 if is_full else price * _PRICE_FALL
 
-    def _descend(self, fit: Sum, families: list[Family]) -> Sum:
-        """Make moves until none helps, trying the cheap nudges first."""
-        pool = _Pool(families) if families else None
+    def _descend(self, fit: Sum, pool: "_Pool") -> Sum:
+        """Make moves until none helps. After each round of them, nudge the constants."""
         for _ in range(40):
-            if pool is None or (better := self._step(fit, pool)) is fit:
+            if (better := self._step(fit, pool)) is fit:
                 break
             fit = better
             for _ in range(6):
@@ -140,9 +113,9 @@ class Selection:
             if move.leaving is None or move.leaving in fit.summands:
                 joining = move.family and move.family.summand(move.member, self._pset)
                 rival = self._moved(fit, move.leaving, joining)
-                if (lower := self._cost(rival)) < cost - 0.05 - move.saving / 4 * (misses > 99):
+                if (lower := self._cost(rival)) < cost - 0.05:
                     fit, cost = rival, lower
-                elif (misses := misses + 1) == P["tries"]:
+                elif (misses := misses + 1) == 3:
                     break
         return fit
 
@@ -150,7 +123,7 @@ class Selection:
         """Return the best move for each summand that may leave, by the loss's quadratic model."""
         gradient, hessian = self._target.derivatives(fit.weights @ fit.values)
         weighted = fit.values * hessian
-        inverse = np.linalg.inv(weighted @ fit.values.T + np.diag(ridges(len(weighted))))
+        inverse = np.linalg.inv(weighted @ fit.values.T + np.diag(self._target.ridges(fit.weights)))
         sums = pool.values @ np.vstack([weighted, -gradient]).T.astype(np.float32)
         shared, pulls = sums[:, :-1], sums[:, -1:]
         overlaps = shared @ inverse
@@ -159,19 +132,22 @@ class Selection:
         freed = 1 / inverse.diagonal()
         freed[0] = 0
         pulls = pulls + overlaps * (fit.weights * freed)
-        variances = np.maximum(variances, 0)[:, None] + overlaps**2 * freed + P["ridge"]
+        variances = (
+            np.maximum(variances, 0)[:, None] + overlaps**2 * freed + 3 * self._target.strictness
+        )
         gains = np.where(pool.signs[:, None] * pulls < 0, -np.inf, pulls**2 / (2 * variances))
         losses, now = fit.weights**2 * freed / 2, self._charges(fit.summands)
 
+        charges = self._constant_charge * pool.complexities + self._node_price * pool.n_nodes
         moves = []
         for at, leaving in enumerate([None, *fit.summands]):
             others = [each for each in fit.summands if each is not leaving]
             terms = {each.columns for each in others}
-            room = self._max_nodes - 1 - sum(len(each.nodes) + 1 for each in others)
+            room = self._max_nodes - _size(others)
             base = now - losses[at] - self._charges(others)
             by_term = np.array([self._term_charges(terms | {term}) for term in pool.terms])
-            savings = gains[:, at] - pool.charges - self._node_price * pool.n_nodes
-            savings += base + self._term_charges(terms) - by_term[pool.term_of]
+            savings = gains[:, at] - charges + base
+            savings += self._term_charges(terms) - by_term[pool.term_of]
             savings[pool.n_nodes > room] = -np.inf
             moves.append(_Move(base, leaving))
             moves.append(_Move(savings.max(), leaving, *pool.member(int(savings.argmax()))))
@@ -206,17 +182,18 @@ class Selection:
 
     def _charges(self, summands: Sequence[Summand]) -> float:
         """The charges for summands; infinite if they break a limit."""
-        n_nodes = 1 + sum(len(each.nodes) + 1 for each in summands)
-        if n_nodes > self._max_nodes:
+        if (n_nodes := _size(summands)) > self._max_nodes:
             return math.inf
-        own = sum(each.charge for each in summands) + self._node_price * n_nodes
+        own = self._constant_charge * sum(each.complexity for each in summands)
+        own += self._node_price * n_nodes
         return own + self._term_charges({each.columns for each in summands})
 
     def _term_charges(self, terms: set[frozenset[int]]) -> float:
         n_pairs = sum(map(len, terms)) - len(terms)
-        if len(terms) > MOST_TERMS or n_pairs > P["mostpairs"]:
+        if len(terms) > MOST_TERMS or n_pairs > MOST_PAIRS:
             return math.inf
-        columns: float = self._column_charges[len(frozenset[int]().union(*terms))]
+        used = frozenset[int]().union(*terms)
+        columns: float = self._column_charges[len(used & self._doubtful)]
         return columns + self._pair_charge * n_pairs
 
 
@@ -230,8 +207,8 @@ class _Pool:
         self.values = np.concatenate([family.values for family in families])
         self.squares = self.values**2
         self.terms = list(dict.fromkeys(family.columns for family in families))
-        facts = [(f.charge, f.n_nodes, f.sign, self.terms.index(f.columns)) for f in families]
-        self.charges, self.n_nodes, self.signs, term_of = np.repeat(facts, counts, axis=0).T
+        facts = [(f.complexity, f.n_nodes, f.sign, self.terms.index(f.columns)) for f in families]
+        self.complexities, self.n_nodes, self.signs, term_of = np.repeat(facts, counts, axis=0).T
         self.term_of = term_of.astype(np.intp)
 
     def member(self, at: int) -> tuple[Family, int]:

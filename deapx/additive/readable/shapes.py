@@ -75,6 +75,11 @@ class Shape:
         return [node.name if node.arity else node.value for node in self.tree]
 
     @cached_property
+    def functions(self) -> set[str]:
+        """The names of its primitives."""
+        return {node.name for node in self.tree if node.arity}
+
+    @cached_property
     def letters(self) -> list[str]:
         """Its constants."""
         return [letter for letter in _CONSTANTS if letter in self.names]
@@ -111,11 +116,7 @@ class Shape:
                 value = value if letter == "r" else value / b.spread
                 value = round_to(value, np.abs(value) / 10 + 1e-300)
             else:
-                rows = slice(None, None, -(-len(a.values) // _QUANTILE_ROWS))
-                sums = np.sort(a.values[rows] + found["k"][:, None] * b.values[rows])
-                count = sums.shape[1] - 1
-                value = sums[np.arange(len(sums)), np.rint((0.02 + 0.96 * place) * count).astype(int)]
-                value = round_to(value, (sums[:, 3 * count // 4] - sums[:, count // 4]) / 8 + a.spread / 100)
+                value = _cut_of_sum(a, found["k"], b, place)
             found[letter] = value
         return found
 
@@ -137,9 +138,20 @@ class Shape:
         self, variables: Sequence[Variable], constants: dict[str, float], pset: gp.PrimitiveSet
     ) -> list[Any]:
         """Return the summand's nodes, with `WEIGHT` among them."""
-        leaves = {letter: [constant(rounded(value, 15) + 0.0)] for letter, value in constants.items()}
+        leaves = {
+            letter: [constant(rounded(value, 15) + 0.0)] for letter, value in constants.items()
+        }
         leaves |= {"a": variables[0].nodes, "b": variables[-1].nodes, "w": [WEIGHT]}
         return [node for name in self.names for node in leaves.get(name) or [pset.mapping[name]]]
+
+
+def _cut_of_sum(a: Variable, rates: Floats, b: Variable, places: Floats) -> Floats:
+    """Return a round number near the quantile of ``a + rate * b``, for each rate and place."""
+    rows = slice(None, None, -(-len(a.values) // _QUANTILE_ROWS))
+    sums = np.sort(a.values[rows] + rates[:, None] * b.values[rows])
+    last = sums.shape[1] - 1
+    cuts = sums[np.arange(len(sums)), np.rint((0.02 + 0.96 * places) * last).astype(np.intp)]
+    return round_to(cuts, (sums[:, 3 * last // 4] - sums[:, last // 4]) / 8 + a.spread / 100)
 
 
 _UNPROTECTED: dict[str, Any] = {"div": np.divide, "log": np.log}  # floors keep operands above 0

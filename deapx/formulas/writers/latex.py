@@ -9,7 +9,19 @@ from deapx.formulas.conditions import condition_sign
 from deapx.formulas.formula import Formula
 from deapx.formulas.rounding import fold_rounded
 from deapx.formulas.steps import Kind, Meaning, Scaling, Step
-from deapx.formulas.text import ATOM, INFIX, POWER, SIGNED, Phrase, column, condition, infix, negated, number, whole
+from deapx.formulas.text import (
+    ATOM,
+    INFIX,
+    POWER,
+    SIGNED,
+    Phrase,
+    column,
+    condition,
+    infix,
+    negated,
+    number,
+    whole,
+)
 from deapx.trees import operations as ops
 from deapx.wording import latex_text
 
