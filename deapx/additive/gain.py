@@ -43,7 +43,7 @@ class GainFitness:
     pset, X
         The primitive set and the training rows.
     gradient, hessian
-        The derivatives of the model's loss on those rows.
+        The derivatives of the model's loss on those rows. A row with zeros is left out.
     refitted
         The (terms, rows) values whose weights would be fitted again, the constant included.
         What a tree shares with them is no gain.
@@ -51,6 +51,11 @@ class GainFitness:
         About this many rows are used, the badly fitted more often, with weights that undo that.
     ridge
         The penalty on the new weight.
+
+    Attributes
+    ----------
+    evaluator, gradient, hessian
+        For the rows that are used. The gradient is what a step along ``refitted`` would leave.
     """
 
     def __init__(
@@ -66,15 +71,15 @@ class GainFitness:
         ridge: float,
     ) -> None:
         rows, weights = _sample(gradient, hessian, n_rows, rng)
-        gradient, self._hessian = gradient[rows] * weights, hessian[rows] * weights
-        roots = np.sqrt(self._hessian)
+        gradient, self.hessian = gradient[rows] * weights, hessian[rows] * weights
+        roots = np.sqrt(self.hessian)
         basis = np.linalg.qr((refitted[:, rows] * roots).T)[0].T
         self._known = np.ascontiguousarray(basis * roots)
-        self._gradient = gradient - (basis @ (gradient / roots)) @ self._known
+        self.gradient = gradient - (basis @ (gradient / roots)) @ self._known
         self._ridge = float(ridge)
         self.evaluator = TreeEvaluator(pset, np.asfortranarray(X[rows]))
         #: Twice the gain that a term of pure noise would expect.
-        self.noise = float(self._gradient @ self._gradient / self._hessian.sum())
+        self.noise = float(self.gradient @ self.gradient / self.hessian.sum())
         self.node_cost = self.thrift = 0.0
         #: A larger tree gets the worst fitness, whichever operator made it.
         self.max_size = np.inf
@@ -100,12 +105,12 @@ class GainFitness:
 
     def signed_gains(self, values: Floats) -> Floats:
         """Return `gains`, each with the sign of the weight that would bring it."""
-        return _signed_gains(values, self._gradient, self._hessian, self._known, self._ridge)
+        return _signed_gains(values, self.gradient, self.hessian, self._known, self._ridge)
 
 
 def _sample(gradient: Floats, hessian: Floats, count: float, rng: np.random.Generator) -> Any:
-    if count >= len(gradient):
-        return np.arange(len(gradient)), 1.0
+    if count >= np.count_nonzero(hessian):
+        return np.flatnonzero(hessian), 1.0
     chances = np.sqrt(gradient * gradient + 0.1 * hessian)
     for _ in range(3):  # capping a chance at 1 frees some of the count for the other rows
         chances = np.minimum(chances * count / chances.sum(), 1)

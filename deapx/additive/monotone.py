@@ -11,7 +11,7 @@ from typing import NamedTuple
 from deap import gp
 
 from deapx.arrays import Ints
-from deapx.formulas.steps import Kind, Step, fold
+from deapx.formulas.steps import Kind, Step, column_steps, step_of
 from deapx.gp.leaves import FARTHEST
 from deapx.trees import operations as ops
 from deapx.trees.intervals import ANYTHING, Interval, point
@@ -70,13 +70,22 @@ class Constraints:
     """
 
     def __init__(self, pset: gp.PrimitiveSet, directions: Ints) -> None:
-        self._pset, self.directions = pset, directions
+        self._pset, self._steps = pset, column_steps(pset)
         anywhere, ways = Interval(-FARTHEST, FARTHEST), {0: STILL, 1: RISES, -1: FALLS}
         self._columns = [_Trend(anywhere, ways[direction]) for direction in directions.tolist()]
+        self._constrained = {
+            pset.mapping[pset.arguments[at]].name for at in directions.nonzero()[0]
+        }
 
     def moves(self, tree: gp.PrimitiveTree) -> int:
         """Return `STILL`, `RISES`, `FALLS`, or `EITHER` if nothing could be proved."""
-        return fold(tree, self._pset, self._trend).moves
+        if self._constrained.isdisjoint([node.name for node in tree]):
+            return STILL
+        stack: list[_Trend] = []
+        for node in reversed(tree):  # `fold` would list every column again for each tree
+            step = step_of(node, self._pset, self._steps)
+            stack.append(self._trend(step, [stack.pop() for _ in range(node.arity)]))
+        return stack[0].moves
 
     def allows(self, tree: gp.PrimitiveTree, weight: float) -> bool:
         """Tell whether ``weight * softsign(tree)`` never moves against a constraint."""

@@ -19,6 +19,7 @@ from deapx.trees import Tree, evaluate_trees
 # Below this many rows, a short formula learns from the full ensemble and not from noisy labels.
 _TAUGHT_ROWS = 5000
 _MOST_COMPACT_ROWS = 50_000
+_NEGLIGIBLE = 1e-100  # a lighter row's Hessian could underflow
 _TAUGHT, _UNTAUGHT = {"node_cost": 0.03, "ridge": 0.05}, {"node_cost": 0.5, "ridge": 1.0}
 
 
@@ -41,9 +42,10 @@ def fit_sums(
     1 in ``monotone`` no score ever falls as that feature rises, and with a -1 none ever rises.
     """
     if weights is not None:
-        kept = weights > 0
-        X, responses, weights = X[kept], [y[kept] for y in responses], weights[kept] / weights.max()
-        weights /= weights.mean()
+        weights = weights / weights.max()
+        kept = weights > _NEGLIGIBLE
+        X, responses = X[kept], [y[kept] for y in responses]
+        weights = weights[kept] / weights[kept].mean()
         groups = None if groups is None else np.unique(groups[kept], return_inverse=True)[1]
     if monotone is not None and not monotone.any():
         monotone = None
