@@ -39,7 +39,7 @@ class View:
         if self.power == 1 and not self.factor:
             return list(tree)
         if not self.power:
-            product, others = self.powers(terms)
+            product, others = self.powers(terms, _NEAR)
             factors = [call("pow", term[1:], w) for w, term in others if _is_log(term)]
             if others := [(w, term) for w, term in others if not _is_log(term)]:
                 factors.append(call("exp", weighted_sum(self.language, others)))
@@ -52,13 +52,13 @@ class View:
             return call("div", self.factor or 1.0, total)
         return call("mul", self.factor, total) if self.factor else total
 
-    def powers(self, terms: Terms) -> tuple[Nodes | None, Terms]:
-        """Return the product of whole powers that some logarithms stand for, and the other terms."""
+    def powers(self, terms: Terms, tolerance: float) -> tuple[Nodes | None, Terms]:
+        """Return the product of whole powers that logarithms stand for, and the other terms."""
         call, others = self.language.call, []
         product: Nodes | None = None
         for weight, term in sorted(terms, key=lambda pair: -pair[0]):
             power = round(weight)
-            if not _is_log(term) or abs(weight - power) > _NEAR or abs(power) > 4:
+            if not _is_log(term) or abs(weight - power) > tolerance or abs(power) > 4:
                 others.append((weight, term))
             elif power:
                 base = term[1:]
