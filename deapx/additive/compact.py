@@ -1,4 +1,4 @@
-"""A few small formulas within a budget of nodes: added greedily, refitted together and tuned."""
+"""A few small formulas for one response: evolved beside one another, weighted and tuned."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -17,8 +17,6 @@ from deapx.trees import Tree, TreeEvaluator, constant, mut_subtree
 from deapx.trees.functions import softsign
 from deapx.trees.tuning import Tuner
 
-#: A constant and one term of one feature.
-LEAST_NODES = 2 + JOINT_NODES
 _POPULATION, _GENERATIONS, _MOST_ROWS = 150, 10, 1000
 _TUNING_STEPS = 4
 
@@ -40,7 +38,7 @@ class Fit(NamedTuple):
 
 
 class CompactSearch:
-    """Finds one short formula of scores for a response.
+    """Evolves, weights and tunes the terms of a short sum of scores for a response.
 
     Parameters
     ----------
@@ -70,36 +68,9 @@ class CompactSearch:
         self._tuner = Tuner(factory.sum_pset, X, response, loss=task.loss_name)
         self._stock = factory.toolbox(TERM_NODES).population(n=1000)
 
-    def formula(self, max_nodes: int) -> Tree:
-        """Return the formula, of at most ``max_nodes`` nodes."""
-        fit = self._extended(self.weighted([]), max_nodes)
-        # An early term was chosen without the later ones, so each is evolved again beside them.
-        for tree in fit.trees.copy():
-            others = self.weighted([other for other in fit.trees if other is not tree])
-            successor = self.evolved(others, _room(others, max_nodes), tree)
-            rival = self.weighted([*others.trees, successor])
-            fit = min([fit, rival, others] if others.trees else [fit, rival], key=self.cost)
-        fit = self._extended(self.tuned(fit), max_nodes)
-
-        fit = self.weighted(with_rounded_constants(fit.trees))
-        offset, *weights = (rounded(weight, 4) for weight in fit.weights)
-        terms = sorted(zip(weights, fit.trees, strict=True), key=lambda term: -abs(term[0]))
-        return self._factory.total(offset, terms)
-
     def cost(self, fit: Fit) -> float:
         """Return the loss, with a charge for each node."""
         return fit.loss + self._node_cost * fit.n_nodes
-
-    def _extended(self, fit: Fit, max_nodes: int) -> Fit:
-        """Add terms until the budget is spent, or two searches have found none worth its nodes."""
-        misses = 0
-        while _room(fit, max_nodes) > 0 and misses < 2:
-            longer = self.weighted([*fit.trees, self.evolved(fit, _room(fit, max_nodes))])
-            if self.cost(longer) < self.cost(fit) or not fit.trees:
-                fit = self.tuned(longer)
-            else:
-                misses += 1
-        return fit
 
     def evolved(self, fit: Fit, size: int, ancestor: Tree | None = None) -> Tree:
         """Evolve a term of up to ``size`` nodes for ``fit``: new, or from ``ancestor``."""
@@ -200,8 +171,3 @@ def with_rounded_constants(trees: Sequence[Tree]) -> list[Tree]:
 def is_constant(node: Any) -> bool:
     """Tell whether a node is a number that may be tuned."""
     return isinstance(node, gp.Terminal) and isinstance(node.value, float)
-
-
-def _room(fit: Fit, max_nodes: int) -> int:
-    """The most nodes that one more term may have."""
-    return min(max_nodes - fit.n_nodes - JOINT_NODES, TERM_NODES)

@@ -1,4 +1,4 @@
-"""Searches for a task: a sum for each response, boosted or compact; or features for them all."""
+"""Searches for a task: a boosted sum for each response; or features for them all."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,7 +16,7 @@ from deapx.gp.leaves import clip_extremes, drop_redundant_leaves
 from deapx.tasks import Task
 from deapx.trees import Tree, evaluate_trees
 
-# Below this many rows, a short formula learns from the full ensemble and not from noisy labels.
+# Below this many rows, features learn from the full ensemble and not from noisy labels.
 _TAUGHT_ROWS = 5000
 _MOST_COMPACT_ROWS = 50_000
 _NEGLIGIBLE = 1e-100  # a lighter row's Hessian could underflow
@@ -31,12 +31,11 @@ def fit_sums(
     rng: np.random.Generator,
     groups: Positions | None,
     *,
-    max_nodes: int | None,
     max_terms: int | None,
     weights: Floats | None = None,
     monotone: Ints | None = None,
 ) -> list[Tree]:
-    """Return a tree of scores for each response, on scaled features. They share ``max_nodes``.
+    """Return a tree of scores for each response, on scaled features.
 
     Only the ratios of the rows' ``weights`` matter, and a row of weight 0 is left out. With a
     1 in ``monotone`` no score ever falls as that feature rises, and with a -1 none ever rises.
@@ -51,18 +50,11 @@ def fit_sums(
         monotone = None
     X = np.asfortranarray(clip_extremes(X))
     drop_redundant_leaves(factory.term_pset, X)
-    trees: list[Tree] = []
-    for y in responses:
-        terms = max_terms or default_terms(len(y))
-        boosted = partial(
-            boost, X, y, task, factory, terms, rng, groups, weights=weights, monotone=monotone
-        )
-        if max_nodes is None:
-            trees.append(boosted())
-        else:
-            share = (max_nodes - sum(map(len, trees))) // (len(responses) - len(trees))
-            trees.append(_compact(X, y, task, factory, rng, boosted).formula(share))
-    return trees
+    terms = max_terms or default_terms(len(X))
+    return [
+        boost(X, y, task, factory, terms, rng, groups, weights=weights, monotone=monotone)
+        for y in responses
+    ]
 
 
 def fit_features(

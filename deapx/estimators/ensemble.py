@@ -19,6 +19,7 @@ from deapx.estimators.base import Classifier
 from deapx.estimators.formula_methods import FormulaMethods
 from deapx.estimators.seeds import RandomState, draw_seed
 from deapx.evolution import seeded_fit
+from deapx.formulas.writers.words import gaps_text
 from deapx.gp.leaves import FARTHEST
 from deapx.tasks import ClassLink, positive_classes
 from deapx.trees import FUNCTIONS
@@ -134,6 +135,11 @@ class GPEnsembleClassifier(FormulaMethods, Classifier):
             self._fit(table, targets, draw_seed(self.random_state), weights)
         return self
 
+    def probability_rule(self) -> str:
+        """Return how the formula's values give ``predict_proba``, and how it reads gaps."""
+        rule: str = super().probability_rule()
+        return rule if self.max_nodes is None else f"{rule}\n{gaps_text(self.model_)}".rstrip()
+
     def _encoder_scale(self) -> str | None:
         return "standard" if self.max_nodes is None else None
 
@@ -161,7 +167,6 @@ class GPEnsembleClassifier(FormulaMethods, Classifier):
                     factory,
                     rng,
                     groups,
-                    max_nodes=None,
                     max_terms=self.max_terms,
                     **shared,
                 )

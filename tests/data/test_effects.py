@@ -41,7 +41,7 @@ def test_a_gap_that_tells_something_is_a_feature_and_one_that_does_not_is_none(t
     model = deapx.GPEnsembleClassifier(20, random_state=0).fit(X, y)
     assert model.encoder_.feature_names == ["c0", "c0=(missing)", *X.columns[1:]]
     assert model.encoder_.scaling[1] == (0, 1)
-    assert "`c0=(missing)`" in model.formula_
+    assert "if c0 is missing" in model.formula_
     assert model.predict_proba(X[X["c0"].isna()])[:, 1].mean() > 2 * y.mean()
     assert_exported_and_saved(model, X, tmp_path / "model.json")
     assert model.features(X.fillna(1.0))[:, 1].max() == 0

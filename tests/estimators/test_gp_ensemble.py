@@ -7,7 +7,6 @@ from sklearn.datasets import make_circles
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import deapx
-from deapx.additive import search
 from deapx.additive.gain import GainFitness
 from deapx.tasks import CLASSIFICATION
 
@@ -15,7 +14,12 @@ POINTS, Y = make_circles(400, noise=0.1, factor=0.5, random_state=0)
 X = pd.DataFrame({"width (mm)": 500 + 20 * POINTS[:, 0], "depth": POINTS[:, 1] / 1000})
 
 
-@parametrize_with_checks([deapx.GPEnsembleClassifier(max_terms=25)])
+@parametrize_with_checks(
+    [deapx.GPEnsembleClassifier(max_terms=25), deapx.GPEnsembleClassifier(60)],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "cuts and samples count each row once"
+    },
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -33,6 +37,7 @@ def test_it_learns_what_no_line_can(model):
 
 def test_the_printed_formula_is_the_model_in_the_users_names_and_units(model):
     names = {"w": X["width (mm)"], "depth": X["depth"], "min": np.minimum, "max": np.maximum}
+    names["log"] = np.log
     names["softsign"] = lambda v: v / (1 + abs(v))
     values = eval(model.formula_.replace("`width (mm)`", "w"), names)
     np.testing.assert_allclose(1 / (1 + np.exp(-values)), model.predict_proba(X)[:, 1], rtol=1e-12)
@@ -46,10 +51,8 @@ def test_it_saves_loads_and_exports(model, tmp_path):
     np.testing.assert_array_equal(namespace["formula"](X), model.decision_function(X))
 
 
-@pytest.mark.parametrize("taught", [True, False])
 @pytest.mark.parametrize("max_nodes", [6, 21])
-def test_every_operator_feature_and_constant_counts_as_a_node(max_nodes, taught, monkeypatch):
-    monkeypatch.setattr(search, "_TAUGHT_ROWS", 5000 * taught)
+def test_every_operator_feature_and_constant_counts_as_a_node(max_nodes):
     model = deapx.GPEnsembleClassifier(max_nodes, max_terms=20, random_state=0).fit(POINTS, Y)
     tokens = re.findall(r"[^(), ]+", str(model.trees_[0]))
     assert len(tokens) == model.n_nodes_ <= max_nodes
@@ -60,7 +63,7 @@ def test_several_classes_share_the_budget():
     model = deapx.GPEnsembleClassifier(45, max_terms=50, random_state=0).fit(X, y)
     assert (model.n_nodes_ <= 45, model.formula_.count("\n")) == (True, 2)
     assert model.score(X, y) > 0.9
-    with pytest.raises(ValueError, match=r"max_nodes, for 3 classes, must be .* from 18"):
+    with pytest.raises(ValueError, match=r"max_nodes, for 3 classes, must be .* from 15"):
         model.set_params(max_nodes=12).fit(X, y)
 
 
@@ -81,8 +84,8 @@ def test_the_budget_binds_registered_operators_and_own_primitives_work():
         toolbox.pset.addPrimitive(np.hypot, 2)
         toolbox.register("mutate", deapx.mut_subtree, pset=toolbox.pset)
 
-    model = deapx.GPEnsembleClassifier(9, max_terms=10, configure=configure, random_state=0)
-    assert model.fit(X, Y).n_nodes_ <= 9
+    model = deapx.GPEnsembleClassifier(16, functions=["add"], configure=configure, random_state=0)
+    assert model.fit(X, Y).n_nodes_ <= 16
     assert "hypot" in model.formula_
 
 

@@ -8,12 +8,14 @@ from scipy.special import expit
 
 import deapx
 from deapx.cli.summary import model_text
+from deapx.formulas.conditions import add_conditions
 from deapx.metrics import auc
 from deapx.plots import plot_tree
 
 rng = np.random.default_rng(0)
 Z, OTHER = rng.normal(size=(2, 400))
 PSET = deapx.primitive_set(["a", "b"], functions=deapx.trees.FUNCTIONS)
+add_conditions(PSET)
 
 
 def values(text, X):

@@ -5,6 +5,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import log_loss, mean_squared_error, r2_score
 
 import deapx
+from deapx.additive.readable import fit_readable
 from deapx.additive.search import fit_sums
 from deapx.additive.sums import TermFactory
 from deapx.data import TableEncoder
@@ -59,12 +60,15 @@ def test_a_quantity_is_stratified_at_its_median(y, strata):
 def test_the_additive_search_and_the_writers_serve_regression(max_nodes):
     X, y = make_friedman1(600, n_features=5, noise=0.5, random_state=0)
     y = (y - y[:300].mean()) / y[:300].std()
-    encoder = TableEncoder.fit(X[:300], scale="standard")
+    encoder = TableEncoder.fit(X[:300], scale=None if max_nodes else "standard")
     factory = TermFactory.of(encoder.feature_names, ["add", "sub", "mul", "abs"], None)
-    sizes = {"max_nodes": max_nodes, "max_terms": 150}
     with seeded_random(0):
         features, rng = encoder.transform(X[:300]), np.random.default_rng(0)
-        trees = fit_sums(features, [y[:300]], REGRESSION, factory, rng, None, **sizes)
+        problem = features, [y[:300]], REGRESSION
+        if max_nodes:
+            trees = fit_readable(*problem, encoder, factory, max_nodes=max_nodes)
+        else:
+            trees = fit_sums(*problem, factory, rng, None, max_terms=150)
     formula = deapx.Formula(tuple(trees), factory.sum_pset, encoder, IdentityLink())
     linear = LinearRegression().fit(X[:300], y[:300]).score(X[300:], y[300:])
     assert r2_score(y[300:], formula.predict(X[300:])) > linear

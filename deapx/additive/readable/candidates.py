@@ -80,9 +80,10 @@ class Family:
             self._constants = shape.constants(variables, places)
             values = shape.values(variables, self._constants)
             values = values - values.mean(axis=1, keepdims=True)
-            # A condition is in log-odds already: scaling a rare one up would spare it the ridge.
-            is_condition = shape.text.startswith("w if")
-            self._scales = np.full(len(values), 0.5) if is_condition else _sizes(values)
+            self._scales = np.sqrt(np.einsum("ij,ij->i", values, values) / values.shape[1])
+            if shape.text.startswith("w if"):
+                # Scaling a rare condition all the way up would spare its weight the penalty.
+                self._scales = np.sqrt(self._scales / 2)
             is_valid = np.isfinite(self._scales) & (self._scales > 0)
             self.values = np.empty(values.shape, np.float32)
             np.divide(values, self._scales[:, None], out=self.values, casting="same_kind")
@@ -96,10 +97,6 @@ class Family:
         return Summand(
             nodes, values, self._scales[at], self.columns, self.complexity, self.sign, origin
         )
-
-
-def _sizes(centred: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", centred, centred) / centred.shape[1]))
 
 
 class Catalogue:

@@ -18,6 +18,8 @@ LEAST_SUMMAND = 4
 #: The fall in loss that a constant must earn, and the least for a column that could be noise.
 _CONSTANT_CHARGE, _COLUMN_CHARGE = 1.2, 2.0
 _PRICE_FALL = 0.65
+#: The squared correlation above which two summands count as copies.
+_COPY = 0.98
 
 
 class Sum(NamedTuple):
@@ -108,13 +110,16 @@ class Selection:
 
     def _step(self, fit: Sum, pool: "_Pool") -> Sum:
         """Try the moves that promise most, and keep each that a full refit confirms."""
-        cost, misses = self._cost(fit), 0
+        cost, misses, joined = self._cost(fit), 0, set[Family]()
         for move in sorted(self._moves(fit, pool), key=lambda move: -move.saving):
-            if move.leaving is None or move.leaving in fit.summands:
-                joining = move.family and move.family.summand(move.member, self._pset)
+            joining = move.family and move.family.summand(move.member, self._pset)
+            # An earlier move may have taken the one out, or put the other's shape in.
+            is_stale = move.leaving not in (None, *fit.summands) or move.family in joined
+            if not is_stale:
                 rival = self._moved(fit, move.leaving, joining)
                 if (lower := self._cost(rival)) < cost - 0.05:
                     fit, cost = rival, lower
+                    joined |= {move.family} if move.family else set()
                 elif (misses := misses + 1) == 3:
                     break
         return fit
@@ -127,7 +132,8 @@ class Selection:
         sums = pool.values @ np.vstack([weighted, -gradient]).T.astype(np.float32)
         shared, pulls = sums[:, :-1], sums[:, -1:]
         overlaps = shared @ inverse
-        variances = pool.squares @ hessian.astype(np.float32) - (overlaps * shared).sum(axis=1)
+        squares = pool.squares @ hessian.astype(np.float32)
+        variances = squares - (overlaps * shared).sum(axis=1)
         # Column 0 is for adding. Column j is for taking summand j out first.
         freed = 1 / inverse.diagonal()
         freed[0] = 0
@@ -136,6 +142,10 @@ class Selection:
             np.maximum(variances, 0)[:, None] + overlaps**2 * freed + 3 * self._target.strictness
         )
         gains = np.where(pool.signs[:, None] * pulls < 0, -np.inf, pulls**2 / (2 * variances))
+        # A near copy of a summand may only replace it: two halves would dodge the penalty.
+        is_copy = shared**2 > _COPY * np.outer(squares, (weighted * fit.values).sum(axis=1))
+        is_copy[:, 0] = False
+        gains[is_copy.sum(axis=1, keepdims=True) > is_copy] = -np.inf
         losses, now = fit.weights**2 * freed / 2, self._charges(fit.summands)
 
         charges = self._constant_charge * pool.complexities + self._node_price * pool.n_nodes

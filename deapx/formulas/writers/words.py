@@ -1,5 +1,7 @@
-"""The rule from a classifier's formulas to its probabilities, in words."""
+"""The rules around a formula, in words: from gaps to numbers, and on to probabilities."""
 
+from deapx.data import NumberColumn
+from deapx.formulas.formula import Formula
 from deapx.metrics.calibration import BETWEEN_KNOTS
 from deapx.tasks import ClassLink
 
@@ -30,3 +32,14 @@ def probability_text(link: ClassLink) -> str:
         knots = zip(calibration.knots, calibration.knot_log_odds, strict=True)
         lines += [f"    v = {knot!s:<24} z = {odds:.7g}" for knot, odds in knots]
     return "\n".join([*lines, BETWEEN_KNOTS])
+
+
+def gaps_text(formula: Formula) -> str:
+    """Return what stands in for a gap in each column of numbers that the formula reads."""
+    used = formula.feature_counts()
+    fills = [
+        f"{column.name} {column.fill:.15g}"
+        for column in formula.encoder.columns
+        if isinstance(column, NumberColumn) and column.name in used
+    ]
+    return f"A missing number counts as its training median: {', '.join(fills)}." if fills else ""
