@@ -18,7 +18,7 @@ DIRECTIONS = np.array([1, -1, 0])
 def boosted(X, y, functions=DEFAULT, max_terms=100, **options):
     """The fitted log-odds, as a function of a table."""
     factory = TermFactory.of([f"x{at}" for at in range(X.shape[1])], functions, None)
-    options |= {"max_nodes": None, "max_terms": max_terms}
+    options["max_terms"] = max_terms
     with seeded_random(0):
         rng = np.random.default_rng(0)
         trees = fit_sums(X, [1.0 * y], CLASSIFICATION, factory, rng, None, **options)

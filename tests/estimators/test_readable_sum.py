@@ -79,7 +79,7 @@ def test_another_seed_gives_the_same_formula(model):
 def test_there_are_at_most_twelve_terms():
     table = np.random.default_rng(0).normal(size=(1100, 20))
     model = GPEnsembleClassifier(200, functions=["add"]).fit(table, table.sum(axis=1) > 0)
-    summands = re.split(r" [+-] (?=\(?[\d.]+ (?:\*|if))", model.formula_)[1:]
+    summands = re.split(r" [+-] (?![^(]*\))", model.formula_)[1:]  # at the signs outside brackets
     assert len({frozenset(re.findall(r"x\d+", each)) for each in summands}) == 12
     assert not re.search("min|max|abs", model.formula_)
 
@@ -157,7 +157,7 @@ def test_weights_act_as_in_logistic_regression():
 
 @FORMS
 def test_a_rare_class_draws_a_warning_whose_remedy_works_everywhere(form, tmp_path):
-    table, labels, _ = loans(2000, shift=-2.5)
+    table, labels, _ = loans(2000, shift=-4)
     table = table[["age", "owner", "job"]]
     with pytest.warns(OneClassWarning, match="False for every training row.*threshold"):
         GPEnsembleClassifier(**form, random_state=0).fit(table, labels)

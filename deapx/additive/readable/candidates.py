@@ -132,7 +132,7 @@ class Catalogue:
         is_used = np.array([each.column in used for each in self.variables])
         order = np.argsort(-merits, kind="stable")
         singles = {*order[:_SINGLES].tolist(), *np.flatnonzero(is_used).tolist()}
-        chosen = [(self.variables[at],) for at in sorted(singles)]
+        chosen: list[tuple[Variable, ...]] = [(self.variables[at],) for at in sorted(singles)]
         first = np.lexsort((-merits, ~is_used))[:_PAIRED]
         chosen += self._pairs(np.sort(first), gradient, hessian)
         self._made = {each: self._made.get(each) or [*self._make(each)] for each in chosen}

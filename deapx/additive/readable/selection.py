@@ -112,7 +112,7 @@ class Selection:
         """Try the moves that promise most, and keep each that a full refit confirms."""
         cost, misses, joined = self._cost(fit), 0, set[Family]()
         for move in sorted(self._moves(fit, pool), key=lambda move: -move.saving):
-            joining = move.family and move.family.summand(move.member, self._pset)
+            joining = move.family.summand(move.member, self._pset) if move.family else None
             # An earlier move may have taken the one out, or put the other's shape in.
             is_stale = move.leaving not in (None, *fit.summands) or move.family in joined
             if not is_stale:

@@ -67,7 +67,8 @@ def round_to(values: Floats, widths: Any) -> Floats:
     places = np.floor(np.log10(widths))
     step = 10 ** np.abs(places)  # exact, as 0.1 is not
     with np.errstate(all="ignore"):
-        return np.where(places < 0, np.rint(values * step) / step, np.rint(values / step) * step)
+        fine, coarse = np.rint(values * step) / step, np.rint(values / step) * step
+    return np.asarray(np.where(places < 0, fine, coarse))
 
 
 def variables_of(
@@ -85,7 +86,7 @@ def variables_of(
             cut = round_to(ends[0], width)
             cut = cut if ends[0] <= cut < ends[1] else round_to(ends[0] + width, width)
             nodes = [pset.mapping[CONDITIONS[">"][0]], *nodes, constant(float(cut))]
-            role, values = Role.CONDITION, 1.0 * (values > cut)
+            role, values = Role.CONDITION, (values > cut).astype(np.float64)
         elif role is Role.QUANTITY:
             center, spread = fit_scaling(values, "standard")
             values = values.clip(center - FARTHEST * spread, center + FARTHEST * spread)
