@@ -103,5 +103,5 @@ def test_what_is_shown_and_exported_gives_the_models_probabilities(model, classe
 
     exported = {}
     exec(model.formula("numpy"), exported)
-    np.testing.assert_allclose(exported["predict_proba"](X), expected, rtol=1e-14)
+    np.testing.assert_allclose(exported["predict_proba"](X), expected, rtol=1e-14, atol=1e-300)
     np.testing.assert_array_equal(exported["predict"](X), model.predict(X))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from deap import gp
-from scipy.stats import chi2, false_discovery_control, rankdata
+from scipy.stats import chi2, false_discovery_control
 
 from deapx.additive.readable.shapes import SHAPES, SYMMETRIC, Shape
 from deapx.additive.readable.variables import Role, Variable
@@ -113,13 +113,7 @@ class Catalogue:
     def __init__(self, variables: Sequence[Variable], functions: Collection[str]) -> None:
         self.variables, self._functions = variables, set(functions)
         self._made: dict[tuple[Variable, ...], list[Family]] = {}
-        # Three orthogonal polynomials of each variable's ranks notice most shapes.
-        ranks = rankdata([each.values for each in variables], axis=1) / len(variables[0].values)
-        powers = np.polynomial.legendre.legvander(2 * ranks - 1, 3)
-        basis, triangle = np.linalg.qr(np.pad(powers, [(0, 0), (0, 2), (0, 0)]))  # for two rows
-        basis *= np.abs(np.diagonal(triangle, axis1=1, axis2=2))[:, None] > 1e-8
-        self._probes = np.ascontiguousarray(basis[:, :-2, 1:].transpose(0, 2, 1), np.float32)
-        self._probes *= np.sqrt(ranks.shape[1])
+        self._probes = np.array([each.probes for each in variables])
 
     def families(
         self, gradient: Floats, hessian: Floats, known: Floats, used: Collection[int]

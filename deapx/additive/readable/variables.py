@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from deap import gp
+from numpy.typing import NDArray
+from scipy.stats import rankdata
 
 from deapx.arrays import Floats, Ints
 from deapx.data import CategoryColumn, TableEncoder, fit_scaling
@@ -56,6 +58,15 @@ class Variable:
         # A value that many rows share is kept, since rounding could put them on the wrong side.
         widths = np.where((lower < cuts) & (cuts < upper), upper - lower, self.spread / 100)
         return round_to(cuts, np.minimum(widths, self.spread))
+
+    @cached_property
+    def probes(self) -> NDArray[np.float32]:
+        """Three orthogonal polynomials of its ranks, as (3, rows). They notice most shapes."""
+        count = len(self.values)
+        powers = np.vander(2 * rankdata(self.values) / count - 1, 4, increasing=True)
+        basis, triangle = np.linalg.qr(np.pad(powers, [(0, 2), (0, 0)]))  # it needs four rows
+        basis *= np.sqrt(count) * (np.abs(triangle.diagonal()) > 1e-8)  # few values, fewer powers
+        return np.ascontiguousarray(basis[:count, 1:].T, np.float32)
 
     def cut(self, places: Floats) -> Floats:
         """Return the cuts at places from 0 to 1."""
