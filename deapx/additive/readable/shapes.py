@@ -193,8 +193,6 @@ SYMMETRIC = [
     Shape("w * (c - min(a, c)) * (d - min(b, d))", (-1, -1)),
     Shape("w * max(a + k * b, s)", (1, 0)),
     Shape("w * min(a + k * b, s)", (1, 0)),
-    Shape("w * max(a, s - k * b)", (1, 0)),
-    Shape("w * min(a, s - k * b)", (1, 0)),
     Shape("w * abs(a + k * b - s)", (0, 0)),
     Shape("w * min(max(a + k * b, s), t)", (1, 0)),
     Shape("w * min(abs(a - c) + m * abs(b - d), r)", (0, 0)),
