@@ -1,5 +1,8 @@
 from .base import Classifier as Classifier, Estimator as Estimator, safe_to_pass as safe_to_pass
-from .ensemble import GPEnsembleClassifier as GPEnsembleClassifier
+from .ensemble import (
+    GPEnsembleClassifier as GPEnsembleClassifier,
+    OneClassWarning as OneClassWarning,
+)
 from .fuzzy_classifier import FuzzyClassifier as FuzzyClassifier
 from .gp_classifier import GPClassifier as GPClassifier
 from .regressor import GPRegressor as GPRegressor

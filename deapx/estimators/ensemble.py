@@ -9,7 +9,7 @@ import numpy as np
 from deap import base
 from numpy.typing import ArrayLike
 
-from deapx.additive.readable import LEAST_NODES, fit_readable
+from deapx.additive.readable import LEAST_NODES, fit_readable, needs_evolution
 from deapx.additive.search import fit_sums
 from deapx.additive.sums import TermFactory, rounded
 from deapx.arrays import Floats, Ints, Positions
@@ -181,7 +181,8 @@ class GPEnsembleClassifier(FormulaMethods, Classifier):
                     max_nodes=self.max_nodes,
                     **shared,
                 )
-                options = {}
+                # In the shapes, floors keep divisors and logarithms clear of their protection.
+                options = {"guarded": needs_evolution(factory)}
         self.model_ = self._formula(trees, factory.sum_pset, link, **options)
         self._warn_of_one_class(X)
 

@@ -132,10 +132,13 @@ class Catalogue:
         self._made = {each: self._made.get(each) or [*self._make(each)] for each in chosen}
         return [family for each in chosen for family in self._made[each]]
 
-    def doubtful_columns(self, gradient: Floats, hessian: Floats) -> frozenset[int]:
+    def doubtful_columns(
+        self, gradient: Floats, hessian: Floats, admitted: Collection[int]
+    ) -> frozenset[int]:
         """Return the columns that could be noise, given the derivatives of a constant model.
 
-        The others go with the response, or with a column that does, by more than chance would.
+        The others are ``admitted``, or go with the response or with such a column by more than
+        chance would.
         """
         count, n_rows = len(self.variables), len(gradient)
         merits = self._merits(gradient, hessian, np.ones((1, n_rows)))
@@ -144,10 +147,11 @@ class Catalogue:
         freedom = np.maximum(self._probes.any(axis=2).sum(axis=1), 1)
         chances = np.minimum(chi2.sf(merits, freedom), chi2.sf(slopes, 1))
         is_telling = false_discovery_control(chances) < _DISCOVERY_RATE
+        columns = np.array([each.column for each in self.variables])
+        is_telling |= np.isin(columns, [*admitted])
         if is_telling.any():
             links = ((trends @ trends[is_telling].T) ** 2).max(axis=1)
-            is_telling |= links / n_rows > max(chi2.isf(0.01 / count**2, 1), 0.1 * n_rows)
-        columns = np.array([each.column for each in self.variables])
+            is_telling |= links / n_rows > max(chi2.isf(0.01 / count**2, 1), 0.04 * n_rows)
         return frozenset(np.setdiff1d(columns, columns[is_telling]).tolist())
 
     def _merits(self, gradient: Floats, hessian: Floats, known: Floats) -> Floats:

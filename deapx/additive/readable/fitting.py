@@ -1,6 +1,7 @@
 """From a table to the readable sums: the search on a sample, then weights that print short."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ _SEARCH_ROWS = 4000
 #: Up to this many rows, the sum learns from a blend of the labels and a teacher's smooth fit.
 _TAUGHT_ROWS, _LABEL_SHARE, _TAUGHT_STRICTNESS = 1000, 0.3, 1 / 3
 #: What a node is taken to cost in log evidence, when a sum is compared with the teacher.
-_NODE_COST = 0.7
+_NODE_COST = 1.2
 #: How much loss the rounding of weights may cost.
 _ROUNDING_LOSS = 0.1
 
@@ -64,17 +65,23 @@ def fit_readable(
         if variables:
             sampled = Target(task, response[rows], weights[rows])
             derivatives = sampled.derivatives(np.full(len(rows), sampled.baseline()))
-            doubtful = Catalogue(variables, ()).doubtful_columns(*derivatives)
-            fit = _search(variables, sampled, factory, share, doubtful)
+            doubts = partial(Catalogue(variables, ()).doubtful_columns, *derivatives)
+            fit = _search(variables, sampled, factory, share, doubts(()))
             if len(X) <= _TAUGHT_ROWS and fit.summands:
                 # Only the labels may admit a doubtful column.
-                idle = doubtful.difference(*(each.columns for each in fit.summands))
+                idle = doubts({column for each in fit.summands for column in each.columns})
                 variables = [each for each in variables if each.column not in idle]
                 if lesson := _lesson(variables, target, fit):
                     target, fit = lesson, _search(variables, lesson, factory, share, frozenset())
             summands = fit.summands
         trees.append(_written(summands, X, target, factory.sum_pset))
     return trees
+
+
+def needs_evolution(factory: TermFactory) -> bool:
+    """Tell whether the user brought operators, or functions that the shapes lack."""
+    listed = {node.name for node in factory.term_pset.primitives[object]}
+    return factory.configure is not None or not listed <= _IN_SHAPES
 
 
 def _search(
@@ -86,8 +93,7 @@ def _search(
 ) -> Sum:
     pset, evolver = factory.sum_pset, None
     free = [each for each in variables if each.role is Role.QUANTITY and not each.direction]
-    listed = {node.name for node in factory.term_pset.primitives[object]}
-    if free and (factory.configure is not None or not listed <= _IN_SHAPES):
+    if free and needs_evolution(factory):
         evolver = Evolver(free, factory)
     # The hook, which has run by now, may have put a function of the user's under one of our names.
     functions = {name for name in _IN_SHAPES if pset.context.get(name) is FUNCTIONS[name][0]}
