@@ -45,14 +45,14 @@ class _Pace(NamedTuple):
     depth: int
 
 
-def _pace(done: int, limit: int, explained: float) -> _Pace:
+def _pace(done: int, limit: int, explained: float, depth: int) -> _Pace:
     """Start with small, smooth steps, among which a noisy table stops, and then get bolder.
 
     ``explained`` is the share of the held-out loss that is gone after ``done`` steps of ``limit``.
     """
     steps = min(2 + done // 8 + int(8 * explained), _MOST_STEPS, limit - done)
     rate = max(0.1 + 0.3 * explained, 8 / limit)  # a low limit leaves no time for caution
-    return _Pace(steps, min(rate, _MOST_RATE), min(1 + done // 20, _MOST_CONDITIONS))
+    return _Pace(steps, min(rate, _MOST_RATE), min(1 + done // 20, depth))
 
 
 class _Round(NamedTuple):
@@ -126,6 +126,9 @@ class _Booster:
         self._toolbox = factory.toolbox(_MOST_NODES)
         self._stock = self._toolbox.population(n=max(1000, 2 * X.shape[1]))
         self._newcomers = min(max(X.shape[1] // 2, _NEWCOMERS), _MOST_NEWCOMERS)
+        # A class of a few dozen rows cannot tell a small box from chance.
+        rarest = np.unique(task.strata(y), return_counts=True)[1].min()
+        self._depth = _MOST_CONDITIONS if rarest >= 60 else 2
         self._grower = BoxGrower(self._toolbox.pset, monotone)
         self._evaluator = TreeEvaluator(factory.sum_pset, X)
 
@@ -135,7 +138,7 @@ class _Booster:
         first = sum(map(self._held_out_loss, chains)) or 1.0
         least, best, done, starts = np.inf, 0, 0, []
         while done < limit and done <= max(best * _OVERRUN, best + _PATIENCE):
-            pace = _pace(done, limit, max(1 - least / first, 0))
+            pace = _pace(done, limit, max(1 - least / first, 0), self._depth)
             for chain in chains:
                 self._advance(chain, pace)
             starts.append(done)

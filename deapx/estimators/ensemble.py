@@ -39,7 +39,7 @@ class GPEnsembleClassifier(FormulaMethods, Classifier):
         and squash, but not the fixed scaling of the features. Several classes share it.
     max_terms
         The most terms that boosting makes for one class; it usually stops sooner, by
-        validation. By default 700 to 4,000, by the number of rows. Lower it for a quicker fit.
+        validation. By default 2,000 to 4,000, by the number of rows. Lower it for a quicker fit.
     functions
         The functions that small formulas are evolved from, as for `primitive_set`.
     configure
