@@ -37,55 +37,51 @@ class OneClassWarning(UserWarning):
 class GPEnsembleClassifier(FormulaMethods, Classifier):
     """Log-odds as a sum: of hundreds of evolved terms, or of a few that a person can read.
 
-        With more than two classes there is one sum for each, against the rest.
+    With more than two classes there is one sum for each, against the rest.
 
-        Parameters
-        ----------
-        max_nodes
-            None for accuracy: ``constant + weight * softsign(small formula) + ...``, boosted and
-            bagged. A number, such as 80, for a model to read: a constant and at most 12 terms of one
-            or two columns. It counts each operator, column and constant that is printed. Several
-            classes share it.
-        max_terms
-            The most terms that boosting makes for one class; it usually stops sooner, by
-    <<<<<<< HEAD
-            validation. By default 700 to 4,000, by the number of rows. Lower it for a quicker fit.
-            The readable form does no boosting.
-    =======
-            validation. By default 2,000 to 4,000, by the number of rows. Lower it for a quicker fit.
-    >>>>>>> boosting
-        functions
-            The functions that small formulas are evolved from, as for `primitive_set`. The readable
-            form uses ``min``, ``max`` and ``abs`` only if they are listed, and evolves terms if any
-            function is listed that its ready-made shapes lack.
-        configure
-            Called with each toolbox, to register other operators or add primitives. ``evaluate``
-            stays ours. With it, the readable form evolves terms too.
-        monotone
-            For two classes: a dict from columns of numbers, by name or position, to 1 or -1. The
-            log-odds of ``classes_[1]`` then never fall, or never rise, as that column rises.
-        class_weight
-            ``"balanced"``, or a dict from labels to weights. It shifts the probabilities towards the
-            heavier classes. To change only the predictions, use ``threshold``.
-        threshold
-            For two classes: `predict` gives ``classes_[1]`` where its probability is above this.
-            ``"balanced"`` takes that class's share of the training rows, which is best for balanced
-            accuracy. With None, it gives the most probable class.
-        random_state
-            An integer fixes the result in any process or thread.
+    Parameters
+    ----------
+    max_nodes
+        None for accuracy: ``constant + weight * softsign(small formula) + ...``, boosted and
+        bagged. A number, such as 80, for a model to read: a constant and at most 12 terms of one
+        or two columns. It counts each operator, column and constant that is printed. Several
+        classes share it.
+    max_terms
+        The most terms that boosting makes for one class; it usually stops sooner, by
+        validation. By default 2,000 to 4,000, by the number of rows. Lower it for a quicker fit.
+        The readable form does no boosting.
+    functions
+        The functions that small formulas are evolved from, as for `primitive_set`. The readable
+        form uses ``min``, ``max`` and ``abs`` only if they are listed, and evolves terms if any
+        function is listed that its ready-made shapes lack.
+    configure
+        Called with each toolbox, to register other operators or add primitives. ``evaluate``
+        stays ours. With it, the readable form evolves terms too.
+    monotone
+        For two classes: a dict from columns of numbers, by name or position, to 1 or -1. The
+        log-odds of ``classes_[1]`` then never fall, or never rise, as that column rises.
+    class_weight
+        ``"balanced"``, or a dict from labels to weights. It shifts the probabilities towards the
+        heavier classes. To change only the predictions, use ``threshold``.
+    threshold
+        For two classes: `predict` gives ``classes_[1]`` where its probability is above this.
+        ``"balanced"`` takes that class's share of the training rows, which is best for balanced
+        accuracy. With None, it gives the most probable class.
+    random_state
+        An integer fixes the result in any process or thread.
 
-        Attributes
-        ----------
-        formula_ : str
-            The log-odds of ``classes_[1]``, in the user's names and units; or a line for each class.
-        n_nodes_ : int
-            The number of nodes in ``trees_``.
-        threshold_ : float or None
-            The threshold that `predict` uses.
-        model_ : Formula
-            The sums with their encoder: all that is needed to predict.
-        trees_, pset_
-            The sums as trees, and their primitive set.
+    Attributes
+    ----------
+    formula_ : str
+        The log-odds of ``classes_[1]``, in the user's names and units; or a line for each class.
+    n_nodes_ : int
+        The number of nodes in ``trees_``.
+    threshold_ : float or None
+        The threshold that `predict` uses.
+    model_ : Formula
+        The sums with their encoder: all that is needed to predict.
+    trees_, pset_
+        The sums as trees, and their primitive set.
     """
 
     text_choices: ClassVar = {
