@@ -8,12 +8,14 @@ from scipy.special import expit
 
 import deapx
 from deapx.cli.summary import model_text
+from deapx.formulas.conditions import add_conditions
 from deapx.metrics import auc
 from deapx.plots import plot_tree
 
 rng = np.random.default_rng(0)
 Z, OTHER = rng.normal(size=(2, 400))
 PSET = deapx.primitive_set(["a", "b"], functions=deapx.trees.FUNCTIONS)
+add_conditions(PSET)
 
 
 def values(text, X):
@@ -101,5 +103,5 @@ def test_what_is_shown_and_exported_gives_the_models_probabilities(model, classe
 
     exported = {}
     exec(model.formula("numpy"), exported)
-    np.testing.assert_allclose(exported["predict_proba"](X), expected, rtol=1e-14)
+    np.testing.assert_allclose(exported["predict_proba"](X), expected, rtol=1e-14, atol=1e-300)
     np.testing.assert_array_equal(exported["predict"](X), model.predict(X))
