@@ -53,18 +53,18 @@ def check_input(path: Path) -> None:
         raise ValueError(f"{path} is a device or a pipe. Save the table as a file first.")
 
 
-def check_output(path: Path, *inputs: Path) -> None:
-    """Refuse an ``--out`` that is one of the inputs or cannot be written. Nothing is changed."""
+def check_output(path: Path, *inputs: Path, flag: str = "--out") -> None:
+    """Refuse an output that is one of the inputs or cannot be written. Nothing is changed."""
     if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
-        raise ValueError(f"--out would overwrite the input {path}. Give it another name.")
+        raise ValueError(f"{flag} would overwrite the input {path}. Give it another name.")
     if path.exists() and not path.is_file():
         kind = "a folder" if path.is_dir() else "a device or a pipe"
-        raise ValueError(f"{path} is {kind}. Give --out the name of a file.")
+        raise ValueError(f"{path} is {kind}. Give {flag} the name of a file.")
     if path.exists() and not os.access(path, os.W_OK):
-        raise ValueError(f"{path} is read-only. Give --out another name.")
+        raise ValueError(f"{path} is read-only. Give {flag} another name.")
     try:
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise ValueError(
-            f"cannot write in {path.parent} ({error.strerror}). Give --out another folder."
+            f"cannot write in {path.parent} ({error.strerror}). Give {flag} another folder."
         ) from None

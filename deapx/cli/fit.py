@@ -2,16 +2,19 @@
 
 import argparse
 import ast
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import deapx
 from deapx.checks import check_choice, check_count
 from deapx.cli.console import say
 from deapx.cli.files import add_reading_flags, check_input, check_output, user_path
-from deapx.cli.summary import NOTES_KEY, held_out_text, model_text, table_text
+from deapx.cli.model_text import measure_influence, model_text
+from deapx.cli.summary import NOTES_KEY, held_out_text, table_text
 from deapx.wording import counted
 
 if TYPE_CHECKING:  # --help must not wait for scikit-learn
+    from deapx.cli.training_table import Rows
     from deapx.tasks import Task
 
 #: The classifier in ``deapx`` for each value of ``--model``. The first is the default.
@@ -43,7 +46,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="whether the target is classes or a quantity (needed only when a message asks)",
     )
     add("--out", type=user_path, required=True, metavar="MODEL", help="the JSON file to write")
-    add("--force", action="store_true", help="let --out replace any other file")
+    add(
+        "--report",
+        nargs="?",
+        const="",
+        metavar="FILE.html",
+        help="cross-validate, and write a page of scores and effects (default: beside MODEL)",
+    )
+    add("--force", action="store_true", help="let --out and --report replace any other file")
     add(
         "--model",
         type=str.lower,
@@ -77,6 +87,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     labels("--merge-labels", action="store_true", help="count Yes, yes and YES as one class")
     labels("--keep-labels", action="store_true", help="count each different label as a class")
     labels("--above", type=float, metavar="NUMBER", help="learn whether the target is above this")
+    add("--positive", metavar="LABEL", help="which of two classes to detect (default: the rarer)")
+    add(
+        "--threshold",
+        type=float,
+        metavar="P",
+        help="predict the positive class when its probability is above this (default: 0.5)",
+    )
+    add(
+        "--monotone",
+        action="append",
+        metavar="COLUMN=up|down",
+        help="the only way that probability may go as the column rises (repeatable)",
+    )
+    add("--weight", metavar="COLUMN", help="how much each row counts in fitting")
+    add("--group", metavar="COLUMN", help="test only on groups, such as patients, not fitted on")
     add("--seed", type=int, default=0, metavar="N", help="for the split and the model (default: 0)")
     add_reading_flags(parser)
 
@@ -86,28 +111,54 @@ def run(arguments: argparse.Namespace) -> int:
     check_input(user_path(arguments.table))
     check_output(arguments.out, user_path(arguments.table))
     check_count("--seed", arguments.seed, 0)
+    page = _report_path(arguments)
 
     from deapx.cli.held_out import assess
     from deapx.cli.replacing import check_old_model
     from deapx.cli.training_table import read_training_table
 
-    X, y, task, table = read_training_table(arguments)
-    model = _make_model(arguments, task, y)
+    rows, task, table = read_training_table(arguments)
+    model = _make_model(arguments, task, rows, table.get("positive"))
     if not arguments.force:
         check_old_model(arguments.out, table)
+    if page:
+        from deapx.cli.fit_report import check_report, write_fit_report
+
+        check_report(page, rows, task, force=arguments.force)
     say(table_text(table) + "\n")
-    held_out = assess(model, X, y, arguments.seed)
+    held_out = assess(model, rows, table.get("positive"), arguments.seed)
     say(held_out_text(held_out, arguments.model) + "\n")
-    model.fit(X, y)
+    model.fit(rows.X, rows.y, **rows.weighting())
     record = {"model": arguments.model, "table": table, "held_out": held_out}
+    record["influence"] = measure_influence(model, rows.X)
     deapx.save(model, arguments.out, notes={NOTES_KEY: record}, force=arguments.force)
     verb = "Refitted" if "test_rows" in held_out else "Fitted"
-    say(f"{verb} on all {counted(len(y), 'row')}.\n\n{model_text(model)}\n")
+    say(f"{verb} on all {counted(len(rows.y), 'row')}.\n\n{model_text(model, record=record)}\n")
     say(f"Model: {arguments.out}")
+    if page:
+        write_fit_report(page, model, rows, record, arguments.seed)
+        say(f"Report: {page}")
     return 0
 
 
-def _make_model(arguments: argparse.Namespace, task: "Task", y: Any) -> Any:
+def _report_path(arguments: argparse.Namespace) -> Path | None:
+    if arguments.report is None:
+        return None
+    page = user_path(arguments.report) if arguments.report else arguments.out.with_suffix(".html")
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"--report writes a web page, so end {str(page)!r} in .html.")
+    if page.resolve() == arguments.out.resolve():
+        raise ValueError("--report and --out are the same file. Give each a name of its own.")
+    check_output(page, user_path(arguments.table), flag="--report")
+    return page
+
+
+def _make_model(
+    arguments: argparse.Namespace, task: "Task", rows: "Rows", positive: int | None
+) -> Any:
+    from sklearn.utils.validation import has_fit_parameter
+
+    from deapx.cli.decisions import decision_params
     from deapx.tasks import positive_classes
 
     name = _MODELS_BY_TASK[task.name][arguments.model]
@@ -126,7 +177,13 @@ def _make_model(arguments: argparse.Namespace, task: "Task", y: Any) -> Any:
             value = tuple(map(str.strip, value.split(",")))
         model.set_params(**{key: value})
     if (arguments.model, name) == ("formula", MODELS["formula"]) and model.max_nodes is None:
-        model.set_params(max_nodes=_READABLE_NODES * len(positive_classes(y.nunique())))
+        model.set_params(max_nodes=_READABLE_NODES * len(positive_classes(rows.y.nunique())))
+    for key, value in decision_params(arguments, list(rows.X), positive).items():
+        if key not in defaults:
+            raise ValueError(f"--{key} is for two classes, with --model formula or ensemble.")
+        model.set_params(**{key: value})
+    if rows.weights is not None and not has_fit_parameter(model, "sample_weight"):
+        raise ValueError(f"--model {arguments.model} takes no weights. Leave out --weight.")
     return model
 
 

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import StandardScaler
 
 from deapx.arrays import Floats, Mask, Positions
+from deapx.cli.thresholds import threshold_counts
+from deapx.cli.training_table import Rows
 from deapx.data import ColumnWarning, count_copies
 from deapx.data.copies import first_rows
 from deapx.data.frames import columns_of
@@ -18,7 +20,7 @@ from deapx.estimators import Estimator
 from deapx.metrics import auc, auc_interval
 from deapx.metrics.labels import smaller_class_first
 from deapx.metrics.pair_counts import auc_rows
-from deapx.tasks import CLASSIFICATION, REGRESSION, positive_classes, validation_split
+from deapx.tasks import REGRESSION, Outputs, Task, stratified_folds, validation_split
 
 FRACTION = 0.25
 _NEAR_PERFECT = 0.98
@@ -26,66 +28,119 @@ _BINS = 20
 _LEAST_PAIRS = 10  # fewer numbers may line up with the outcome by luck
 
 
-class _Trial(NamedTuple):
-    """One split, with the model and its linear rival each fitted on the training rows."""
+class Trial(NamedTuple):
+    """What the model and then its linear rival, fitted on ``train``, gave for ``test``."""
 
-    X: pd.DataFrame
-    labels: Any
-    targets: Any
     train: Positions
     test: Positions
-    #: The model and the rival, each with the test rows as it takes them.
-    fitted: list[tuple[Any, Any]]
+    #: Each test row's probability of each class, or its predicted quantity in one column.
+    values: list[Floats]
+    #: The class that the model gave each test row; 0 for a quantity.
+    called: Positions
 
 
-def assess(model: Estimator, X: pd.DataFrame, y: pd.Series, seed: int) -> dict[str, Any]:
+def assess(model: Estimator, rows: Rows, positive: int | None, seed: int) -> dict[str, Any]:
     """Fit a copy of the model and a linear one on one split, and return their scores as JSON data.
 
     There are no ``test_rows`` and no scores if the table is too small to split.
     """
     task = model.task
-    linear, score = _JUDGES[task]
-    labels, targets = task.encode(y)
-    strata, groups = task.strata(targets), task.copies(X, targets)
-    originals = np.arange(len(targets)) if groups is None else first_rows(groups)
+    targets = task.encode(rows.y)[1]
+    strata, copies = task.strata(targets), task.copies(rows.X, targets)
+    originals = np.arange(len(targets)) if copies is None else first_rows(copies)
     if np.count_nonzero(np.round(FRACTION * np.bincount(strata[originals]))) < 2:
         return {"task": task.name}
-    train, test = validation_split(strata, FRACTION, np.random.default_rng(seed), groups)
-    # Copies of a held-out row are no further evidence, and would narrow the interval.
-    test = np.intersect1d(test, originals)
+    if rows.groups is None:
+        train, test = validation_split(strata, FRACTION, np.random.default_rng(seed), copies)
+        # Copies of a held-out row are no further evidence, and would narrow the interval.
+        test = np.intersect1d(test, originals)
+    else:
+        splits = folds(task, rows, round(1 / FRACTION), seed)
+        train, test = max(splits, key=lambda split: len(np.unique(strata[split[1]])))
+    trial = fit_with_rival(model, rows, train, test)
+    sizes = {"copies": count_copies(copies), "train_rows": len(train), "test_rows": len(test)}
+    if task is REGRESSION:
+        return {"task": task.name, **sizes, **_quantity_scores(rows.X, targets, trial)}
+    return {"task": task.name, **sizes, **_class_scores(model, rows, positive, trial)}
+
+
+def folds(task: Task, rows: Rows, count: int, seed: int) -> list[tuple[Positions, Positions]]:
+    """Return the training and test rows of stratified folds, which part no group and no copies."""
+    targets = task.encode(rows.y)[1]
+    strata, copies = task.strata(targets), task.copies(rows.X, targets)
+    if rows.groups is None:
+        dealt = stratified_folds(strata, count, np.random.default_rng(seed), copies)
+        tests = [np.flatnonzero(dealt == fold) for fold in range(count)]
+    else:
+        if (count := min(count, rows.groups.nunique())) < 2:
+            raise ValueError(
+                f"--group {rows.groups.name!r} has one value, so none can be held out."
+            )
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed % 2**32)
+        with warnings.catch_warnings(action="ignore"):  # of classes with fewer rows than folds
+            tests = [test for _, test in splitter.split(strata, strata, rows.groups.factorize()[0])]
+    copies = np.arange(len(strata)) if copies is None else copies
+    splits = [
+        (np.flatnonzero(~np.isin(copies, copies[test])), test[first_rows(copies[test])])
+        for test in tests
+        if len(test)
+    ]
+    if rows.groups is not None and task is not REGRESSION:
+        sizes = np.array([[len(np.unique(strata[side])) for side in split] for split in splits])
+        if sizes[:, 0].min() < 2 or sizes[:, 1].max() < 2:
+            raise ValueError(
+                f"--group {rows.groups.name!r} has too few groups of each class to train on some "
+                "and test on others. Name a column with more groups."
+            )
+    return splits
+
+
+def fit_with_rival(model: Any, rows: Rows, train: Positions, test: Positions) -> Trial:
+    """Fit a copy of the model, and a linear model on its features, and try both on ``test``."""
+    labels, targets = model.task.encode(rows.y)
+    known, new, weighting = rows.X.iloc[train], rows.X.iloc[test], rows.weighting(train)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ColumnWarning)  # only the whole table's are of use
-        ours = clone(model).fit(X.iloc[train], y.iloc[train])
-        rival = make_pipeline(StandardScaler(), clone(linear))
-        rival.fit(ours.features(X.iloc[train]), targets[train])
-        fitted = [(ours, X.iloc[test]), (rival, ours.features(X.iloc[test]))]
-        scores = score(_Trial(X, labels, targets, train, test, fitted))
-    sizes = {"copies": count_copies(groups), "train_rows": len(train), "test_rows": len(test)}
-    return {"task": task.name, **sizes, **scores}
+        ours = clone(model).fit(known, rows.y.iloc[train], **weighting)
+        scaler = StandardScaler().fit(features := ours.features(known))
+        rival = LinearRegression() if labels is None else LogisticRegression(max_iter=1000)
+        rival.fit(scaler.transform(features), targets[train], **weighting)
+        scaled, predicted = scaler.transform(ours.features(new)), ours.predict(new)
+        if labels is None:
+            values = [predicted[:, None], rival.predict(scaled)[:, None]]
+            return Trial(train, test, values, np.zeros(len(test), np.intp))
+        shares = np.zeros((2, len(test), len(labels)))  # training may lack a class
+        shares[0][:, labels.searchsorted(ours.classes_)] = ours.predict_proba(new)
+        shares[1][:, rival.classes_] = rival.predict_proba(scaled)
+    return Trial(train, test, list(shares), labels.searchsorted(predicted))
 
 
-def _quantity_scores(trial: _Trial) -> dict[str, Any]:
+def _quantity_scores(X: pd.DataFrame, targets: Floats, trial: Trial) -> dict[str, Any]:
     """Each metric, for the model and then the rival. One that is undefined is None."""
-    outputs = [REGRESSION.outputs(model, rows, None) for model, rows in trial.fitted]
+    outputs = [Outputs(values[None], values.T) for values in trial.values]
     metrics = {}
     for metric, scorer in REGRESSION.metrics.items():
-        values = (float(scorer(trial.targets[trial.test], each)[0]) for each in outputs)
+        values = (float(scorer(targets[trial.test], each)[0]) for each in outputs)
         metrics[metric.name] = [value if np.isfinite(value) else None for value in values]
-    numbers, outcome = trial.X.select_dtypes("number"), pd.Series(trial.targets, trial.X.index)
+    numbers, outcome = X.select_dtypes("number"), pd.Series(targets, X.index)
     with np.errstate(all="ignore"):
         shares = numbers.loc[:, numbers.count() >= _LEAST_PAIRS].corrwith(outcome) ** 2
     telling = shares[shares >= _NEAR_PERFECT].sort_values(ascending=False)
     return {"metrics": metrics, "telling_columns": list(telling.items())}
 
 
-def _class_scores(trial: _Trial) -> dict[str, Any]:
-    """The AUCs of the second of two classes, or of each of several that has held-out rows."""
-    X, labels, targets, train, test, fitted = trial
-    shares = (model.predict_proba(rows) for model, rows in fitted)
-    scores = dict(zip(("model", "logistic"), shares, strict=True))
+def _class_scores(model: Any, rows: Rows, positive: int | None, trial: Trial) -> dict[str, Any]:
+    """The AUCs of the positive class, or of each of several that has held-out rows."""
+    X, (labels, targets), train, test = rows.X, model.task.encode(rows.y), trial.train, trial.test
+    scores = dict(zip(("model", "logistic"), trial.values, strict=True))
     counts = np.bincount(targets[test], minlength=len(labels))
-    scored = [position for position in positive_classes(len(labels)) if counts[position]]
+    scored, decisions = np.flatnonzero(counts).tolist(), None
+    if positive is not None:
+        sides = targets[test] == positive, trial.called == positive, trial.values[0][:, positive]
+        share = (targets[train] == positive).mean()
+        scored, decisions = [positive], threshold_counts(model, positive, *sides, share)
     return {
+        "decisions": decisions,
         "telling_columns": _telling_columns(X, targets, scored, train, test),
         "fewest_rows": int(counts[counts > 0].min()),
         "unscored": [str(label) for label in labels[counts == 0]],
@@ -98,12 +153,6 @@ def _class_scores(trial: _Trial) -> dict[str, Any]:
             for position in scored
         ],
     }
-
-
-_JUDGES = {
-    CLASSIFICATION: (LogisticRegression(max_iter=1000), _class_scores),
-    REGRESSION: (LinearRegression(), _quantity_scores),
-}
 
 
 def _telling_columns(

@@ -19,6 +19,7 @@ from deapx.cli.new_units import (
     stated_factors,
     with_either_decimal,
 )
+from deapx.cli.training_table import choose_column
 from deapx.data import CategoryColumn
 from deapx.data.names import match_names
 from deapx.data.reading.cells import Table
@@ -28,16 +29,25 @@ from deapx.data.units import CHECK_UNITS, SIGNS
 from deapx.wording import counted, listing, suggest
 
 
-def read_new_rows(arguments: argparse.Namespace, model: Any, training: dict[str, Any]) -> Any:
-    """Return every row of the file as the model takes it. ``training`` is its table's record."""
+def read_new_rows(
+    arguments: argparse.Namespace, model: Any, training: dict[str, Any]
+) -> tuple[Any, dict[str, Any]]:
+    """Return every row of the file as the model takes it, and the columns of ``--id`` as text.
+
+    ``training`` is the record of the model's table. Columns that it does not use are not read.
+    """
     path, options = arguments.table, reading_options(arguments)
     at_fit = training.get("options", {})
     options["missing"] = [*at_fit.get("missing", []), *options.get("missing", [])]
     has_names = hasattr(model, "feature_names_in_")
-    columns = [column for column in model.encoder_.columns if not column.left_out]
     inputs = [column.name for column in model.encoder_.columns]
+    columns = [column for column in model.encoder_.columns if not column.left_out]
+    offered = [column.name for column in columns]
+    if hasattr(model, "model_"):  # a constant still needs a column to count the rows by
+        columns = [model.encoder_.columns[at] for at in model.model_.used_columns()] or columns[:1]
     names = [column.name for column in columns]
-    stated = stated_factors(names, arguments.multiply, arguments.trust)
+    factors = stated_factors(offered, arguments.multiply, arguments.trust)
+    stated = {name: factor for name, factor in factors.items() if name in names}
     known = training.get("columns", inputs)
     options.pop("text", None)  # the model says which columns are text
     table = open_table(path, ReadOptions.parse(options), keep_blanks=True)
@@ -46,8 +56,12 @@ def read_new_rows(arguments: argparse.Namespace, model: Any, training: dict[str,
         zeros = [pa.repeat(0.0, len(table.lines))] * len(absent)
         table = replace(table, names=table.names + absent, columns=table.columns + zeros)
     found = list(table.names)
+    id_names = [choose_column(found, name, "--id") for name in arguments.id]
+    ids = {
+        name: table.columns[found.index(name)].cast(pa.string()).to_pandas() for name in id_names
+    }
     if not table.has_header or not (has_names or set(names) <= set(found)):
-        sources = _by_position(path, found, names, known, training.get("target"))
+        sources = _by_position(path, found, names, offered, known, training.get("target"))
     else:
         sources = _by_name(path, found, names, known)
 
@@ -86,9 +100,12 @@ def read_new_rows(arguments: argparse.Namespace, model: Any, training: dict[str,
         if isinstance(column, CategoryColumn) and column.name not in stated:
             refuse_recoded(column, X[column.name])
     _warn_of_gaps(X)
-    X = X.reindex(columns=inputs)  # the model expects the columns that it left out, but reads none
+    # The model expects all its columns. Those that it does not use get cells that draw no warning.
+    unused = [c for c in model.encoder_.columns if c.name not in names]
+    fillers = {c.name: c.known[0] for c in unused if isinstance(c, CategoryColumn) and c.known}
+    X = X.join(pd.DataFrame(fillers, X.index, dtype="category")).reindex(columns=inputs)
     X.attrs[CHECK_UNITS] = False
-    return X if has_names else X.to_numpy()
+    return X if has_names else X.to_numpy(), ids
 
 
 def _narrowed(table: Table, sources: list[str], numeric: set[str]) -> Table:
@@ -106,12 +123,17 @@ def _narrowed(table: Table, sources: list[str], numeric: set[str]) -> Table:
 
 
 def _by_position(
-    path: Path, found: list[str], names: list[str], known: list[str], target: str | None
+    path: Path,
+    found: list[str],
+    names: list[str],
+    offered: list[str],
+    known: list[str],
+    target: str | None,
 ) -> list[str]:
     layouts = {
         "the training table's": known,
         "those without the target": [name for name in known if name != target],
-        "the model's own": names,
+        "the model's own": offered,
     }
     widths: dict[int, str] = {}
     for description, layout in layouts.items():

@@ -41,29 +41,46 @@ def check_old_model(path: Path, table: dict[str, Any]) -> None:
 
 
 def check_old_predictions(
-    path: Path, header: list[str], model: Path, table: dict[str, Any]
+    path: Path,
+    header: list[str],
+    answers: list[str],
+    threshold: float | None,
+    model: Path,
+    table: dict[str, Any],
 ) -> None:
-    """Refuse to replace anything but unedited predictions under the same ``header``."""
+    """Refuse to replace anything but unedited predictions under the same ``header``.
+
+    ``answers`` are its columns for the prediction and the probabilities.
+    """
     if _is_vacant(path):
         return
     if table_place(path, model) == table.get("place"):
         raise _refusal(path, "is the model's training table")
+    start = header.index(answers[0])
     try:
         with path.open(encoding="utf-8", newline="") as file:
             rows = csv.reader(file)
-            if next(rows) == header and all(_is_prediction(row, header) for row in rows):
+            if [name.removeprefix("'") for name in next(rows)] == header and all(
+                len(row) == len(header)
+                and _is_prediction(row[start : start + len(answers)], answers, threshold)
+                for row in rows
+            ):
                 return
     except (ValueError, csv.Error):
         pass
     raise _refusal(path, "holds something other than predictions with these columns")
 
 
-def _is_prediction(row: list[str], header: list[str]) -> bool:
-    if len(header) == len(row) == 1:
+def _is_prediction(row: list[str], header: list[str], threshold: float | None) -> bool:
+    """Whether a row's label follows from its probabilities, with the threshold or without."""
+    if len(row) == 1:
         return math.isfinite(float(row[0]))
-    chances = dict(zip(header[1:], map(float, row[1:]), strict=True))
-    likeliest = max(chances, key=chances.__getitem__).removeprefix("probability_")
-    return row[0] in (likeliest, f"'{likeliest}") and math.isclose(sum(chances.values()), 1)
+    labels = [name.removeprefix("probability_") for name in header[1:]]
+    chances = list(map(float, row[1:]))
+    called = [labels[chances.index(max(chances))]]
+    if threshold is not None:
+        called.append(labels[chances[1] > threshold])
+    return any(row[0] in (label, f"'{label}") for label in called) and math.isclose(sum(chances), 1)
 
 
 def _is_vacant(path: Path) -> bool:

@@ -4,7 +4,8 @@ import argparse
 
 from deapx.cli.console import write_data
 from deapx.cli.files import user_path
-from deapx.cli.summary import TOP_RULES, held_out_text, model_text, table_text
+from deapx.cli.model_text import TOP_RULES, model_text
+from deapx.cli.summary import held_out_text, table_text
 from deapx.wording import listing
 
 
@@ -46,5 +47,5 @@ def run(arguments: argparse.Namespace) -> int:
         columns = listing(column.name for column in model.encoder_.columns)
         classes = f"Classes: {listing(model.classes_)}\n" if hasattr(model, "classes_") else ""
         origin = [f"{classes}Columns: {columns}"]
-    print(repr(model), *origin, model_text(model, arguments.top), sep="\n\n")
+    print(repr(model), *origin, model_text(model, arguments.top, record), sep="\n\n")
     return 0

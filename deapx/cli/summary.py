@@ -1,17 +1,13 @@
-"""The text that ``fit`` and ``show`` print: the table, the held-out results and the model."""
+"""The text that ``fit`` and ``show`` print: the table and the held-out results."""
 
-import re
 from collections.abc import Callable
 from statistics import fmean
 from typing import Any, NamedTuple
 
-import deapx
 from deapx.wording import counted, four_digits, listing
 
 #: The key, among a model file's notes, of what ``deapx fit`` recorded.
 NOTES_KEY = "deapx fit"
-TOP_RULES = 8
-_DIGITS = 4
 _FEW_ROWS = 10
 #: The rows of a table of scores, and remarks on them.
 _Scores = tuple[list[list[str]], list[str]]
@@ -58,7 +54,10 @@ def table_text(table: dict[str, Any]) -> str:
 
 
 def _class_facts(table: dict[str, Any]) -> dict[str, str]:
-    return {"Classes": listing(f"{label} ({counted(n, 'row')})" for label, n in table["classes"])}
+    facts = {"Classes": listing(f"{label} ({counted(n, 'row')})" for label, n in table["classes"])}
+    if (positive := table.get("positive")) is not None:
+        facts["Positive"] = table["classes"][positive][0]
+    return facts
 
 
 def _quantity_facts(table: dict[str, Any]) -> dict[str, str]:
@@ -73,11 +72,10 @@ def held_out_text(held_out: dict[str, Any], model_name: str) -> str:
         return f"No held-out {words.metric}: that needs {words.least}, copies aside."
     rows, remarks = words.scores(held_out)
     rows.insert(0, ["", model_name, words.rival])
-    first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
     lines = [
         f"Held-out {words.heading} (fitted on {counted(held_out['train_rows'], 'row')}, "
         f"tested on {held_out['test_rows']:,} others):",
-        *(f"{label:<{first}}   {ours:<{second}}   {theirs}" for label, ours, theirs in rows),
+        *aligned(rows),
     ]
     if copies := held_out.get("copies"):
         lines.append(f"Copies of other rows: {copies:,}. None crossed the split or was tested.")
@@ -87,7 +85,10 @@ def held_out_text(held_out: dict[str, Any], model_name: str) -> str:
             f"One column alone gives a near-perfect score: {named}. "
             "If it gives the answer away, leave it out with --drop."
         )
-    return "\n  ".join(lines + remarks)
+    text = "\n  ".join(lines + remarks)
+    if counts := held_out.get("decisions"):
+        text += "\n\n" + decisions_text(counts, held_out["classes"][0]["label"])
+    return text
 
 
 def _class_scores(held_out: dict[str, Any]) -> _Scores:
@@ -146,38 +147,37 @@ def _words(record: dict[str, Any]) -> _Words:
     return _WORDS[record.get("task", "classification")]  # files of format 1 name no task
 
 
-def model_text(model: Any, top: int = TOP_RULES) -> str:
-    """Return a fitted model's formula, or its ``top`` rules."""
-    if hasattr(model, "formula_"):
-        return _formula_text(model)
-    if hasattr(model, "rules_text"):
-        return f"Rules, the most influential first:\n{model.rules_text(top)}"
-    members = model.ensemble_.members
-    vote = f"A vote of {counted(len(members), 'member')}"
-    if not isinstance(members[0], deapx.FuzzyClassifier):
-        return f"{vote} of type {type(members[0]).__name__}."
-    return f"{vote}. The first member follows.\n{model_text(model.member(0), top)}"
+def decisions_text(counts: dict[str, Any], label: str) -> str:
+    """Tabulate what each threshold catches and misses, and say so if the one in use misses most."""
+    positives, others, rules = counts["positives"], counts["others"], counts["rules"]
+    rows, remarks = [["threshold", "catches", "misses", "false alarms"]], []
+    for threshold, caught, alarms in rules:
+        in_use = threshold == counts["in_use"]
+        rows.append(
+            [
+                f"{threshold:g}{' (in use)' * in_use}",
+                f"{caught:,} ({caught / positives:.0%})",
+                f"{positives - caught:,}",
+                f"{alarms:,} ({alarms / others:.0%})",
+            ]
+        )
+        if in_use and 2 * caught < positives:
+            remedy = "set a lower --threshold" if len(rules) > 1 else "rank rows by probability"
+            extent = "most" if caught else "all"
+            remarks.append(
+                f"The model misses {extent} of the {label} rows. To catch more, {remedy}."
+            )
+    heading = (
+        f"Calling a row {label} when that probability is above a threshold "
+        f"({positives:,} held-out rows are {label}, {others:,} are not):"
+    )
+    return "\n  ".join([heading, *aligned(rows), *remarks])
 
 
-def _formula_text(model: Any) -> str:
-    uses = [f"{name} ({count})" for name, count in model.feature_counts().items()]
-    used = f"Features used: {listing(uses) or 'none'}"
-    if not hasattr(model, "classes_"):
-        return f"Formula ({counted(model.n_nodes_, 'node')}):\n{model.formula_}\n\n{used}"
-    labels = model.classes_.tolist()
-    meaning = f"higher for {labels[1]}" if len(labels) == 2 else "one for each class"
-    if not isinstance(model, deapx.GPEnsembleClassifier):
-        heading = f"Formula ({meaning}; x / 0 is 1; constants to {_DIGITS} digits or more):"
-        text, exact = (model.formula(digits=digits) for digits in (_DIGITS, 17))
-        if text != exact:  # a row beside the cut-off can turn on any digit
-            text += f"\n\nWith exact constants:\n{exact}"
-    elif model.max_nodes is None:
-        heading = f"A sum of small formulas, {model.n_nodes_:,} nodes in all."
-        text = "It is too long to read; `deapx show --as numpy` writes it as code."
-    else:
-        heading = f"Formula ({meaning}; softsign(v) is v / (1 + |v|); {model.n_nodes_} nodes):"
-        text = re.sub(r" ([+-] [\d.e+-]+ \* softsign\()", r"\n  \1", model.formula())
-    return "\n\n".join([f"{heading}\n{text}", used, model.probability_rule()])
+def aligned(rows: list[list[str]]) -> list[str]:
+    """Return a table's rows as lines, with its columns under one another."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def _auc(interval: list[float]) -> str:

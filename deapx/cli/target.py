@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from deapx.cli.decisions import choose_positive
 from deapx.cli.labels import class_labels
 from deapx.data.reading.column_types import MOST_NUMERIC_CODES
 from deapx.data.units import Units
@@ -32,6 +33,8 @@ def _is_quantity(y: pd.Series, labels: pd.Series, arguments: argparse.Namespace)
     class_flags = {
         f"--model {arguments.model}": arguments.model != "formula",
         "--above": arguments.above is not None,
+        "--positive": arguments.positive is not None,
+        "--threshold": arguments.threshold is not None,
         "--merge-labels": arguments.merge_labels,
         "--keep-labels": arguments.keep_labels,
     }
@@ -95,4 +98,5 @@ def _classes(labels: pd.Series, arguments: argparse.Namespace) -> tuple[pd.Serie
         is_text = (labels % 1 > 0).any() and labels.nunique() <= MOST_NUMERIC_CODES
         labels = (labels.astype(str) if is_text else labels).astype("category")
     y = class_labels(labels, arguments)
-    return y, {"classes": [(str(label), n) for label, n in y.value_counts(sort=False).items()]}
+    counts = [(str(label), n) for label, n in y.value_counts(sort=False).items()]
+    return y, {"classes": counts, "positive": choose_positive(y, arguments)}

@@ -3,8 +3,9 @@
 import argparse
 import re
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import is_string_dtype
 
@@ -13,22 +14,34 @@ from deapx.cli.files import reading_options, user_path
 from deapx.cli.replacing import table_place
 from deapx.cli.target import read_target
 from deapx.data import CategoryColumn, ColumnWarning, TableEncoder, keep_columns
-from deapx.data.categories import holds_categories
+from deapx.data.categories import category_text, holds_categories
 from deapx.data.frames import with_types
 from deapx.data.names import find_column, loose, match_name
 from deapx.data.reading.options import ReadOptions
 from deapx.data.reading.tables import as_labels, features_and_target, open_table
 from deapx.data.units import SIGNS
 from deapx.tasks import Task
+from deapx.wording import counted
 
 #: The features; the target as any column is read, and as labels; and all the columns' names.
 _Source = tuple[pd.DataFrame, pd.Series, pd.Series, list[str]]
 
 
-def read_training_table(
-    arguments: argparse.Namespace,
-) -> tuple[pd.DataFrame, pd.Series, Task, dict[str, Any]]:
-    """Return the columns to learn from, the target, its task, and JSON data about the table."""
+class Rows(NamedTuple):
+    """The columns to learn from, the target, and the columns of ``--weight`` and ``--group``."""
+
+    X: pd.DataFrame
+    y: pd.Series
+    weights: pd.Series | None
+    groups: pd.Series | None
+
+    def weighting(self, rows: Any = slice(None)) -> dict[str, Any]:
+        """Return the keywords of a ``fit`` on these rows."""
+        return {} if self.weights is None else {"sample_weight": self.weights.to_numpy()[rows]}
+
+
+def read_training_table(arguments: argparse.Namespace) -> tuple[Rows, Task, dict[str, Any]]:
+    """Return the rows, the target's task, and JSON data about the table."""
     X, y, labels, columns = _read(arguments)
     signs, X.attrs = X.attrs.get(SIGNS, {}), {}
     dropped = _dropped(columns, arguments.drop)
@@ -36,14 +49,24 @@ def read_training_table(
         raise ValueError(f"{y.name!r} is the target. Take it out of --drop, or set --target.")
     left_out = {name: "not a feature" for name in columns if name not in X and name != y.name}
     left_out |= dict.fromkeys(dropped, "--drop")
-    X = X.drop(columns=dropped, errors="ignore")
+    roles = {}
+    for flag, wanted in ("--weight", arguments.weight), ("--group", arguments.group):
+        if wanted is not None:
+            name = choose_column(columns, wanted, flag)
+            if name not in X or name in left_out:
+                reason = left_out.get(name, "the target")
+                raise ValueError(f"{flag} cannot use {name!r} ({reason}). Name another column.")
+            roles[flag], left_out[name] = _filled(X[name][y.notna()], flag), flag
+    weights = _weights(roles["--weight"]) if "--weight" in roles else None
+    groups = roles["--group"].astype(object).map(category_text) if "--group" in roles else None
+    X = X.drop(columns=list(left_out), errors="ignore")
     if X.columns.empty:
         raise ValueError("--drop leaves no column to learn from.")
 
     if unlabelled := int(y.isna().sum()):
         X = X[y.notna()]
     task, y, about_target = read_target(y, labels, arguments)
-    kept = [_choose_column(columns, name, "--keep") for name in arguments.keep]
+    kept = [choose_column(columns, name, "--keep") for name in arguments.keep]
     X = keep_columns(X, [name for name in kept if name in X])
 
     # Text stays text even if the held-out rows take all its words and leave only numbers.
@@ -80,7 +103,27 @@ def read_training_table(
         "left_out": list(left_out.items()),
     }
     X.attrs[SIGNS] = signs  # so that a model records the units of any source
-    return X, y, task, record
+    return Rows(X, y, weights, groups), task, record
+
+
+def _filled(cells: pd.Series, flag: str) -> pd.Series:
+    if gaps := int(cells.isna().sum()):
+        raise ValueError(
+            f"{flag} {cells.name!r} is empty in {counted(gaps, 'row')}. Fill those in."
+        )
+    return cells
+
+
+def _weights(cells: pd.Series) -> pd.Series:
+    weights = pd.to_numeric(cells.astype(object), errors="coerce").astype(float)
+    if len(wrong := cells[~(np.isfinite(weights) & (weights >= 0))]):
+        raise ValueError(
+            f"--weight {cells.name!r} holds {str(wrong.iloc[0])[:60]!r}. "
+            "A weight is a number, 0 or more."
+        )
+    if not weights.any():
+        raise ValueError(f"--weight {cells.name!r} is 0 in every row.")
+    return weights
 
 
 def _read(arguments: argparse.Namespace) -> _Source:
@@ -90,9 +133,11 @@ def _read(arguments: argparse.Namespace) -> _Source:
     table = open_table(path, ReadOptions.parse(options), keep_blanks=False)
     columns = list(table.names)
     if target is not None:
-        target = _choose_column(columns, target, "--target")
-    # As text, a column that is to be dropped cannot stop the reading.
+        target = choose_column(columns, target, "--target")
+    # As text, a column that is to be dropped or names groups cannot stop the reading.
     options["text"] = options.get("text", []) + _dropped(columns, arguments.drop)
+    if arguments.group is not None:
+        options["text"].append(choose_column(columns, arguments.group, "--group"))
     settings = ReadOptions.parse(options)
     X, y = features_and_target(path, table, target, settings)
     return X, y, as_labels(y, table, settings), columns
@@ -110,19 +155,17 @@ def _load_dataset(arguments: argparse.Namespace) -> _Source:
     frame = X.join(y)
     columns = list(frame.columns)
     target = (
-        y.name
-        if arguments.target is None
-        else _choose_column(columns, arguments.target, "--target")
+        y.name if arguments.target is None else choose_column(columns, arguments.target, "--target")
     )
     labels = y.astype("category") if target == y.name else frame[target]
     return frame.drop(columns=target), frame[target], labels, columns
 
 
-def _choose_column(columns: list[str], wanted: str, flag: str) -> str:
+def choose_column(columns: list[str], wanted: str, flag: str) -> str:
     """Return the column of this name, or failing that, the one at this 0-based position."""
     is_position = re.fullmatch(r"-?[0-9]+", wanted) and match_name(columns, wanted) is None
     return find_column(columns, int(wanted) if is_position else wanted, flag)
 
 
 def _dropped(columns: list[str], wanted: list[str]) -> list[str]:
-    return [_choose_column(columns, name, "--drop") for name in wanted]
+    return [choose_column(columns, name, "--drop") for name in wanted]

@@ -1,7 +1,9 @@
 """The methods of an estimator whose fitted model is a `Formula`. They all ask ``model_``."""
 
+from collections.abc import Callable
 from typing import Any
 
+import pandas as pd
 from deap import gp
 from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin, is_classifier
@@ -10,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from deapx.arrays import Floats
 from deapx.formulas import Formula, write
+from deapx.formulas.explanation import Explanation
 from deapx.formulas.writers.words import probability_text
 from deapx.metrics import Calibration
 
@@ -125,6 +128,59 @@ class FormulaMethods:
         """Return, in words and numbers, how the formula's values give ``predict_proba``."""
         check_is_fitted(self)
         return probability_text(self._link)
+
+    @available_if(_predicts)  # type: ignore[untyped-decorator]
+    def contributions(self, X: ArrayLike, *, label: Any = None) -> pd.DataFrame:
+        """Return what each term adds to each row's score, and lastly the ``constant``.
+
+        Rows sum to ``decision_function(X)``, or to a regressor's ``predict(X)``. A term is all
+        the summands that read the same columns, and is named by them, as in ``"Age & Income"``.
+
+        A calibrated tree's score is no sum. Its terms are measured from the typical row, and
+        stretched to add up. Where a formula overflows, the row's whole score is its constant.
+
+        Parameters
+        ----------
+        X
+            Rows, as for ``predict``. A DataFrame's index is kept.
+        label
+            The class whose log-odds are explained. By default the second of two. With more, the
+            default is all of them: ``result[label]`` then has one class's columns.
+        """
+        return self._explained(Explanation.contributions, X, label)
+
+    @available_if(_predicts)  # type: ignore[untyped-decorator]
+    def reasons(self, X: ArrayLike, *, label: Any = None) -> pd.DataFrame:
+        """Return how far each column that the model uses moves each row's score.
+
+        Rows sum to their score less that of a typical row, which has each column's training
+        median or commonest category. Parameters are as for `contributions`.
+        """
+        return self._explained(Explanation.reasons, X, label)
+
+    @available_if(_predicts)  # type: ignore[untyped-decorator]
+    def importance(self, X: ArrayLike, *, by: str = "column", label: Any = None) -> pd.Series:
+        """Return how far each ``"column"`` or ``"term"`` moves the score over ``X``, most first.
+
+        It is the mean distance of its `reasons` or `contributions` from their mean, in the score's
+        units. Without a ``label``, more than two classes are averaged.
+        """
+        features = self.features(X)
+        parts = [each.importance(features, by) for each in self._explanations(label)]
+        means = pd.concat(parts, axis=1).fillna(0).mean(axis=1).rename("importance")
+        return means.sort_values(ascending=False, kind="stable")
+
+    def _explanations(self, label: Any) -> list[Explanation]:
+        labels = self._link.labels if label is None else [label]
+        return [Explanation(self.model_, each) for each in labels]
+
+    def _explained(
+        self, method: Callable[[Explanation, Floats], pd.DataFrame], X: ArrayLike, label: Any
+    ) -> pd.DataFrame:
+        features = self.features(X)
+        tables = {each.label: method(each, features) for each in self._explanations(label)}
+        table = pd.concat(tables, axis=1) if len(tables) > 1 else tables.popitem()[1]
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     def _link_input(self, X: ArrayLike) -> Floats:
         features = self.features(X)

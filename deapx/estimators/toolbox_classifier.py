@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from deap import base
@@ -47,6 +47,12 @@ class ScoredIndividuals(Formula):
 
     def with_least_digits(self, features: Floats) -> Self:
         return self
+
+    def terms(self, position: int = 0) -> NoReturn:
+        raise ValueError("The toolbox's own scores function hides the terms of this model.")
+
+    def used_columns(self) -> list[int]:
+        return sorted(set(self.owners))
 
     def _text(self, tree: Any, digits: int | None) -> str:
         if is_tree_list(tree):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from deapx.arrays import Floats
 from deapx.formulas.rounding import EXACT_DIGITS, check_digits, least_digits
 from deapx.formulas.simplification import simplify
+from deapx.formulas.terms import Term, split_terms
 from deapx.formulas.text import feature_counts, formula_text
 from deapx.trees import evaluate_trees
 from deapx.wording import latex_text
@@ -85,9 +86,28 @@ class Formula:
 
     def link_input(self, features: Floats) -> Floats:
         """Return the values from which the link predicts: those within ``feature_limit``."""
+        return self.evaluate(self.within_limit(features))
+
+    def within_limit(self, features: Floats) -> Floats:
+        """Return the features, cut off at ``feature_limit``."""
         limit = self.feature_limit
         is_within = limit == math.inf or max(features.max(), -features.min()) <= limit
-        return self.evaluate(features if is_within else features.clip(-limit, limit))
+        return features if is_within else features.clip(-limit, limit)
+
+    @property
+    def owners(self) -> list[int]:
+        """For each feature, the position of the table's column that gives it."""
+        return [at for at, column in enumerate(self.encoder.columns) for _ in column.feature_names]
+
+    def terms(self, position: int = 0) -> list[Term]:
+        """Return one tree's summands, joined by the columns that they read; lastly its constant."""
+        names = [column.name for column in self.encoder.columns]
+        return split_terms(self.trees[position], self.pset, self.owners, names)
+
+    def used_columns(self) -> list[int]:
+        """Return the positions of the table's columns that the trees read."""
+        terms = (term for position in range(len(self.trees)) for term in self.terms(position))
+        return sorted({column for term in terms for column in term.columns})
 
     def with_trees(self, trees: Sequence[Any]) -> Self:
         """Return the formula with other trees on the same columns."""

@@ -15,7 +15,7 @@ from deapx.arrays import Floats
 from deapx.checks import check_one_label_a_row
 from deapx.plots.labels import FONT_SIZE, add_legend, wrap_names
 from deapx.plots.style import COLOURS, get_axes
-from deapx.tasks import REGRESSION
+from deapx.tasks import REGRESSION, Outputs
 from deapx.wording import four_digits
 
 _MOST_DOTS = 3_000  # more would hide each other, and swell a vector file
@@ -40,7 +40,12 @@ def plot_predictions(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = None
     ax : Axes, optional
         Where to draw; by default, a new figure. It is returned.
     """
-    observed, predicted, title = _compare(model, X, y)
+    return draw_predictions(y, _predicted(model, X), ax=ax)
+
+
+def draw_predictions(y: ArrayLike, predictions: Floats, *, ax: Axes | None = None) -> Axes:
+    """As `plot_predictions`, for predictions that are at hand, such as cross-validated ones."""
+    observed, predicted, title = _compare(y, predictions)
     ax = get_axes(ax, (4.8 if len(observed) > _MOST_DOTS else 4.2, 4.0))
     span = _span(np.concatenate([observed, predicted]))
     _draw_rows(ax, observed, predicted, span, span)
@@ -57,7 +62,12 @@ def plot_residuals(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = None) 
     counts. A bend shows a missing term, and a funnel shows noise that grows with the outcome.
     Parameters, and the treatment of many rows and wild predictions, are as for `plot_predictions`.
     """
-    observed, predicted, title = _compare(model, X, y)
+    return draw_residuals(y, _predicted(model, X), ax=ax)
+
+
+def draw_residuals(y: ArrayLike, predictions: Floats, *, ax: Axes | None = None) -> Axes:
+    """As `plot_residuals`, for predictions that are at hand."""
+    observed, predicted, title = _compare(y, predictions)
     ax, residuals = get_axes(ax, (5.4, 4.0)), observed - predicted
     both_ways = _span(np.concatenate([residuals, -residuals]))
     _draw_rows(ax, predicted, residuals, _span(predicted), both_ways)
@@ -69,15 +79,18 @@ def plot_residuals(model: Any, X: Any, y: ArrayLike, *, ax: Axes | None = None) 
     return ax
 
 
-def _compare(model: Any, X: Any, y: ArrayLike) -> tuple[Floats, Floats, str]:
-    """Return the observed and predicted values to draw, and a title with all rows' scores."""
+def _predicted(model: Any, X: Any) -> Floats:
     if not hasattr(model, "predict") or (
         hasattr(model, "__sklearn_tags__") and is_classifier(model)
     ):
         raise ValueError(f"model must be a fitted regressor, not a {type(model).__name__}.")
+    return np.asarray(REGRESSION.outputs(model, X, None).predictions[0])
+
+
+def _compare(y: ArrayLike, predicted: Floats) -> tuple[Floats, Floats, str]:
+    """Return the observed and predicted values to draw, and a title with all rows' scores."""
     _, observed = REGRESSION.encode(y)
-    outputs = REGRESSION.outputs(model, X, None)
-    predicted = outputs.predictions[0]
+    outputs = Outputs(predicted[None, :, None], predicted[None])
     check_one_label_a_row(len(predicted), len(observed))
     scores = [
         f"{metric.title} {four_digits(score)}"

@@ -146,7 +146,7 @@ class Classification(Task):
         if outputs.scores.shape[2] == 1 and has_both_sides(targets[test], 1):
             rarer = int(2 * targets.sum() <= len(targets))
             scores = outputs.scores[0, test, 0] * (2 * rarer - 1)
-            arrays["roc"] = _roc(targets[test] == rarer, scores)
+            arrays["roc"] = true_positive_rates(targets[test] == rarer, scores)
         if with_predictions:
             votes = np.full(len(targets), -1)
             votes[test] = outputs.predictions[0, test]
@@ -188,7 +188,8 @@ def _score_against_the_rest(model: Any) -> None:
             model = vars(model).get("best_estimator_", vars(model).get("estimator_"))
 
 
-def _roc(positive: Mask, scores: Floats) -> NDArray[np.float32]:
+def true_positive_rates(positive: Mask, scores: Floats) -> NDArray[np.float32]:
+    """Return the ROC curve at evenly spaced false-positive rates from 0 to 1."""
     # roc_curve's checks would take a hundredth of a whole GP run.
     levels, ranks = np.unique(-scores, return_inverse=True)
     false, true = (

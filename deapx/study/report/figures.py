@@ -134,6 +134,11 @@ def _draw(
     ticks = plot(*data, ax=figure.subplots(), **options).xaxis.get_major_locator()
     if isinstance(ticks, AutoLocator):  # its ticks would collide when they have many decimals
         ticks.set_params(nbins=4)
+    return picture(figure, caption)
+
+
+def picture(figure: Figure, caption: str) -> Picture:
+    """Return a figure as SVG that a page can hold."""
     image = BytesIO()
     # Text is left to the browser, whose fonts cover more scripts than matplotlib's.
     with (
@@ -143,4 +148,4 @@ def _draw(
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure.savefig(image, format="svg", bbox_inches="tight", metadata={"Date": None})
     source = f"data:image/svg+xml;base64,{b64encode(image.getvalue()).decode()}"
-    return Picture(source, caption, wide=size[0] > 8)
+    return Picture(source, caption, wide=figure.get_figwidth() > 8)

@@ -71,6 +71,17 @@ def write_report(
     if not force:
         check_replaceable(page, _EARLIER_PAGE, "a deapx report")
     exports = {file: table_file(summary, file, force=force) for file in summary_paths(page)}
+    names = [file.name for file in exports]
+    html = render("page.html.jinja", exports=names, **_contents(results, summary))
+    page.parent.mkdir(parents=True, exist_ok=True)
+    # The page is the largest, so a full disk most likely stops this before anything has changed.
+    for file, content in {page: html.encode(), **exports}.items():
+        write_whole(file, content)
+    return page
+
+
+def render(template: str, **contents: Any) -> str:
+    """Fill in one of this folder's templates. All text in ``contents`` is escaped."""
     templates = Environment(
         loader=PackageLoader("deapx.study.report", "."),
         autoescape=True,
@@ -79,14 +90,7 @@ def write_report(
         lstrip_blocks=True,
     )
     templates.filters.update(number=_number, counted=counted)
-    html = templates.get_template("page.html.jinja").render(
-        exports=[file.name for file in exports], **_contents(results, summary)
-    )
-    page.parent.mkdir(parents=True, exist_ok=True)
-    # The page is the largest, so a full disk most likely stops this before anything has changed.
-    for file, content in {page: html.encode(), **exports}.items():
-        write_whole(file, content)
-    return page
+    return templates.get_template(template).render(**contents)
 
 
 def summary_paths(page: Path) -> list[Path]:

@@ -1,0 +1,33 @@
+"""What a threshold on the positive class's probability catches and misses."""
+
+from typing import Any
+
+import numpy as np
+
+from deapx.arrays import Floats, Mask
+from deapx.cli.decisions import for_other_class
+
+
+def threshold_counts(
+    model: Any, positive: int, is_positive: Mask, is_called: Mask, chances: Floats, share: float
+) -> dict[str, Any]:
+    """Count test rows under the model's own rule, and under thresholds that it could be given.
+
+    Those are the class's ``share`` of the training rows, which weighs both classes' errors alike,
+    one half, and one between them. The result is JSON data.
+    """
+    params = model.get_params()
+    own = params.get("threshold") or 0.5
+    own = own if positive else for_other_class(own)
+    rules = {own: is_called}
+    for threshold in (0.5, (share / 2) ** 0.5, share) if "threshold" in params else ():
+        rules.setdefault(rounded := float(f"{threshold:.2g}"), chances > rounded)
+    return {
+        "positives": int(is_positive.sum()),
+        "others": int((~is_positive).sum()),
+        "in_use": own,
+        "rules": [
+            [threshold, *(int(np.sum(called & side)) for side in (is_positive, ~is_positive))]
+            for threshold, called in sorted(rules.items(), reverse=True)
+        ],
+    }
