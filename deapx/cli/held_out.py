@@ -31,6 +31,7 @@ _LEAST_PAIRS = 10  # fewer numbers may line up with the outcome by luck
 class Trial(NamedTuple):
     """What the model and then its linear rival, fitted on ``train``, gave for ``test``."""
 
+    model: Any
     train: Positions
     test: Positions
     #: Each test row's probability of each class, or its predicted quantity in one column.
@@ -61,7 +62,7 @@ def assess(model: Estimator, rows: Rows, positive: int | None, seed: int) -> dic
     sizes = {"copies": count_copies(copies), "train_rows": len(train), "test_rows": len(test)}
     if task is REGRESSION:
         return {"task": task.name, **sizes, **_quantity_scores(rows.X, targets, trial)}
-    return {"task": task.name, **sizes, **_class_scores(model, rows, positive, trial)}
+    return {"task": task.name, **sizes, **_class_scores(rows, positive, trial)}
 
 
 def folds(task: Task, rows: Rows, count: int, seed: int) -> list[tuple[Positions, Positions]]:
@@ -108,11 +109,11 @@ def fit_with_rival(model: Any, rows: Rows, train: Positions, test: Positions) ->
         scaled, predicted = scaler.transform(ours.features(new)), ours.predict(new)
         if labels is None:
             values = [predicted[:, None], rival.predict(scaled)[:, None]]
-            return Trial(train, test, values, np.zeros(len(test), np.intp))
+            return Trial(ours, train, test, values, np.zeros(len(test), np.intp))
         shares = np.zeros((2, len(test), len(labels)))  # training may lack a class
         shares[0][:, labels.searchsorted(ours.classes_)] = ours.predict_proba(new)
         shares[1][:, rival.classes_] = rival.predict_proba(scaled)
-    return Trial(train, test, list(shares), labels.searchsorted(predicted))
+    return Trial(ours, train, test, list(shares), labels.searchsorted(predicted))
 
 
 def _quantity_scores(X: pd.DataFrame, targets: Floats, trial: Trial) -> dict[str, Any]:
@@ -129,9 +130,10 @@ def _quantity_scores(X: pd.DataFrame, targets: Floats, trial: Trial) -> dict[str
     return {"metrics": metrics, "telling_columns": list(telling.items())}
 
 
-def _class_scores(model: Any, rows: Rows, positive: int | None, trial: Trial) -> dict[str, Any]:
+def _class_scores(rows: Rows, positive: int | None, trial: Trial) -> dict[str, Any]:
     """The AUCs of the positive class, or of each of several that has held-out rows."""
-    X, (labels, targets), train, test = rows.X, model.task.encode(rows.y), trial.train, trial.test
+    model, train, test = trial.model, trial.train, trial.test
+    labels, targets = model.task.encode(rows.y)
     scores = dict(zip(("model", "logistic"), trial.values, strict=True))
     counts = np.bincount(targets[test], minlength=len(labels))
     scored, decisions = np.flatnonzero(counts).tolist(), None
@@ -141,7 +143,7 @@ def _class_scores(model: Any, rows: Rows, positive: int | None, trial: Trial) ->
         scored, decisions = [positive], threshold_counts(model, positive, *sides, share)
     return {
         "decisions": decisions,
-        "telling_columns": _telling_columns(X, targets, scored, train, test),
+        "telling_columns": _telling_columns(rows.X, targets, scored, train, test),
         "fewest_rows": int(counts[counts > 0].min()),
         "unscored": [str(label) for label in labels[counts == 0]],
         "classes": [

@@ -68,6 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
     from deapx.cli.reasons import reason_columns
     from deapx.cli.replacing import check_old_predictions
     from deapx.cli.saved_model import open_model
+    from deapx.cli.thresholds import threshold_of
     from deapx.study.analysis.export import to_csv
 
     model, record = open_model(arguments.model)
@@ -87,7 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError(f"--id {clashes[0]!r} has the name of a result. Rename that column.")
     result = pd.DataFrame(ids | answers | reasons)
     if arguments.out and not arguments.force:
-        threshold = model.get_params().get("threshold")
+        threshold = threshold_of(model)
         headers = list(result), list(answers)
         check_old_predictions(arguments.out, *headers, threshold, arguments.model, training)
     text = to_csv(result).replace("\r\n", "\n")

@@ -8,19 +8,23 @@ from deapx.arrays import Floats, Mask
 from deapx.cli.decisions import for_other_class
 
 
+def threshold_of(model: Any) -> float | None:
+    """Return a fitted model's threshold on the probability of its second class, if it has one."""
+    return getattr(model, "threshold_", None)
+
+
 def threshold_counts(
     model: Any, positive: int, is_positive: Mask, is_called: Mask, chances: Floats, share: float
 ) -> dict[str, Any]:
-    """Count test rows under the model's own rule, and under thresholds that it could be given.
+    """Count test rows under a fitted model's own rule, and under thresholds that it could be given.
 
     Those are the class's ``share`` of the training rows, which weighs both classes' errors alike,
     one half, and one between them. The result is JSON data.
     """
-    params = model.get_params()
-    own = params.get("threshold") or 0.5
+    own, is_settable = threshold_of(model) or 0.5, "threshold" in model.get_params()
     own = own if positive else for_other_class(own)
     rules = {own: is_called}
-    for threshold in (0.5, (share / 2) ** 0.5, share) if "threshold" in params else ():
+    for threshold in (0.5, (share / 2) ** 0.5, share) if is_settable else ():
         rules.setdefault(rounded := float(f"{threshold:.2g}"), chances > rounded)
     return {
         "positives": int(is_positive.sum()),

@@ -123,7 +123,8 @@ def _weights(cells: pd.Series) -> pd.Series:
         )
     if not weights.any():
         raise ValueError(f"--weight {cells.name!r} is 0 in every row.")
-    return weights
+    # Models take a weight for a count of rows, and weights such as amounts are no evidence.
+    return weights / weights[weights > 0].mean()
 
 
 def _read(arguments: argparse.Namespace) -> _Source:

@@ -4,14 +4,13 @@ A change to an estimator changes only the right-hand sides here. A part that is 
 a default, for the files that lack it.
 """
 
-from dataclasses import replace
 from typing import Any
 
 from deapx import estimators
 from deapx.estimators.toolbox_classifier import ScoredIndividuals
 from deapx.formulas import Formula
 from deapx.pdi import PDIBaggingClassifier
-from deapx.tasks import ClassLink, FeatureLink, IdentityLink
+from deapx.tasks import ClassLink, FeatureLink, IdentityLink, Link
 
 Parts = dict[str, Any]
 
@@ -84,8 +83,6 @@ def formula_parts(formula: Formula) -> Parts:
         parts["threshold"] = link.threshold
     elif isinstance(link, IdentityLink):
         parts["fallback"] = link.fallback
-    if isinstance(link, FeatureLink):
-        parts["are_features"] = True
     if isinstance(formula, ScoredIndividuals):
         parts["scorers"] = list(formula.scorers)
     return parts
@@ -93,21 +90,23 @@ def formula_parts(formula: Formula) -> Parts:
 
 def formula_from(parts: Parts) -> Formula:
     """The reverse of `formula_parts`."""
-    has_classes = "classes" in parts
+    link: Link
+    if "classes" in parts:
+        link = ClassLink(parts["classes"], tuple(parts["calibrations"]), parts.get("threshold"))
+    elif "fallback" in parts:
+        link = IdentityLink(parts["fallback"])
+    else:
+        link = FeatureLink(len(parts["formulas"]))
     formula = Formula(
         tuple(parts["formulas"]),
         parts["pset"],
         parts["encoder"],
-        ClassLink(parts["classes"], tuple(parts["calibrations"]), parts.get("threshold"))
-        if has_classes
-        else IdentityLink(parts["fallback"]),
+        link,
         parts["by_name"],
         parts["least_digits"],
         parts["feature_limit"],
         parts.get("guarded", True),
     )
-    if parts.get("are_features"):
-        return replace(formula, link=FeatureLink(len(formula.trees)))
     if scorers := parts.get("scorers"):
         return ScoredIndividuals(**vars(formula), scorers=tuple(scorers))
     return formula

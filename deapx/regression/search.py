@@ -26,6 +26,8 @@ _SCOUT_EVALUATIONS, _MAIN_GENERATIONS, _SCOUT_SHARE = 28_000, 100, 0.6
 _CLOSE = 0.03
 #: An exact fit that is longer than this may only mimic the law, and gets some more scouts.
 _LAW_NODES, _MORE_SCOUTS = 16, 4
+#: A column whose exponent is this near to a whole number may merely scale y.
+_ROUGHLY = 0.12
 
 
 def node_cost(n_rows: int) -> float:
@@ -66,7 +68,7 @@ class Search:
             self._go_on()
         trees = self._main_run()
         # A law may show only now, as when a few rows hold most of the variance.
-        if not scouts_first and not budget.is_set and self._is_close(trees, _CLOSE / 30):
+        if not scouts_first and not budget.is_set and self._is_close(trees):
             self._found += [(tree, View(self._language, 1)) for tree in trees]
             self._go_on()
         return trees + [tree for tree, _ in self._found]
@@ -107,7 +109,7 @@ class Search:
                     yield (best := self._best()[1]), self._logarithms() * (not best.power)
                 yield (
                     view,
-                    self._logarithms() if not view.power else self._sums(view) * (not number),
+                    self._logarithms() if not view.power else self._sums(view) * (number % 2 == 0),
                 )
 
     def _logarithms(self) -> list[Nodes]:
@@ -126,8 +128,8 @@ class Search:
         rows = view.of(self._few)
         return [*map(self._variation.total, self._products.sums(rows))] if rows else []
 
-    def _is_close(self, trees: Iterable[Tree], share: float = 0) -> bool:
-        return any(tree.fitness.values[1] < math.log(share or _CLOSE) for tree in trees)
+    def _is_close(self, trees: Iterable[Tree]) -> bool:
+        return any(tree.fitness.values[1] < math.log(_CLOSE) for tree in trees)
 
     def _is_exact(self) -> bool:
         return any(tree.fitness.values[1] < EXACT_ERROR for tree, _ in self._found)
@@ -161,6 +163,6 @@ class Search:
         for tree in sorted(trees, key=merit, reverse=True)[:4]:
             intercept, terms = fitness.terms(tree, 30)
             if not view.power and not undone:
-                self._factor = view.powers(terms)[0]
+                self._factor = view.powers(terms, _ROUGHLY)[0]
             undone.append(view.undone(tree, intercept, terms))
         self._found += [(tree, view) for tree in evaluated(self._fitness, budget, undone)]

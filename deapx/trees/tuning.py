@@ -132,8 +132,16 @@ def constant_gradients(
 ) -> Floats:
     """Return the derivative of a tree's value by each of its constants, as (constants, rows).
 
-    The constants are those that `tune_constants` changes, in prefix order. With ``keep_whole``
-    they are only the floats.
+    The constants are those that `tune_constants` changes, in prefix order.
+
+    Parameters
+    ----------
+    tree
+        A primitive tree whose primitives all run compiled.
+    pset, X
+        As for `evaluate_trees`.
+    keep_whole
+        Whether to leave whole numbers out, so that the constants are only the floats.
     """
     table, words = TreeEvaluator(pset, X), words_of(encoding_of(tree))
     vocabulary, present = vocabulary_of(pset, AdjointVocabulary), set(words[:, 0].tolist())
