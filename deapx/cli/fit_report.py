@@ -24,6 +24,7 @@ from deapx.study.report.page import render
 from deapx.study.running.versions import versions_for
 from deapx.tasks import CLASSIFICATION, REGRESSION, Outputs, Task, positive_classes
 from deapx.tasks.classification import ACCURACY, true_positive_rates
+from deapx.wording import four_digits
 from deapx.writing import write_whole
 
 _FOLDS, _MOST_PANELS, _MOST_GROUPS, _MOST_CLASSES = 5, 12, 30, 4
@@ -187,12 +188,14 @@ def _effect_figures(
     labels = model.model_.link.labels if positive is None else [model.classes_.tolist()[positive]]
     for label in labels[:_MOST_CLASSES]:
         panels = TermPanels(model, X, label)
-        shown = panels.names[:_MOST_PANELS]
-        pictures = [_drawn(name, panels.draw, name, size=(3.8, 2.9)) for name in shown]
+        pictures = [
+            _drawn(f"{name}: influence {four_digits(size)}", panels.draw, name, size=(3.8, 2.9))
+            for name, size in panels.importance.head(_MOST_PANELS).items()
+        ]
         yield label, panels.by_term, pictures
 
 
 def _drawn(caption: str, plot: Any, *data: Any, size: tuple[float, float] = (5.2, 4.4)) -> Picture:
-    figure = Figure(figsize=size, layout="constrained")
+    figure = Figure(figsize=size, dpi=160, layout="constrained")  # many dots become a bitmap
     plot(*data, ax=figure.subplots())
     return picture(figure, caption)

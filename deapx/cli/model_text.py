@@ -1,5 +1,6 @@
 """A fitted model as ``fit`` and ``show`` print it: a term to a line, or its rules."""
 
+import re
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -60,9 +61,8 @@ def _terms_text(model: Any, influence: list[dict[str, float]] | None, positive: 
         sizes = influence[position] if influence else {}
         rows = [["influence", "term", "adds"]]
         for term in [*sorted(terms, key=lambda term: -sizes.get(term.name, 0)), constant]:
-            text = formula.with_trees([term.tree]).text()
             size = f"{sizes[term.name]:#.3g}".rstrip(".") if term.name in sizes else ""
-            rows.append([size, term.name, text if text.startswith("-") else f"+{text}"])
+            rows.append([size, term.name, _signed_text(formula, term)])
         subject = (
             "Formula: the prediction" if label is None else f"Formula: the log-odds of {label}"
         )
@@ -76,6 +76,17 @@ def _terms_text(model: Any, influence: list[dict[str, float]] | None, positive: 
 
         notes.append(probability_text(formula.link))
     return "\n\n".join([*blocks, "\n".join(notes)]).rstrip()
+
+
+def _signed_text(formula: Any, term: Any) -> str:
+    """Return a term's formula after ``+`` or ``-``. The summands of the constant are added up."""
+    alone = formula.with_trees([term.tree])
+    if term.columns:
+        text = re.sub(r"^0\.0 ([+-]) ", r"\1", alone.text())  # a subtracted term is 0 less it
+    else:
+        any_row = [[0.0] * len(alone.owners)]
+        text = format(alone.evaluate(any_row).item(), ".15g")
+    return f"{text[0]} {text[1:]}" if text[0] in "+-" else f"+ {text}"
 
 
 def _for_first_class(formula: Any) -> Any:

@@ -36,8 +36,8 @@ def split_terms(
 ) -> list[Term]:
     """Return the terms in the tree's order, and lastly its constant, which may be 0.
 
-    ``owners`` has each feature's column, and ``names`` each column's name. A factor or a divisor
-    that is a number is multiplied out. The terms hold only the tree's own functions.
+    ``owners`` has each feature's column, and ``names`` each column's name. A number times a sum
+    of several terms is multiplied out. The terms hold only the tree's own functions.
     """
 
     def split(step: Step, operands: list[_Sum]) -> _Sum:
@@ -48,7 +48,8 @@ def split_terms(
             return _Sum(whole, {(): whole}, float(step.value))
         if step.meaning in (ops.ADD, ops.SUB):
             return _Sum(whole, _joined(step, operands[0].parts, operands[1].parts))
-        if (place := _linear_operand(step, operands)) is not None:
+        place = _linear_operand(step, operands)
+        if place is not None and sum(map(bool, operands[place].parts)) > 1:
             before, after = whole[: place + 1], whole[place + 2 :]
             parts = operands[place].parts
             return _Sum(whole, {key: (*before, part, *after) for key, part in parts.items()})
@@ -78,10 +79,10 @@ def negated_sum(tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> Tree:
             return whole, (constant(0.0 - step.value),)
         if step.meaning in (ops.ADD, ops.SUB):
             return whole, (step.node, *map(minus, operands))
-        if step.meaning in (ops.IF_POSITIVE, ops.WHERE):
-            return whole, (step.node, same[0], *map(minus, operands[1:]))
         if step.meaning is ops.MUL and operands[0][1]:
             return whole, (step.node, operands[0][1], same[1])
+        if step.meaning is ops.MUL and operands[1][1]:
+            return whole, (step.node, same[0], operands[1][1])
         return whole, None
 
     def minus(pair: tuple[Branch, Branch | None]) -> Branch:

@@ -58,7 +58,7 @@ def plot_terms(model: Any, X: Any, *, label: Any = None, top: int = 12) -> Figur
     import matplotlib.pyplot as plt
 
     panels = TermPanels(model, X, label)
-    names = panels.names[: check_count("top", top)]
+    names = list(panels.importance.index[: check_count("top", top)])
     across = min(max(len(names), 1), 3)
     down = max(-(-len(names) // across), 1)
     figure = plt.figure(figsize=(4.0 * across, 3.0 * down), layout="constrained")
@@ -75,7 +75,7 @@ def plot_term(model: Any, X: Any, name: str, *, label: Any = None, ax: Axes | No
 
 
 class TermPanels:
-    """A model's effects over a table. ``names`` lists the panels, the most influential first."""
+    """A model's effects over a table. ``importance`` names the panels, the largest first."""
 
     def __init__(self, model: Any, X: Any, label: Any) -> None:
         self.explanation = explanation = explain(model, label)
@@ -92,7 +92,7 @@ class TermPanels:
         else:
             self.effects = explanation.reasons(features)
         sizes = explanation.importance(features, "term" if self.by_term else "column")
-        self.names = list(sizes.sort_values(ascending=False, kind="stable").index)
+        self.importance = sizes.sort_values(ascending=False, kind="stable")
         # The scale covers every curve and bar. A map's far corners may hold no row.
         ends = [np.zeros(1), self.effects.quantile([_TAIL, 1 - _TAIL]).to_numpy().ravel()]
         for place, term in enumerate(terms if self.by_term else ()):
@@ -104,7 +104,7 @@ class TermPanels:
 
     def draw(self, name: str, *, ax: Axes | None = None) -> Axes:
         """Draw one panel."""
-        check_choice("name", name, self.names)
+        check_choice("name", name, list(self.importance.index))
         ax, place = get_axes(ax, (4.4, 3.2)), self.effects.columns.get_loc(name)
         explanation = self.explanation
         columns = explanation.terms[place].columns if self.by_term else [explanation.columns[place]]
@@ -122,9 +122,8 @@ class TermPanels:
 
     def _draw_effect(self, ax: Axes, place: int, axis: _Axis) -> None:
         if not self.by_term:
-            ax.scatter(
-                _scattered(axis), self.effects.iloc[:, place], 6, COLOURS[0], alpha=0.3, lw=0
-            )
+            dots = _scattered(axis), self.effects.iloc[:, place]
+            ax.scatter(*dots, 6, COLOURS[0], alpha=0.3, linewidths=0, rasterized=True)
         elif axis.levels:
             effects = self._on_grid(place, [axis])
             ax.bar(axis.points, effects, 0.6, color=np.where(effects > 0, RAISES, LOWERS))
