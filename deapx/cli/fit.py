@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -128,6 +129,8 @@ def run(arguments: argparse.Namespace) -> int:
     say(table_text(table) + "\n")
     held_out = assess(model, rows, table.get("positive"), arguments.seed)
     say(held_out_text(held_out, arguments.model) + "\n")
+    if held_out.get("decisions"):  # which has said the same, of the positive class and in flags
+        warnings.filterwarnings("ignore", "The model predicts .* set threshold")
     model.fit(rows.X, rows.y, **rows.weighting())
     record = {"model": arguments.model, "table": table, "held_out": held_out}
     record["influence"] = measure_influence(model, rows.X)

@@ -17,6 +17,7 @@ from deapx.data import ColumnWarning, count_copies
 from deapx.data.copies import first_rows
 from deapx.data.frames import columns_of
 from deapx.estimators import Estimator
+from deapx.estimators.ensemble import OneClassWarning
 from deapx.metrics import auc, auc_interval
 from deapx.metrics.labels import smaller_class_first
 from deapx.metrics.pair_counts import auc_rows
@@ -101,7 +102,8 @@ def fit_with_rival(model: Any, rows: Rows, train: Positions, test: Positions) ->
     labels, targets = model.task.encode(rows.y)
     known, new, weighting = rows.X.iloc[train], rows.X.iloc[test], rows.weighting(train)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ColumnWarning)  # only the whole table's are of use
+        for category in ColumnWarning, OneClassWarning:  # only the whole table's are of use
+            warnings.simplefilter("ignore", category)
         ours = clone(model).fit(known, rows.y.iloc[train], **weighting)
         scaler = StandardScaler().fit(features := ours.features(known))
         rival = LinearRegression() if labels is None else LogisticRegression(max_iter=1000)

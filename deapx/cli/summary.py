@@ -168,7 +168,7 @@ def decisions_text(counts: dict[str, Any], label: str) -> str:
                 f"The model misses {extent} of the {label} rows. To catch more, {remedy}."
             )
     heading = (
-        f"Calling a row {label} when that probability is above a threshold "
+        f"Predicting {label} where its probability is above a threshold "
         f"({positives:,} held-out rows are {label}, {others:,} are not):"
     )
     return "\n  ".join([heading, *aligned(rows), *remarks])

@@ -1,5 +1,6 @@
 """What a threshold on the positive class's probability catches and misses."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,10 @@ def threshold_counts(
     own, is_settable = threshold_of(model) or 0.5, "threshold" in model.get_params()
     own = own if positive else for_other_class(own)
     rules = {own: is_called}
-    for threshold in (0.5, (share / 2) ** 0.5, share) if is_settable else ():
-        rules.setdefault(rounded := float(f"{threshold:.2g}"), chances > rounded)
+    for threshold in (0.5, share, (share / 2) ** 0.5) if is_settable else ():
+        if not any(math.isclose(threshold, other, rel_tol=0.15) for other in rules):
+            rounded = float(f"{threshold:.2g}")
+            rules[rounded] = chances > rounded
     return {
         "positives": int(is_positive.sum()),
         "others": int((~is_positive).sum()),

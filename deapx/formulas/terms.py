@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from deap import gp
 
 from deapx.formulas.steps import Branch, Kind, Step, flatten, fold
-from deapx.trees import Tree, constant
-from deapx.trees import operations as ops
+from deapx.trees import Tree, constant, operations as ops
 
 #: The positions of some of a table's columns, in rising order.
 Columns = tuple[int, ...]

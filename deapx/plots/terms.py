@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from deapx.arrays import Floats
 from deapx.checks import check_choice, check_count
@@ -61,7 +62,8 @@ def plot_terms(model: Any, X: Any, *, label: Any = None, top: int = 12) -> Figur
     names = list(panels.importance.index[: check_count("top", top)])
     across = min(max(len(names), 1), 3)
     down = max(-(-len(names) // across), 1)
-    figure = plt.figure(figsize=(4.0 * across, 3.0 * down), layout="constrained")
+    layout = ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.1)
+    figure = plt.figure(figsize=(4.2 * across, 3.1 * down), layout=layout)
     for place, name in enumerate(names, 1):
         panels.draw(name, ax=figure.add_subplot(down, across, place))
     if not names:
@@ -136,7 +138,7 @@ class TermPanels:
         # The data's spread stands in a strip of its own, below the lowest effect.
         strip = 0.16 * (self.high - self.low)
         steps = np.arange(len(axis.levels) + 1) - 0.5
-        edges = steps if axis.levels else np.linspace(*axis.points[[0, -1]], 31)
+        edges = steps if axis.levels else np.linspace(axis.points[0], axis.points[-1], 31)
         counts, floor = np.histogram(axis.rows, edges)[0], self.low - strip
         heights = strip * counts / max(counts.max(), 1)
         ax.bar(edges[:-1] + np.diff(edges) / 2, heights, 0.9 * np.diff(edges), floor, color="0.82")
@@ -149,7 +151,8 @@ class TermPanels:
         mesh = ax.pcolormesh(across.points, up.points, effects, rasterized=True, **shading)
         step = -(-len(across.rows) // _MOST_DOTS)
         ax.scatter(_scattered(across)[::step], _scattered(up)[::step], 3, "black", alpha=0.3, lw=0)
-        ax.figure.colorbar(mesh, ax=ax).set_label(effect_name(self.explanation))
+        extend = "both" if (np.abs(effects) > limit).any() else "neither"
+        ax.figure.colorbar(mesh, ax=ax, extend=extend).set_label(effect_name(self.explanation))
         ax.set_ylabel(wrap_names([up.name], 30)[0])
         if up.levels:
             label_rows(ax, up.levels)
