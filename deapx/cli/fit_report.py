@@ -183,7 +183,7 @@ def _effect_figures(
     model: Any, X: pd.DataFrame, positive: int | None
 ) -> Iterator[tuple[Any, bool, list[Picture]]]:
     """Yield each explained class, whether its panels are terms, and the panels."""
-    if not hasattr(model, "contributions"):
+    if not hasattr(model, "model_"):
         return
     labels = model.model_.link.labels if positive is None else [model.classes_.tolist()[positive]]
     for label in labels[:_MOST_CLASSES]:

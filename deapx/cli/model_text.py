@@ -18,7 +18,7 @@ _INFLUENCE = "Influence is how far {} moves the {} from its mean, on average ove
 
 def measure_influence(model: Any, X: Any) -> dict[str, Any]:
     """Return the importance of each term that will be listed, or else of each column, as JSON."""
-    if not hasattr(model, "importance"):
+    if not hasattr(model, "model_"):
         return {}
     sample = X[:: -(-len(X) // _MEASURED_ROWS)]
     with warnings.catch_warnings(action="ignore"):  # fitting has given them

@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     model, record = open_model(arguments.model)
     training = record.get("table", {})
-    if arguments.reasons and not hasattr(model, "reasons"):
+    if arguments.reasons and not hasattr(model, "model_"):
         raise ValueError(f"a {type(model).__name__} has no formula to give --reasons from.")
     X, ids = read_new_rows(arguments, model, training)
     # That reading has already told the category NA from a gap.
@@ -108,7 +108,7 @@ def _warn_of_missed_classes(answers: dict[str, Any], labels: list[Any]) -> None:
         if expected >= max(_LEAST_EXPECTED, 4 * called):
             warnings.warn(
                 f"The prediction is {label} for {counted(called, 'row')}, but the probabilities "
-                f"expect about {expected:,.0f}. Rank the rows by probability_{label}, or fit with "
-                "a --threshold that catches more.",
+                f"expect about {expected:,.0f}. To find them, rank the rows by "
+                f"probability_{label}, or fit a formula with another --threshold.",
                 stacklevel=2,
             )

@@ -87,7 +87,7 @@ def held_out_text(held_out: dict[str, Any], model_name: str) -> str:
         )
     text = "\n  ".join(lines + remarks)
     if counts := held_out.get("decisions"):
-        text += "\n\n" + decisions_text(counts, held_out["classes"][0]["label"])
+        text += "\n" + decisions_text(counts, held_out["classes"][0]["label"])
     return text
 
 

@@ -14,7 +14,10 @@ from deapx.cli.summary import NOTES_KEY
 from deapx.cli.training_table import Rows
 from deapx.tasks import CLASSIFICATION, validation_split
 
-pytestmark = pytest.mark.usefixtures("in_empty_folder")
+pytestmark = [
+    pytest.mark.usefixtures("in_empty_folder"),
+    pytest.mark.filterwarnings("ignore:The model predicts .* for every training row"),
+]
 FEATURES = ["income", "=home", "branch"]
 FIT = ["fit", "loans.csv", "--out", "m.json"]
 
@@ -22,7 +25,7 @@ FIT = ["fit", "loans.csv", "--out", "m.json"]
 def loans(rows=800):
     """About one loan in twelve is bad, and none is likelier bad than good."""
     rng = np.random.default_rng(0)
-    income, home = rng.uniform(10, 90, rows).round(1), rng.choice(["own", "<b>rent"], rows)
+    income, home = rng.uniform(10, 90, rows).round(5), rng.choice(["own", "<b>rent"], rows)
     is_bad = rng.random(rows) < expit(-1.6 - income / 25 + 1.2 * (home != "own"))
     ids = [f"{row:05}" for row in range(rows)]
     columns = {"id": ids, "income": income, "=home": home, "branch": "north"}

@@ -312,7 +312,8 @@ def test_a_model_saved_from_python_matches_values_and_warns_of_new_categories(ru
     result = run("predict", "m.json", "new.csv")
     assert_predicts(result.out, "m.json", rows[:2])
     assert not result.err
-    (line,) = run("predict", "m.json", write(rows.assign(code=9))).err.splitlines()
+    line, missed = run("predict", "m.json", write(rows.assign(code=9))).err.splitlines()
+    assert "The prediction is 1 for 0 rows" in missed
     assert "never saw, in 30 rows: '9'" in line
 
 
