@@ -162,7 +162,9 @@ def decisions_text(counts: dict[str, Any], label: str) -> str:
             ]
         )
         if in_use and 2 * caught < positives:
-            remedy = "set a lower --threshold" if len(rules) > 1 else "rank rows by probability"
+            remedy = (
+                "set a lower --threshold" if counts["is_settable"] else "rank rows by probability"
+            )
             extent = "most" if caught else "all"
             remarks.append(
                 f"The model misses {extent} of the {label} rows. To catch more, {remedy}."

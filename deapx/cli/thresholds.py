@@ -33,6 +33,7 @@ def threshold_counts(
         "positives": int(is_positive.sum()),
         "others": int((~is_positive).sum()),
         "in_use": own,
+        "is_settable": is_settable,
         "rules": [
             [threshold, *(int(np.sum(called & side)) for side in (is_positive, ~is_positive))]
             for threshold, called in sorted(rules.items(), reverse=True)

@@ -204,3 +204,11 @@ def test_the_report_of_a_quantity_has_r2_and_residuals_and_replaces_an_earlier_o
     assert re.search(r"Cross-validated R²</dt>\s*<dd>\s*<strong>1.000", page)
     assert "Predicted against observed" in page
     assert "Residuals." in page
+
+
+def test_a_constant_model_has_a_report_and_no_reasons(run):
+    write(pd.DataFrame({"x": [1, 1, 1, 2, 2, 2] * 10, "y": list("abb") * 20}))
+    run(*FIT, "--report")
+    assert "the score is a constant" in Path("m.html").read_text()
+    result = read(run("predict", "m.json", "loans.csv", "--reasons", 2).out)
+    assert result.shape == (60, 3)
