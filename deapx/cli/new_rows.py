@@ -21,8 +21,9 @@ from deapx.cli.new_units import (
 )
 from deapx.cli.training_table import choose_column
 from deapx.data import CategoryColumn
+from deapx.data.categories import category_text
 from deapx.data.names import match_names
-from deapx.data.reading.cells import Table
+from deapx.data.reading.cells import TEXT_TYPES, Table
 from deapx.data.reading.options import GAP_MARKERS, ReadOptions
 from deapx.data.reading.tables import frame_of, open_table
 from deapx.data.units import CHECK_UNITS, SIGNS
@@ -57,9 +58,7 @@ def read_new_rows(
         table = replace(table, names=table.names + absent, columns=table.columns + zeros)
     found = list(table.names)
     id_names = [choose_column(found, name, "--id") for name in arguments.id]
-    ids = {
-        name: table.columns[found.index(name)].cast(pa.string()).to_pandas() for name in id_names
-    }
+    ids = {name: _as_written(table.columns[found.index(name)]) for name in id_names}
     if not table.has_header or not (has_names or set(names) <= set(found)):
         sources = _by_position(path, found, names, offered, known, training.get("target"))
     else:
@@ -106,6 +105,13 @@ def read_new_rows(
     X = X.join(pd.DataFrame(fillers, X.index, dtype="category")).reindex(columns=inputs)
     X.attrs[CHECK_UNITS] = False
     return X if has_names else X.to_numpy(), ids
+
+
+def _as_written(cells: Any) -> Any:
+    """Return a column as text. Whole numbers that a typed file holds as floats get no exponent."""
+    if cells.type in TEXT_TYPES:
+        return cells.to_pandas()
+    return ["" if pd.isna(cell) else category_text(cell) for cell in cells.to_pylist()]
 
 
 def _narrowed(table: Table, sources: list[str], numeric: set[str]) -> Table:

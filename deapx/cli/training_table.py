@@ -123,8 +123,10 @@ def _weights(cells: pd.Series) -> pd.Series:
         )
     if not weights.any():
         raise ValueError(f"--weight {cells.name!r} is 0 in every row.")
-    # Models take a weight for a count of rows, and weights such as amounts are no evidence.
-    return weights / weights[weights > 0].mean()
+    # Models take a weight for a count of rows, but weights such as amounts add no evidence.
+    # So their total becomes Kish's effective number of rows.
+    weights /= weights.max()
+    return weights * weights.sum() / (weights**2).sum()
 
 
 def _read(arguments: argparse.Namespace) -> _Source:

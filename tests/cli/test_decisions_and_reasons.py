@@ -212,3 +212,9 @@ def test_a_constant_model_has_a_report_and_no_reasons(run):
     assert "the score is a constant" in Path("m.html").read_text()
     result = read(run("predict", "m.json", "loans.csv", "--reasons", 2).out)
     assert result.shape == (60, 3)
+
+
+def test_ids_that_a_typed_file_holds_as_floats_keep_their_digits(run, saved):
+    loans(2).assign(id=[123456789012.0, None]).to_parquet("t.parquet")
+    lines = run("predict", saved, "t.parquet", "--id", "id").out.splitlines()
+    assert [line.split(",")[0] for line in lines] == ["id", "123456789012", ""]
