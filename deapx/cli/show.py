@@ -1,4 +1,4 @@
-"""Print a saved model's summary, or its formula as text, LaTeX or NumPy functions."""
+"""Print a saved model's summary, or its formula as text, LaTeX, NumPy, SQL or a spreadsheet."""
 
 import argparse
 
@@ -15,8 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--as",
         dest="form",
         type=str.lower,
-        choices=("text", "latex", "numpy"),
-        help="print only the formula, in this form; numpy adds functions that predict",
+        choices=("text", "latex", "numpy", "sql", "spreadsheet"),
+        help="print only the formula, in this form; the last three also predict",
+    )
+    parser.add_argument(
+        "--id", metavar="COLUMN", help="with --as sql, a column to put before the predictions"
     )
     parser.add_argument(
         "--top",
@@ -31,11 +34,13 @@ def run(arguments: argparse.Namespace) -> int:
     """Print the summary or the formula."""
     from deapx.cli.saved_model import open_model
 
+    if arguments.id is not None and arguments.form != "sql":
+        raise ValueError("--id is for --as sql. Add that, or leave out --id.")
     model, record = open_model(arguments.model)
     if arguments.form:
         if not hasattr(model, "formula"):
             raise ValueError(f"a {type(model).__name__} has no formula. Leave out --as.")
-        text = model.formula(form=arguments.form)
+        text = model.formula(form=arguments.form, id_column=arguments.id)
         if isinstance(text, dict):  # LaTeX by class; !a keeps a label within its comment
             text = "\n".join(f"% class {label!a}\n{latex}" for label, latex in text.items())
         write_data(text.rstrip("\n") + "\n")

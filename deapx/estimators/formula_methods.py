@@ -62,7 +62,12 @@ class FormulaMethods:
         return without_lone_axis(self.model_.evaluate(features))
 
     def formula(
-        self, form: str = "text", *, simplify: bool = True, digits: int | None = None
+        self,
+        form: str = "text",
+        *,
+        simplify: bool = True,
+        digits: int | None = None,
+        id_column: str | None = None,
     ) -> Any:
         """Return the formula whose values are ``formula_values(X)``.
 
@@ -72,12 +77,15 @@ class FormulaMethods:
             ``"text"``, ``"latex"``, ``"sympy"``, or ``"numpy"`` for the source of the functions
             ``formula(X)``, ``predict_proba(X)`` and ``predict(X)``, which need NumPy alone; a
             transformer's has ``transform(X)``. They take a DataFrame or a dict of columns, and read
-            it as the model does.
+            it as the model does. ``"sql"`` gives the predictions as one SELECT from a table named
+            ``data``, and ``"spreadsheet"`` as tab-separated headings and formulas.
         simplify
             Whether to apply `deapx.simplify` first, which changes no value.
         digits
             The fewest significant digits, for text and LaTeX. There are more wherever the formula
             would otherwise score differently. By default constants are exact.
+        id_column
+            For SQL, a column of the table to put before the predictions.
 
         Returns
         -------
@@ -85,7 +93,7 @@ class FormulaMethods:
             With more than two classes, text has a line for each class, LaTeX and sympy are dicts
             by class, and the NumPy function returns a column for each.
         """
-        return write(self._written(simplify), form, digits=digits)
+        return write(self._written(simplify), form, digits=digits, id_column=id_column)
 
     def formula_trees(self, *, simplify: bool = True) -> list[Any]:
         """Return the trees that `formula` writes out: ``trees_``, simplified by default."""

@@ -5,22 +5,31 @@ from typing import Any
 
 from deapx.checks import check_choice
 from deapx.formulas.formula import Formula
-from deapx.formulas.writers import latex, numpy_model, symbolic
+from deapx.formulas.writers import latex, numpy_model, spreadsheet, sql, symbolic
 
 #: Writers for people, which take ``digits``; and writers for programs, which are exact.
 _ROUNDED: dict[str, Callable[[Formula, int | None], Any]] = {
     "text": Formula.text,
     "latex": latex.write,
 }
-_EXACT: dict[str, Callable[[Formula], Any]] = {"sympy": symbolic.write, "numpy": numpy_model.write}
+_EXACT: dict[str, Callable[[Formula], Any]] = {
+    "sympy": symbolic.write,
+    "numpy": numpy_model.write,
+    "sql": sql.write,
+    "spreadsheet": spreadsheet.write,
+}
 LANGUAGES = (*_ROUNDED, *_EXACT)
 
 
-def write(formula: Formula, form: str = "text", *, digits: int | None = None) -> Any:
+def write(
+    formula: Formula, form: str = "text", *, digits: int | None = None, id_column: str | None = None
+) -> Any:
     """Return a formula in one of `LANGUAGES`, as an estimator's ``formula`` method does."""
     check_choice("form", form, LANGUAGES)
+    if id_column is not None and form != "sql":
+        raise ValueError(f"An id column is for SQL. Leave it out for form={form!r}.")
     if form in _ROUNDED:
         return _ROUNDED[form](formula, digits)
     if digits is not None:
         raise ValueError(f"digits is for text and LaTeX. Leave it out for form={form!r}.")
-    return _EXACT[form](formula)
+    return _EXACT[form](formula) if id_column is None else sql.write(formula, id_column)

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,7 @@ from deapx.data.categories import MISSING_CATEGORY, category_value, match_catego
 from deapx.formulas.formula import Formula
 from deapx.formulas.writers.numpy_source import SourceWriter
 from deapx.metrics.calibration import STANDALONE_FUNCTIONS
-from deapx.tasks import ClassLink, FeatureLink, Link
+from deapx.tasks import ClassLink, FeatureLink, IdentityLink, Link
 
 _IS_MISSING = """
 def is_missing(cell):
@@ -72,9 +73,9 @@ _PLAIN = """
 _PREDICTIONS = '''
 def predict_proba(X):
     """Return the probability of each of CLASSES, as a (rows, classes) array."""
-    values = formula(X)
+    values = {values}
     values = values[:, None] if values.ndim == 1 else values
-    {}
+    {shares}
     return shares / shares.sum(axis=1, keepdims=True)
 
 
@@ -84,13 +85,13 @@ def predict(X):
 '''
 _QUANTITY = '''
 def predict(X):
-    """Return a number for each row."""
-    return np.nan_to_num(formula(X))
+    """Return a number for each row: the training mean where the formula is undefined."""
+    return np.nan_to_num({values}, nan={fallback!r})
 '''
 _FEATURES = '''
 def transform(X):
     """Return the features, as a (rows, features) array."""
-    values = np.nan_to_num(formula(X))
+    values = np.nan_to_num({values})
     return values[:, None] if values.ndim == 1 else values
 '''
 _RESERVED = (
@@ -98,6 +99,7 @@ _RESERVED = (
     "gaps",
     "by_category",
     "names",
+    "limit",
     "dict",
     "zip",
     "isinstance",
@@ -113,28 +115,34 @@ def write(formula: Formula) -> str:
         writer.add(tree)
     readers = [reader for column in encoder.columns for reader in _readers(column)]
     used = [(variable, *readers[position]) for position, _, variable in writer.columns()]
+    clip = ".clip(-limit, limit)" * (formula.feature_limit < math.inf)
     source = writer.module(
         '"""Return the formula\'s values for a DataFrame, a dict of columns or a 2-D array."""',
         'if not hasattr(X, "keys"):' if formula.by_name else "if not isinstance(X, dict):",
         f"    names = {[column.name for column in encoder.columns]!r}",
         "    X = dict(zip(names, np.asarray(X, dtype=object).T, strict=True))",
         "rows = len(X[[*X][0]])",
-        *(f"{variable} = {call}" for variable, _, call in used),
+        *(f"{variable} = {call}{clip * (helper is _NUMBERS)}" for variable, helper, call in used),
+        parameters="X, limit=np.inf" if clip else "X",
         helpers=[_IS_MISSING, *sorted({helper for _, helper, _ in used})],
     )
-    return source + "".join(f"\n\n{block.strip()}\n" for block in _link_blocks(formula.link))
+    values = f"formula(X, limit={formula.feature_limit!r})" if clip else "formula(X)"
+    return source + "".join(f"\n\n{b.strip()}\n" for b in _link_blocks(formula.link, values))
 
 
-def _link_blocks(link: Link) -> list[str]:
+def _link_blocks(link: Link, values: str) -> list[str]:
+    """``values`` is the call that gives the link's input."""
     if isinstance(link, FeatureLink):
-        return [_FEATURES]
-    if not isinstance(link, ClassLink):
-        return [_QUANTITY]
+        return [_FEATURES.format(values=values)]
+    if isinstance(link, IdentityLink):
+        return [_QUANTITY.format(values=values, fallback=float(link.fallback))]
+    assert isinstance(link, ClassLink)
     blocks = [f"CLASSES = {link.classes.tolist()!r}"]
     if link.calibrations:
         rows = "".join(f"    {vars(calibration)!r},\n" for calibration in link.calibrations)
         blocks += [f"CALIBRATIONS = [\n{rows}]", *map(_bare_source, STANDALONE_FUNCTIONS)]
-    return [*blocks, _PREDICTIONS.format((_CALIBRATED if link.calibrations else _PLAIN).strip())]
+    shares = (_CALIBRATED if link.calibrations else _PLAIN).strip()
+    return [*blocks, _PREDICTIONS.format(values=values, shares=shares)]
 
 
 def _readers(column: NumberColumn | CategoryColumn) -> Iterator[tuple[str, str]]:

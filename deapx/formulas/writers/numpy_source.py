@@ -74,7 +74,7 @@ class SourceWriter:
         """Return the position, the name and the variable of each column that is used."""
         return [(at, self._names[at], self._variables[at]) for at in sorted(self._used)]
 
-    def module(self, *opening: str, helpers: Sequence[str] = ()) -> str:
+    def module(self, *opening: str, helpers: Sequence[str] = (), parameters: str = "X") -> str:
         """Return the source. The lines of ``opening`` set ``rows`` and the columns' variables."""
         body = [
             *opening,
@@ -83,7 +83,7 @@ class SourceWriter:
             *(f"    {line}" for line in self._lines),
             "return values[0]" if self._n_trees == 1 else "return np.column_stack(values)",
         ]
-        function = "\n    ".join(["def formula(X):", *body])
+        function = "\n    ".join([f"def formula({parameters}):", *body])
         blocks = ["import numpy as np", *helpers, *self._helpers.values(), function]
         return "\n\n\n".join(block.strip() for block in blocks) + "\n"
 
