@@ -19,6 +19,7 @@ from deapx.data.redundancy import informative_columns
 from deapx.data.unit_scaling import UNIT_SCALES
 from deapx.estimators.base import Classifier
 from deapx.estimators.seeds import RandomState
+from deapx.fuzzy.effects import Effects, estimated_coverage, shares_of, survey
 from deapx.fuzzy.layouts import initial_rules
 from deapx.fuzzy.pooling import pooled_grids
 from deapx.fuzzy.regions import (
@@ -29,11 +30,14 @@ from deapx.fuzzy.regions import (
     region_block,
     region_in_unit_box,
 )
-from deapx.fuzzy.sentences import LEGEND, row_conditions, rule_sentences, term_conditions
+from deapx.fuzzy.sentences import Phrasing, premise
 from deapx.fuzzy.training import Schedule, pooled_schedule, recalibrate, train
 from deapx.tasks import validation_split
 
-_CALIBRATION_ROWS, _SUPPORT_ROWS = 20_000, 256
+_CALIBRATION_ROWS = 20_000
+_LEGEND = """\
+A rule moves a row by that much from the average row if it holds fully, and less if it holds partly.
+The rules that hold add up. A range is where a term holds at least half as fully as it can."""
 _thread_pools = functools.cache(ThreadpoolController)
 
 
@@ -72,11 +76,14 @@ class FuzzyClassifier(Classifier):
         The regions, on scaled features.
     support_ : ndarray of shape (rules,)
         Each rule's mean share of the output, on a sample of the training rows.
+    coverage_ : ndarray of shape (classes, rules)
+        Each rule's mean strength on that sample, split by class. None in a model saved by 0.1.0.
     n_rules_ : int
         The number of rules.
     """
 
     text_choices: ClassVar = {"grid": ("pooled", *PAPER_MODELS), "scale": UNIT_SCALES}
+    coverage_: Floats | None = None
 
     def __init__(
         self,
@@ -133,7 +140,7 @@ class FuzzyClassifier(Classifier):
                 seen, rows = split
                 judge = train(initial, X[seen], targets[seen], schedule, rng)
             recalibrate(self.rule_base_, judge.outputs(X[rows]), targets[rows])
-        self.support_ = _shares(self.rule_base_.strengths(X[sample[:_SUPPORT_ROWS]])).mean(axis=0)
+        self.support_, self.coverage_ = survey(self.rule_base_, X, targets, sample)
 
     @property
     def n_rules_(self) -> int:
@@ -146,53 +153,102 @@ class FuzzyClassifier(Classifier):
         return self.rule_base_.probabilities(self.scaling_.transform(features))
 
     def rules_text(self, top: int | None = None) -> str:
-        """Return the rules as if-then text, those that move the output most first.
+        """Return the rules in plain words, each with its effect, the most influential first.
 
         Parameters
         ----------
         top
-            How many rules to give; by default all.
+            How many rules to give; by default all that fire on the training rows.
         """
-        check_is_fitted(self)
-        consequents = self.rule_base_.consequents
-        unusual = np.abs(consequents - (consequents @ self.support_)[:, None]).max(axis=0)
-        order = np.argsort(-unusual * self.support_, kind="stable")
+        phrasing, effects, by_class = self.phrasing(), self.effects(), self.coverage_
+        rules, support = self.rule_base_, self.support_
+        coverage = estimated_coverage(rules, support) if by_class is None else by_class.sum(axis=0)
+        influence = effects.of_shares(support)
+        # Pooled grids overlap, and rules that read alike are one rule to a reader.
+        alike: dict[object, list[int]] = {}
+        for rule in np.flatnonzero(coverage).tolist():
+            words = frozenset(phrasing.conditions(rule)) if rule < effects.n_pooled else rule
+            alike.setdefault(words, []).append(rule)
+        order = sorted(alike.values(), key=lambda same: -abs(influence[:, same].sum(axis=1)).max())
         shown = order if top is None else order[: check_count("top", top)]
-        conditions = term_conditions(self.rule_base_, self.encoder_.feature_names, self.scaling_)
-        lines = rule_sentences(self.rule_base_, shown, conditions, self.classes_.tolist())
-        if len(lines) < len(order):
-            lines.append(f"... and {len(order) - len(lines):,} more rules")
-        return "\n".join([*lines, "", LEGEND])
+        lines = []
+        for same in shown:
+            rule = max(same, key=coverage.__getitem__)
+            moves = influence[:, same].sum(axis=1) / coverage[rule]
+            output = int(moves.argmax())  # of several classes, the one that it favours
+            outcome = self._outcome(output, moves[output])
+            facts = f"covers {_percent(coverage[rule])} of rows"
+            if by_class is not None:
+                at = output - len(moves)
+                share = _percent(by_class[at, rule] / coverage[rule])
+                facts += f", of which {share} are {self.classes_.tolist()[at]!r}"
+            lines.append(f"{premise(phrasing.conditions(rule))} then {outcome}; {facts}")
+        if len(shown) < len(order):
+            lines.append(f"... and {len(order) - len(shown):,} more rules")
+        return "\n".join([*lines, "", _LEGEND])
 
     def explain(self, X: ArrayLike, row: int = 0) -> pd.DataFrame:
         """Return the rules that fire on one row of ``X``, the most influential first.
 
-        The columns are ``rule`` (its text), ``strength`` (how fully it holds), ``share`` (of
-        all strengths), and ``contribution`` (share x value). Contributions sum to the output:
-        that for the second of two classes, or for the predicted one of more.
+        The output explained is that for the second of two classes, or for the predicted one of
+        more. The row meets every condition: a range is widened if the row would lie outside it.
 
-        The row meets every condition. A range is where the term holds at least as fully as it
-        does on this row. ``rules_text`` gives the terms' whole shapes.
+        Returns
+        -------
+        DataFrame
+            ``rule`` is the text, ``strength`` how fully it holds, and ``share`` its part of all
+            strengths. ``effect`` is how far it moves the output from an average training row's.
+            ``contribution`` is share x value, and sums to the output.
         """
-        features, cells = self.features(X), pd.DataFrame(check_table(X))
-        row = check_count("row", row, 0, len(features) - 1)
-        case = self.scaling_.transform(features[[row]])
-        conditions = row_conditions(
-            self.rule_base_, self.encoder_, self.scaling_, cells.iloc[[row]], features[row]
-        )
-        rules, strengths = self.rule_base_, self.rule_base_.strengths(case)
-        fired, shares = np.flatnonzero(strengths[0]), _shares(strengths)[0]
+        cells, features = one_row(self, X, row)
+        rules, phrasing = self.rule_base_, self.phrasing()
+        case = self.scaling_.transform(features[None])
+        strengths = rules.strengths(case)
+        fired = np.flatnonzero(strengths[0])
+        shares = shares_of(strengths)[0]
         output = min(int(rules.probabilities(case).argmax()), len(rules.consequents) - 1)
+        effects = self.effects().of_shares(shares)[output, fired]
+        premises = (premise(phrasing.met_conditions(rule, cells, features)) for rule in fired)
         table = pd.DataFrame(
             {
-                "rule": rule_sentences(rules, fired, conditions, self.classes_.tolist()),
+                "rule": [
+                    f"{text} then {self._outcome(output, effect)}"
+                    for text, effect in zip(premises, effects, strict=True)
+                ],
                 "strength": strengths[0, fired],
                 "share": shares[fired],
                 "contribution": shares[fired] * rules.consequents[output, fired],
+                "effect": effects,
             },
             index=fired,
         )
-        return table.sort_values("contribution", key=abs, ascending=False, kind="stable")
+        return table.sort_values("effect", key=abs, ascending=False, kind="stable")
+
+    def phrasing(self) -> Phrasing:
+        """Return what puts the rules' conditions into the user's names and units."""
+        check_is_fitted(self)
+        by_quantile = self.scale == "quantile" and bool(self.scaling_.knots)
+        return Phrasing(self.rule_base_, self.encoder_, self.scaling_, by_quantile)
+
+    def effects(self) -> Effects:
+        """Return what measures each rule's effect."""
+        n_pooled = self.n_rules_ - sum(block.n_rules for block in self.blocks_)
+        return Effects(self.rule_base_, self.support_, n_pooled * self.rule_base_.logistic)
+
+    def _outcome(self, output: int, effect: float) -> str:
+        label = self.classes_.tolist()[output - len(self.rule_base_.consequents)]
+        return f"{'log-odds' if self.rule_base_.logistic else 'score'} of {label!r} {effect:+.2f}"
+
+
+def one_row(model: Classifier, X: ArrayLike, row: int) -> tuple[list[Any], Floats]:
+    """Return the cells and the features of one row of a table."""
+    features, cells = model.features(X), pd.DataFrame(check_table(X))
+    row = check_count("row", row, 0, len(features) - 1)
+    return [column.iloc[row] for _, column in cells.items()], features[row]
+
+
+def _percent(share: float) -> str:
+    return "under 1%" if 0 < share < 0.005 else f"{min(share, 1):.0%}"
 
 
 def _split_for_calibration(
@@ -208,8 +264,3 @@ def _split_for_calibration(
     if n_rules <= 4 * len(cases) or np.bincount(cases, minlength=targets.max() + 1).min() < 12:
         return None
     return validation_split(targets, 0.25, rng, groups)
-
-
-def _shares(strengths: Floats) -> Floats:
-    totals = strengths.sum(axis=1, keepdims=True)
-    return strengths / np.where(totals > 0, totals, 1.0)

@@ -1,128 +1,180 @@
-"""Rules as if-then text, in the user's names and units."""
+"""A rule's conditions in plain words, in the user's names and units."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from deapx.arrays import Floats
-from deapx.data import NumberColumn, TableEncoder, UnitScaling
+from deapx.data import CategoryColumn, NumberColumn, TableEncoder, UnitScaling
 from deapx.data.categories import MISSING_CATEGORY, category_text
 from deapx.fuzzy.rule_base import RuleBase
+from deapx.wording import listing
 
-LEGEND = (
-    "A condition holds fully between its first numbers, and fades to nothing at those in "
-    "brackets;\n[0.4 at 7] fades only to 0.4, at 7 and beyond.\n"
-    "The output is the mean of the rules' values, weighted by how fully each holds."
-)
-#: The words for a term, given its number.
-Conditions = Callable[[int], str]
+#: A term is named for the middle of its range, on the scale from 0 to 1.
+_NAMES, _NAME_EDGES = ("very low", "low", "medium", "high", "very high"), (0.11, 0.42, 0.58, 0.89)
+_RARE = 0.01
 
 
-def rule_sentences(
-    rules: RuleBase, numbers: Iterable[int], condition: Conditions, classes: Sequence[Any]
-) -> list[str]:
-    """Return an if-then sentence for each of the rules with these numbers."""
-    labels = classes[-len(rules.consequents) :]
-    quantity, style = ("log-odds", "+.2f") if rules.logistic else ("score", ".2f")
-    sentences = []
-    for number in numbers:
-        conditions = dict.fromkeys(condition(t) for t in rules.antecedents[number] if t >= 0)
-        values = ", ".join(
-            f"{label!r} = {value:{style}}"
-            for label, value in zip(labels, rules.consequents[:, number], strict=True)
-        )
-        sentences.append(f"if {' and '.join(conditions)} then {quantity} of {values}")
-    return sentences
+class Condition(NamedTuple):
+    """Such as "age is high (at least 60)"."""
+
+    column: str
+    claim: str
+    extent: str = ""
+    #: Whether it only rules a category out.
+    excludes: bool = False
+    #: Whether that category is so rare that the condition tells nothing beside another.
+    is_idle: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.column} is {self.claim}" + f" ({self.extent})" * bool(self.extent)
 
 
-def term_conditions(rules: RuleBase, names: Sequence[str], scaling: UnitScaling) -> Conditions:
-    """Describe terms by their whole shape: where they hold fully, and where they fade out."""
-    corners = rules.corners()
-
-    def condition(term: int) -> str:
-        column, (left, b, c, right) = rules.features[term], corners[term]
-        values = scaling.from_unit(column, corners[term]).tolist()
-        digits = _digits(values[0], values[3])
-        foot, start, end, other_foot = (f"{value + 0.0:.{digits}g}" for value in values)
-        below, above = _open_ends(scaling, b, c)
-        if scaling.knots and left < 0 < b:
-            foot = f"{left / (left - b):.2g} at {foot}"
-        if scaling.knots and c < 1 < right:
-            other_foot = f"{(right - 1) / (right - c):.2g} at {other_foot}"
-        feet = ", ".join([foot] * (not below) + [other_foot] * (not above))
-        words = f"{names[column]} is {_range(start, end, below, above)}"
-        return f"{words} [{feet}]" if feet else words
-
-    return condition
+def premise(conditions: list[Condition]) -> str:
+    """Return the "if" half of a rule."""
+    return f"if {' and '.join(map(str, conditions))}" if conditions else "on any row"
 
 
-def row_conditions(
-    rules: RuleBase, encoder: TableEncoder, scaling: UnitScaling, row: Any, features: Floats
-) -> Conditions:
-    """Describe the terms that fire on a one-row table, by conditions that its cells meet."""
-    corners = rules.corners()
-    sources = [
-        (column, name, cells.iloc[0])
-        for column, (_, cells) in zip(encoder.columns, row.items(), strict=True)
-        for name in column.feature_names
-    ]
+@dataclass(frozen=True)
+class Phrasing:
+    """Puts a rule base's terms into words. ``by_quantile`` says how ``scaling`` was fitted."""
 
-    def condition(term: int) -> str:
-        at = rules.features[term]
-        column, name, cell = sources[at]
-        text = MISSING_CATEGORY if pd.isna(cell) else category_text(cell)
+    rules: RuleBase
+    encoder: TableEncoder
+    scaling: UnitScaling
+    by_quantile: bool
+
+    def conditions(self, rule: int) -> list[Condition]:
+        """Return a rule's conditions. A range is where a term has half its top grade or more."""
+        return _needed([self._condition(t) for t in self.rules.antecedents[rule] if t >= 0])
+
+    def met_conditions(self, rule: int, cells: list[Any], features: Floats) -> list[Condition]:
+        """Return the conditions of a rule that fires on a row, worded so that the row meets all."""
+        terms = [term for term in self.rules.antecedents[rule] if term >= 0]
+        return _needed([self._met_condition(term, cells, features) for term in terms])
+
+    @cached_property
+    def _sources(self) -> list[tuple[int, NumberColumn | CategoryColumn, int]]:
+        """For each feature: its column's position, that column, and its place among its own."""
+        columns = enumerate(self.encoder.columns)
+        return [(at, each, own) for at, each in columns for own in range(len(each.feature_names))]
+
+    @cached_property
+    def _corners(self) -> Floats:
+        return self.rules.corners()
+
+    def _condition(self, term: int) -> Condition | None:
+        feature = self.rules.features[term]
+        _, column, own = self._sources[feature]
+        start, end = self._span(term, self._half(term))
+        if isinstance(column, CategoryColumn) and own >= len(column.categories):
+            places = self.scaling.to_unit(feature, column.lookup[:-1, own])
+            inside = np.array(column.known)[(start <= places) & (places <= end)]
+            return Condition(column.name, f"one of {listing(inside, 6) or 'no known category'}")
+        if isinstance(column, NumberColumn) and not own and not self._is_flag(feature):
+            return self._named_range(term, start, end)
+        at_no, at_yes = self._grades(term, self.scaling.to_unit(feature, [0.0, 1.0]))
+        if at_no == at_yes > 0:
+            return None
+        if isinstance(column, CategoryColumn):
+            return _category(column, column.categories[own], at_yes > at_no)
+        if own:
+            return Condition(column.name, "missing" if at_yes > at_no else "not missing")
+        return Condition(column.name, str(int(at_yes > at_no)))
+
+    def _met_condition(self, term: int, cells: list[Any], features: Floats) -> Condition | None:
+        feature = self.rules.features[term]
+        (at, column, own), value = self._sources[feature], float(features[feature])
+        text = MISSING_CATEGORY if pd.isna(cells[at]) else category_text(cells[at])
         if text == MISSING_CATEGORY:
-            return f"{column.name} is missing"
-        if isinstance(column, NumberColumn):
-            if name != column.name:
-                return f"{column.name} is not missing"
-            return f"{name} is {_range_around(float(features[at]), corners[term], at, scaling)}"
-        category = name.removeprefix(f"{column.name}=")
-        if features[at] or category == name:
-            return f"{column.name} is {text}"
-        return f"{column.name} is not {'missing' if category == MISSING_CATEGORY else category}"
+            return Condition(column.name, "missing")
+        if isinstance(column, CategoryColumn):
+            if value or own >= len(column.categories):
+                return Condition(column.name, text)
+            return _category(column, column.categories[own], False)
+        if own:
+            return Condition(column.name, "not missing", excludes=True)
+        if self._is_flag(feature) and value in (0, 1):
+            return Condition(column.name, str(int(value)))
+        grade, half = self._grades(term, self.scaling.to_unit(feature, value)), self._half(term)
+        return self._named_range(term, *self._span(term, min(grade, half)), value, grade < half)
 
-    return condition
+    def _is_flag(self, feature: int) -> bool:
+        """Whether all the training quantiles of a feature were 0 or 1."""
+        return self.by_quantile and self.scaling.knots[feature][0].tolist() == [0, 1]
+
+    def _grades(self, term: int, places: Any) -> Any:
+        _, b, c, _ = corners = self._corners[term]
+        # The plateau is tested apart, since np.interp gives 0 at the top of a vertical side.
+        return np.maximum(np.interp(places, corners, [0, 1, 1, 0]), (b <= places) & (places <= c))
+
+    def _half(self, term: int) -> float:
+        """Half the term's highest grade on the data. Learning can move its plateau outside."""
+        return float(self._grades(term, self._corners[term, 1:3].mean().clip(0, 1))) / 2
+
+    def _span(self, term: int, grade: float) -> tuple[float, float]:
+        """The places between which a term has at least this grade."""
+        left, b, c, right = self._corners[term].tolist()
+        return left + grade * (b - left), right - grade * (right - c)
+
+    def _named_range(
+        self, term: int, start: float, end: float, value: float | None = None, weak: bool = False
+    ) -> Condition | None:
+        """Name a term, with a range that is rounded outwards, and holds any ``value`` given."""
+        feature = self.rules.features[term]
+        own_span = self._span(term, self._half(term))
+        name = _NAMES[np.searchsorted(_NAME_EDGES, np.clip(own_span, 0, 1).mean())]
+        low, high = self.scaling.from_unit(feature, [start, end]).tolist()
+        if value is not None:  # mapping there and back is inexact
+            low, high = (value if math.isclose(x, value, rel_tol=1e-13) else x for x in (low, high))
+            low, high = min(low, value), max(high, value)
+        digits = _digits(*self.scaling.from_unit(feature, [0.1, 0.9]).tolist())
+        first, last = _rounded(low, digits, ROUND_FLOOR), _rounded(high, digits, ROUND_CEILING)
+        # A scaled column is clipped to [0, 1], so a range that reaches an end goes on for ever.
+        open_below, open_above = (bool(self.scaling.knots) and x for x in (start <= 0, end >= 1))
+        if open_below and open_above:
+            if not weak:
+                return None
+            extent = ""
+        elif open_below or open_above:
+            extent = f"at most {last}" if open_below else f"at least {first}"
+        else:
+            extent = first if first == last else f"{first} to {last}"
+        claim = f"only partly {name}" if weak else name
+        return Condition(self._sources[feature][1].name, claim, extent)
 
 
-def _range_around(value: float, corners: Floats, column: int, scaling: UnitScaling) -> str:
-    """The range in which a term holds at least as fully as at ``value``, rounded outwards."""
-    left, b, c, right = corners.tolist()
-    place = float(scaling.to_unit(column, value))
-    if place < b:
-        b, c = place, c + (right - c) * (b - place) / (b - left)
-    elif place > c:
-        b, c = b - (b - left) * (place - c) / (right - c), place
-    # Mapping there and back is inexact, so an end that is the value itself is taken as it is.
-    low, high = (value if end == place else float(scaling.from_unit(column, end)) for end in (b, c))
-    digits = _digits(*scaling.from_unit(column, [left, right]).tolist())
-    start, end = (
-        f"{Context(digits, rounding).create_decimal(repr(number + 0.0)).normalize():f}"
-        if 1e-6 < abs(number) < 1e15 or not number
-        else repr(number)
-        for number, rounding in ((min(low, value), ROUND_FLOOR), (max(high, value), ROUND_CEILING))
-    )
-    return _range(start, end, *_open_ends(scaling, b, c))
+def _category(column: CategoryColumn, category: str, holds: bool) -> Condition:
+    if not holds and column.is_complete and len(column.known) == 2:
+        category, holds = column.others[0], True
+    word = "missing" if category == MISSING_CATEGORY else category
+    if holds:
+        return Condition(column.name, word)
+    is_rare = bool(column.shares) and column.shares[column.categories.index(category)] <= _RARE
+    return Condition(column.name, f"not {word}", excludes=True, is_idle=is_rare)
 
 
-def _open_ends(scaling: UnitScaling, start: float, end: float) -> tuple[bool, bool]:
-    """A scaled column is clipped to [0, 1], so a range that reaches an end goes on for ever."""
-    return bool(scaling.knots and start <= 0), bool(scaling.knots and end >= 1)
+def _needed(conditions: list[Condition | None]) -> list[Condition]:
+    """Leave out repeats, idle conditions, and "town is not Bray" beside "town is Cork"."""
+    distinct = [each for each in dict.fromkeys(conditions) if each]
+    distinct = [each for each in distinct if not each.is_idle] or distinct
+    settled = {each.column for each in distinct if not each.excludes}
+    return [each for each in distinct if not (each.excludes and each.column in settled)]
 
 
-def _range(start: str, end: str, open_below: bool, open_above: bool) -> str:
-    if open_below:
-        return "anything" if open_above else f"at most {end}"
-    if open_above:
-        return f"at least {start}"
-    return start if start == end else f"{start} to {end}"
+def _rounded(number: float, digits: int, rounding: str) -> str:
+    if number and not 1e-6 < abs(number) < 1e15:
+        return f"{Context(digits, rounding).create_decimal(repr(number)).normalize():g}"
+    return f"{Context(digits, rounding).create_decimal(repr(number + 0.0)).normalize():f}"
 
 
 def _digits(low: float, high: float) -> int:
-    """Enough digits to tell a term's corners apart, even in a column such as 1e9 + a little."""
+    """Enough digits to tell a column's values apart, even in one such as 1e9 + a little."""
     size, width = max(abs(low), abs(high)), high - low
     extra = math.log10(size / width) if 0 < width < size else 0
-    return min(max(3 + int(extra), len(f"{size:.0f}") if size < 1e7 else 0), 17)
+    return min(max(2 + math.ceil(extra - 0.2), 3 * (size >= 100)), 17)

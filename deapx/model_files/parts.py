@@ -30,8 +30,10 @@ _RULES = {
     "initial_rules": "initial_rule_base_",
     "regions": "blocks_",
     "support": "support_",
+    "coverage": "coverage_",
     "unit_scaling": "scaling_",
 }
+_OPTIONAL = {"coverage"}
 _VOTE = {"ensemble": "ensemble_", "virtual_points": "layers_", "unit_scaling": "scaling_"}
 
 #: For each kind of model, its class and the attribute of each part. A formula's parts are below.
@@ -60,7 +62,7 @@ def restore(model: Any, kind: str, parts: Parts) -> None:
     if not parts:
         return
     for name, attribute in KINDS[kind][1].items():
-        setattr(model, attribute, parts[name])
+        setattr(model, attribute, parts.get(name) if name in _OPTIONAL else parts[name])
     model.n_features_in_ = len(model.encoder_.columns)
     if parts["column_names"] is not None:
         model.feature_names_in_ = parts["column_names"]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from deap import base
 from numpy.typing import ArrayLike
 from sklearn.base import clone
@@ -17,10 +18,13 @@ from deapx.data import UnitScaling, copy_groups
 from deapx.data.redundancy import CONSTANT, first_copies
 from deapx.data.unit_scaling import UNIT_SCALES
 from deapx.estimators import Classifier, FuzzyClassifier, RandomState
+from deapx.estimators.fuzzy_classifier import one_row
+from deapx.fuzzy.effects import survey
 from deapx.fuzzy.regions import expand_grid, region_in_unit_box
 from deapx.pdi.assignment import EQUAL_WEIGHTS
 from deapx.pdi.bagging import MAX_POINTS, pdi_bagging
 from deapx.pdi.directed import DIRECTIONS
+from deapx.pdi.explanation import explain_vote
 from deapx.pdi.sources import METHODS
 from deapx.pdi.toolbox import check_learner, pdi_toolbox
 from deapx.pdi.voting import VOTINGS
@@ -169,6 +173,10 @@ class PDIBaggingClassifier(Classifier):
             for layer in self.ensemble_.layers
         ]
         self.ensemble_.layers.clear()
+        order = rng.permutation(len(X))
+        for member in self.ensemble_.members:  # rules are described on real rows alone
+            if isinstance(member, FuzzyClassifier) and len(member.classes_) == len(self.classes_):
+                member.support_, member.coverage_ = survey(member.rule_base_, X, y, order)
 
     def _learner(self) -> Any:
         """The estimator, for members that see scaled features and positions in ``classes_``."""
@@ -195,6 +203,23 @@ class PDIBaggingClassifier(Classifier):
         features = self.features(X)
         return self.ensemble_.predict_proba(self.scaling_.transform(features))
 
+    def explain(self, X: ArrayLike, row: int = 0) -> pd.DataFrame:
+        """Return the fuzzy members' rules that fire on one row of ``X``, most influential first.
+
+        Returns
+        -------
+        DataFrame
+            ``rule`` is the text, ``members`` how many have a rule in those words, and ``strength``
+            how fully it holds. ``contribution`` is what it adds to the probability of the second
+            of two classes, or of the predicted one of more. With the last line, for an average
+            training row, these sum to that probability.
+        """
+        cells, features = one_row(self, X, row)
+        shares = self.ensemble_.predict_proba(self.scaling_.transform(features[None]))[0]
+        at = 1 if len(shares) == 2 else int(shares.argmax())
+        members = [self.member(number) for number in range(len(self.ensemble_.members))]
+        return explain_vote(members, cells, features, self.classes_.tolist()[at], shares[at])
+
     def member(self, number: int = 0) -> FuzzyClassifier:
         """Return a fuzzy member as a model of its own, in the user's names, units and labels."""
         check_is_fitted(self)
@@ -210,7 +235,8 @@ class PDIBaggingClassifier(Classifier):
         if self.estimator is not None:
             member.set_params(grid=self.estimator.grid, regions=self.estimator.regions)
         about_columns = ("column_labels_", "column_units_", "feature_names_in_", "n_features_in_")
-        for name in ("classes_", "scaling_", "encoder_", *about_columns):
+        member.classes_ = self.classes_[member.classes_]
+        for name in ("scaling_", "encoder_", *about_columns):
             if hasattr(self, name):
                 setattr(member, name, getattr(self, name))
         return member

@@ -58,7 +58,8 @@ def test_every_estimator_learns_from_categories_under_their_names(kind):
     with pytest.warns(ColumnWarning, match="90 rows: 'pink'"):
         assert np.isfinite(model.predict_proba(frame.assign(colour="pink"))).all()
     member = model.member() if kind == "PDIBaggingClassifier" else model
-    assert "colour=" in (model.formula_ if kind == "GPClassifier" else member.rules_text(3))
+    is_formula = kind == "GPClassifier"
+    assert "colour=" in model.formula_ if is_formula else "colour is red" in member.rules_text(3)
 
 
 def exported_features(encoder, frame):

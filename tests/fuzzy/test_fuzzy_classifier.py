@@ -61,9 +61,10 @@ def test_rules_read_in_the_users_names_and_units():
     y = np.where(frame["age (years)"] > 60, "old", "young")
     model = deapx.FuzzyClassifier(2, schedule={"rounds": 0}, random_state=0).fit(frame, y)
     young, old = model.rule_base_.consequents[0]
-    assert set(model.rules_text().splitlines()[:2]) == {
-        f"if age (years) is at most 30 [90] then score of 'young' = {young:.2f}",
-        f"if age (years) is at least 90 [30] then score of 'young' = {old:.2f}",
+    effect = (young - old) / 2  # the two rules are mirror images, so the average lies halfway
+    assert {line.split(", of")[0] for line in model.rules_text().splitlines()[:2]} == {
+        f"if age (years) is {words} then score of 'young' {change:+.2f}; covers 50% of rows"
+        for words, change in [("low (at most 60)", effect), ("high (at least 60)", -effect)]
     }
     assert "1 more rules" in model.rules_text(top=1)
 

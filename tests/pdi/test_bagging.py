@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -88,7 +89,7 @@ def test_layers_regions_and_rules_are_in_the_users_units():
     assert (np.abs(layer.points - FRAME.to_numpy()[layer.rows]) < [15, 300]).all()
     assert set(layer.classes) == {"no", "yes"}
     assert layer.criteria.shape == (len(layer.rows), 3, 2)
-    assert "if age is 40 to " in member.rules_text()
+    assert re.search(r"if age is [a-z ]+ \(40 to ", member.rules_text())
     both = (model.member(0).predict_proba(FRAME) + member.predict_proba(FRAME)) / 2
     np.testing.assert_allclose(model.predict_proba(FRAME), both)
 
