@@ -5,7 +5,7 @@ of products in the time that evolution takes for a hundred trees.
 """
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
@@ -49,7 +49,7 @@ def forward_selection(
 def _backward_path(terms: Floats, y: Floats) -> list[list[int]]:
     """Return the terms that are left, as the least useful one is dropped again and again."""
     centred, left, path = terms - terms.mean(axis=1, keepdims=True), [*range(len(terms))], []
-    centred /= np.linalg.norm(centred, axis=1, keepdims=True)
+    centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-300
     while left:
         path.append(left.copy())
         inverse = np.linalg.pinv(centred[left].T)
@@ -83,11 +83,20 @@ class Products:
         # Pairs of the earlier, plainer atoms come first.
         pairs = sorted(combinations(range(len(usable)), 2), key=lambda pair: pair[1])
         self._stock = [(at,) for at in range(len(usable))] + pairs[:_MOST_PAIRS]
+        plain = [at for at, atom in enumerate(self._atoms) if len(atom) == 1]
+        self._quadratic = [(at,) for at in plain] + [*combinations_with_replacement(plain, 2)]
         self._stock_values = self._evaluate(self._stock)
 
     def sums(self, rows: Rows) -> list[list[Nodes]]:
         """Return the terms of the best sum of each length, for a target on the same rows."""
         y, chosen, found = (rows.y - rows.y.mean()) / rows.y.std(), list[tuple[int, ...]](), []
+        # Greedy steps stray where terms nearly cancel, as in (a - b)**2. So try all of those at once.
+        if 0 < len(self._quadratic) <= len(y) // 2:
+            values = self._evaluate(self._quadratic)
+            _, residuals = forward_selection(values, y, len(values), range(len(values)))
+            if residuals @ residuals <= EXACT * len(y):
+                path = _backward_path(values, y)[-_MOST_KEPT:]
+                found += [[self._quadratic[at] for at in left] for left in path]
         for _ in range(_ROUNDS if self._atoms else 0):
             # A term that helps may lack a factor, or have one too many.
             near = [term[:at] + term[at + 1 :] for term in chosen for at in range(len(term))]
