@@ -1,5 +1,6 @@
 """The methods of an estimator whose fitted model is a `Formula`. They all ask ``model_``."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from deap import gp
@@ -67,7 +68,7 @@ class FormulaMethods:
         *,
         simplify: bool = True,
         digits: int | None = None,
-        id_column: str | None = None,
+        id_columns: Sequence[str] = (),
     ) -> Any:
         """Return the formula whose values are ``formula_values(X)``.
 
@@ -84,8 +85,8 @@ class FormulaMethods:
         digits
             The fewest significant digits, for text and LaTeX. There are more wherever the formula
             would otherwise score differently. By default constants are exact.
-        id_column
-            For SQL, a column of the table to put before the predictions.
+        id_columns
+            For SQL, columns of the table to put before the predictions.
 
         Returns
         -------
@@ -93,7 +94,7 @@ class FormulaMethods:
             With more than two classes, text has a line for each class, LaTeX and sympy are dicts
             by class, and the NumPy function returns a column for each.
         """
-        return write(self._written(simplify), form, digits=digits, id_column=id_column)
+        return write(self._written(simplify), form, digits=digits, id_columns=id_columns)
 
     def formula_trees(self, *, simplify: bool = True) -> list[Any]:
         """Return the trees that `formula` writes out: ``trees_``, simplified by default."""

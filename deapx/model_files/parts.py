@@ -82,6 +82,7 @@ def formula_parts(formula: Formula) -> Parts:
     }
     if isinstance(link := formula.link, ClassLink):
         parts |= {"classes": link.classes, "calibrations": list(link.calibrations)}
+        parts["threshold"] = link.threshold
     elif isinstance(link, IdentityLink):
         parts["fallback"] = link.fallback
     if isinstance(formula, ScoredIndividuals):
@@ -93,7 +94,7 @@ def formula_from(parts: Parts) -> Formula:
     """The reverse of `formula_parts`."""
     link: Link
     if "classes" in parts:
-        link = ClassLink(parts["classes"], tuple(parts["calibrations"]))
+        link = ClassLink(parts["classes"], tuple(parts["calibrations"]), parts.get("threshold"))
     elif "fallback" in parts:
         link = IdentityLink(parts["fallback"])
     else:

@@ -137,6 +137,7 @@ CASES = {
     "calibrated classes": lambda: calibrated(4),
     "operations": every_operation,
     "fallback": lambda: small(["np.sqrt(a) + a / b"], IdentityLink(2.5)),
+    "threshold": lambda: small(["a / 2 - b"], ClassLink(np.array([3, 7]), threshold=0.2)),
     "constant": lambda: small(["2"], IdentityLink()),
     "far classes": lambda: small(["a", "a - b", "a + 1 - b"], ClassLink(np.array(list("xyz")))),
     "deep": lambda: small(["softsign(b / max(a, 2 + " * 60 + "a" + "))" * 60], IdentityLink()),

@@ -1,6 +1,6 @@
 """A `Formula` in other languages. A writer is a function of the formula, listed here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from deapx.checks import check_choice
@@ -22,14 +22,18 @@ LANGUAGES = (*_ROUNDED, *_EXACT)
 
 
 def write(
-    formula: Formula, form: str = "text", *, digits: int | None = None, id_column: str | None = None
+    formula: Formula,
+    form: str = "text",
+    *,
+    digits: int | None = None,
+    id_columns: Sequence[str] = (),
 ) -> Any:
     """Return a formula in one of `LANGUAGES`, as an estimator's ``formula`` method does."""
     check_choice("form", form, LANGUAGES)
-    if id_column is not None and form != "sql":
-        raise ValueError(f"An id column is for SQL. Leave it out for form={form!r}.")
+    if id_columns and form != "sql":
+        raise ValueError(f"id_columns is for SQL. Leave it out for form={form!r}.")
     if form in _ROUNDED:
         return _ROUNDED[form](formula, digits)
     if digits is not None:
         raise ValueError(f"digits is for text and LaTeX. Leave it out for form={form!r}.")
-    return _EXACT[form](formula) if id_column is None else sql.write(formula, id_column)
+    return sql.write(formula, id_columns) if id_columns else _EXACT[form](formula)

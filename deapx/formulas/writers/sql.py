@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from deapx.data.reading.options import GAP_MARKERS
@@ -41,13 +42,13 @@ _TEMPLATES = COMMON_TEMPLATES | {
 }
 
 
-def write(formula: Formula, id_column: str | None = None) -> str:
-    """Return the query. Its result starts with the table's ``id_column``, if one is named."""
+def write(formula: Formula, id_columns: Sequence[str] = ()) -> str:
+    """Return the query. Its result starts with the table's ``id_columns``."""
     outputs = output_nodes(formula)
-    if id_column in outputs:
-        raise ValueError(f"The id column cannot be {id_column!r}, which is an output's name.")
-    if id_column is not None:
-        outputs = {id_column: Node(Form.CELL, value=id_column), **outputs}
+    ids = [id_columns] if isinstance(id_columns, str) else id_columns
+    if taken := [name for name in ids if name in outputs]:
+        raise ValueError(f"An id column cannot be {taken[0]!r}, which is an output's name.")
+    outputs = {name: Node(Form.CELL, value=name) for name in ids} | outputs
     language = _SQL()
     results = language.spell(outputs)
     steps = _steps(language.parts, {name for part in results.values() for name in part.reads})

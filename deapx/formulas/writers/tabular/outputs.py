@@ -50,7 +50,7 @@ def _class_outputs(link: ClassLink, values: list[Node]) -> dict[str, Node]:
         odds = [Node(Form.FINITE, value, 0) for value in values]
     if len(odds) == 1:
         shares = [as_node(1) / (_exp(z) + 1) for z in (odds[0], -odds[0])]
-        position = choose(shares[1], ">", 0.5, 1, 0)
+        position = choose(shares[1], ">", 0.5 if link.threshold is None else link.threshold, 1, 0)
     else:
         # Each class's logistic is divided by exp(top), so that they cannot all vanish.
         top = least(reduce(most, odds), 0)
