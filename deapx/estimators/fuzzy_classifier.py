@@ -204,7 +204,7 @@ class FuzzyClassifier(Classifier):
         rules, phrasing = self.rule_base_, self.phrasing()
         case = self.scaling_.transform(features[None])
         strengths = rules.strengths(case)
-        fired = np.flatnonzero(strengths[0])
+        fired = np.flatnonzero(strengths[0]).tolist()
         shares = shares_of(strengths)[0]
         output = min(int(rules.probabilities(case).argmax()), len(rules.consequents) - 1)
         effects = self.effects().of_shares(shares)[output, fired]

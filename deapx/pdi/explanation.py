@@ -28,7 +28,7 @@ def explain_vote(
         strengths = member.rule_base_.strengths(member.scaling_.transform(features[None]))
         start, effects = member.effects().on_probability(shares_of(strengths)[0], at)
         baseline += start / len(members)
-        for rule in np.flatnonzero(strengths[0]):
+        for rule in np.flatnonzero(strengths[0]).tolist():
             conditions = phrasing.met_conditions(rule, cells, features)
             # Members learn slightly different ranges for what is one rule to a reader.
             words = repr(sorted((each.column, each.claim) for each in conditions))

@@ -224,6 +224,8 @@ def sheets(cases, tmp_path_factory):
     spoilt = cases["fallback"][0], pd.DataFrame({"a": ["four", "NA", " 4 "], "b": 2})
     for name, (formula, X) in {**cases, "spoilt": spoilt}.items():
         filled_down(formula, X, folder / f"{name}.csv")
+    untouched = write(cases["awkward cells"][0], "spreadsheet")
+    (folder / "untouched.csv").write_text(untouched, encoding="ascii")
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
     options = ["--headless", "--infilter=CSV:9,34,76,1,,1033", "--convert-to", "xlsx"]
     files = sorted(folder.glob("*.csv"))
@@ -247,6 +249,12 @@ def test_a_spreadsheet_predicts_as_the_model_does(cases, sheets, name):
         assert ((found == "#NUM!") == overflows).all(axis=None)
         found = found.mask(overflows, wanted).astype(float)
     assert_same(found, wanted)
+
+
+def test_the_exported_text_opens_as_a_sheet_that_scores_an_empty_row(cases, sheets):
+    formula, X = cases["awkward cells"]
+    wanted = expected(formula, pd.DataFrame(dict.fromkeys(X, (None,))))
+    assert_same(read_sheet(sheets / "untouched.xlsx")[wanted.columns], wanted)
 
 
 def test_text_in_place_of_a_number_gets_no_prediction_in_a_spreadsheet(sheets):

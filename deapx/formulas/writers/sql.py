@@ -17,6 +17,11 @@ MAX_COLUMNS = 2000
 # Parts are computed a batch at a time, so that few of them are carried at once.
 _BATCH = 400
 _LARGEST = repr(sys.float_info.max)
+# SQLite reads the word as 0, and PostgreSQL refuses the number.
+_INFINITY = (
+    "CAST(CASE WHEN CAST('Infinity' AS DOUBLE PRECISION) > 0 THEN 'Infinity' ELSE '9e999' END "
+    "AS DOUBLE PRECISION)"
+)
 _NAME, _STRING = '"', "'"
 _TEXT = "TRIM(CAST({0} AS TEXT))"
 _IS_GAP = f"COALESCE({_TEXT}, '') IN ({', '.join(map(repr, GAP_MARKERS))})"
@@ -114,7 +119,7 @@ class _SQL(Language):
         if not isinstance(value, float):
             return _quoted(str(value), _STRING)
         if not math.isfinite(value):
-            return "NULL" if math.isnan(value) else str(value).replace("inf", "9e999")
+            return "NULL" if math.isnan(value) else "-" * (value < 0) + _INFINITY
         # An exponent makes a number a float, where 2 would be an integer and 2.0 a decimal.
         return repr(value) if "e" in repr(value) else f"{repr(value).removesuffix('.0')}e0"
 

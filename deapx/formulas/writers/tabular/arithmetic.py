@@ -60,12 +60,12 @@ def _over_zero(a: Node) -> Node:
 
 
 def _power(a: Node, b: Node) -> Node:
-    power = _guarded(ops.POWER, a, b)
     if b.number and b.number > 0 and b.number.is_integer():
         return Node(ops.POWER, a, b)
-    negative = choose(Node(ops.FLOOR, b), "=", b, power, nan)
+    base = choose(Node(ops.FLOOR, b), "=", b, abs(a), a)  # only a whole power takes a negative one
     at_zero = choose(b, ">", 0, 0, choose(b, "<", 0, inf, nan))
-    return choose(b, "=", 0, 1, choose(a, ">", 0, power, choose(a, "=", 0, at_zero, negative)))
+    power = choose(base, ">", 0, _guarded(ops.POWER, a, b), choose(a, "=", 0, at_zero, nan))
+    return choose(b, "=", 0, 1, power)
 
 
 def _exp(a: Node) -> Node:
