@@ -26,8 +26,11 @@ def survey(rules: RuleBase, X: Floats, y: Positions, order: Positions) -> tuple[
     """Return each rule's support, and its coverage by class, on the first rows in ``order``."""
     rows = order[: min(max(_MOST_STRENGTHS // rules.n_rules, _LEAST_ROWS), _MOST_ROWS)]
     strengths = rules.strengths(X[rows])
-    by_class = [strengths[y[rows] == label].sum(axis=0) for label in range(len(rules.fallback))]
-    return shares_of(strengths).mean(axis=0), (np.array(by_class) / len(rows)).round(5)
+    totals = strengths.sum(axis=1)
+    weights = [1 / np.where(totals > 1e-300, totals, 1), *np.eye(len(rules.fallback))[y[rows]].T]
+    # Unlike a matrix product, einsum wakes no threads, which would cost more than the work.
+    means = np.einsum("wn,nr->wr", np.array(weights), strengths) / len(rows)
+    return means[0], means[1:].round(5)
 
 
 def estimated_coverage(rules: RuleBase, support: Floats) -> Floats:
