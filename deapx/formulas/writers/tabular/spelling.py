@@ -23,7 +23,8 @@ COMMON_TEMPLATES: dict[Operation | Form, str] = {
     ops.POWER: "POWER({0}, {1})",
     Form.LOWER: "LOWER({0})",
 }
-_SIGNS = {**INFIX, ops.DIVIDE: INFIX[ops.PROTECTED_DIV]}
+_SIGNS: dict[object, tuple[str, int]] = {op: INFIX[op] for op in (ops.ADD, ops.SUB, ops.MUL)}
+_SIGNS[ops.DIVIDE] = INFIX[ops.PROTECTED_DIV]
 # An expression that is read twice gets a name if it is longer, so repeats cannot multiply.
 _LONGEST_REPEATED = 40
 # SQLite's parser holds 100 symbols, and a level takes up to six. Its trees may be 1,000 high.
@@ -118,7 +119,7 @@ class Language(ABC):
             phrase = negated(phrases[0])
         else:
             sign, level = _SIGNS[node.meaning]
-            phrase = infix(sign, level, *phrases[:2])
+            phrase = infix(sign, level, phrases[0], phrases[1])
             if level == SUM:  # a long sum needs no brackets
                 levels[0] -= 1
         reads = frozenset[str]().union(*(each.reads for each in operands))
