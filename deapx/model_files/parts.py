@@ -29,8 +29,10 @@ _RULES = {
     "initial_rules": "initial_rule_base_",
     "regions": "blocks_",
     "support": "support_",
+    "coverage": "coverage_",
     "unit_scaling": "scaling_",
 }
+_OPTIONAL = {"coverage"}
 _VOTE = {"ensemble": "ensemble_", "virtual_points": "layers_", "unit_scaling": "scaling_"}
 
 #: For each kind of model, its class and the attribute of each part. A formula's parts are below.
@@ -59,7 +61,7 @@ def restore(model: Any, kind: str, parts: Parts) -> None:
     if not parts:
         return
     for name, attribute in KINDS[kind][1].items():
-        setattr(model, attribute, parts[name])
+        setattr(model, attribute, parts.get(name) if name in _OPTIONAL else parts[name])
     model.n_features_in_ = len(model.encoder_.columns)
     if parts["column_names"] is not None:
         model.feature_names_in_ = parts["column_names"]
@@ -80,6 +82,7 @@ def formula_parts(formula: Formula) -> Parts:
     }
     if isinstance(link := formula.link, ClassLink):
         parts |= {"classes": link.classes, "calibrations": list(link.calibrations)}
+        parts["threshold"] = link.threshold
     elif isinstance(link, IdentityLink):
         parts["fallback"] = link.fallback
     if isinstance(formula, ScoredIndividuals):
@@ -91,7 +94,7 @@ def formula_from(parts: Parts) -> Formula:
     """The reverse of `formula_parts`."""
     link: Link
     if "classes" in parts:
-        link = ClassLink(parts["classes"], tuple(parts["calibrations"]))
+        link = ClassLink(parts["classes"], tuple(parts["calibrations"]), parts.get("threshold"))
     elif "fallback" in parts:
         link = IdentityLink(parts["fallback"])
     else:

@@ -62,6 +62,7 @@ def test_scikit_learn_checks(estimator, check, monkeypatch):
     ("law", "ranges"),
     [
         ("6.674e-11 * m * n / r**2", {"m": (1e22, 6e24), "n": (1e3, 1e5), "r": (7e6, 4e7)}),
+        ("8.988e+09 * p * q / r**2", {"p": (1e-6, 1e-5), "q": (1e-6, 1e-5), "r": (0.1, 1)}),
         ("A * exp(-0.125 * E / T)", {"A": (1e6, 1e7), "E": (4e4, 6e4), "T": (500, 900)}),
         ("H - T * S", {"H": (-3e5, 1e5), "T": (250, 1200), "S": (-200, 250)}),
         ("p * (U / V)**1.4", {"p": (8e4, 3e5), "U": (0.5, 3), "V": (0.2, 2)}),
@@ -131,6 +132,27 @@ def test_no_formula_has_a_pole_where_a_pole_would_fit_best(seed):
         assert np.abs(found.pick(max_size=size).predict(grid)).max() < 10 * np.ptp(y)
 
 
+def test_a_spike_through_one_outlier_does_not_pass_for_a_law():
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 5, (200, 3)), columns=[*"abc"])
+    found = quick(max_evaluations=1500).fit(X, 1.0 * (X.index == 3))
+    dense = table(20_000, **{name: (X[name].min(), X[name].max()) for name in X})
+    assert np.abs(found.predict(dense)).max() < 10
+
+
+def test_a_law_is_found_with_no_node_to_spare():
+    X = table(a=(1, 5), b=(1, 5), c=(1, 5))
+    assert quick(5).fit(X, X.a + X.b + X.c).formula_ == "a + b + c"
+
+
+def test_an_error_in_the_veto_is_not_hidden():
+    def divides_by_zero(tree):
+        return 1 / all(node.name != "pow" for node in tree) < 0
+
+    X = table(x=(1, 5))
+    with pytest.raises(ZeroDivisionError):
+        quick(functions=["square"], veto=divides_by_zero).fit(X, X.x**2)
+
+
 @pytest.mark.parametrize("shape", [(200, 8), (60, 300)])
 def test_noise_gets_a_constant(shape):
     rng = np.random.default_rng(0)
@@ -148,6 +170,12 @@ def test_weights_decide_which_rows_count():
     y = np.where(is_trusted, 3 * X.x, 50 - X.x)
     found = quick().fit(X, y, sample_weight=np.where(is_trusted, 1e6, 1.0))
     np.testing.assert_allclose(found.predict(X), 3 * X.x, rtol=1e-3)
+
+
+def test_a_few_heavy_rows_do_not_pass_for_many():
+    rng = np.random.default_rng(0)
+    weights = np.where(np.arange(600) < 12, 1e6, 1.0)
+    assert quick().fit(rng.normal(size=(600, 3)), rng.normal(size=600), weights).n_nodes_ <= 5
 
 
 def test_categories_gaps_and_names_that_clash_with_functions():
