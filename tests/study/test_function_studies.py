@@ -160,6 +160,18 @@ def test_problems_stand_for_data_sets_and_the_direction_travels_with_the_runs(tm
     assert deapx.study.write_report(results).exists()
 
 
+def test_a_summary_shows_metrics_that_are_named_like_its_own_columns(tmp_path):
+    model = returning({"best_cost": 1, "cost": 2, "n": 3})
+    metric, cost = ({"name": name, "better": "lower"} for name in ("best_cost", "cost"))
+    row = summarize(run(tmp_path, model, metric=metric, metrics=[cost]).runs).iloc[0]
+    assert (row.best_cost, row.cost, row.n, row.mean_n) == (1, 2, 2, 3)
+
+
+def test_a_study_whose_runs_all_failed_has_a_report(tmp_path):
+    page = deapx.study.write_report(run(tmp_path, returning(None)))
+    assert "must return a number" in page.read_text()
+
+
 def test_a_bare_name_of_a_problem_is_passed_on(tmp_path):
     runs = run(tmp_path, lambda seed, problem: len(problem), problems=["ab", "abc"], runs=1).runs
     assert runs[["dataset", "best"]].to_numpy().tolist() == [["ab", 2], ["abc", 3]]

@@ -79,13 +79,15 @@ def summarize(
     for each in {each.name: each for each in [*shown, main]}.values():
         name, fits = each.name, metric_values(runs, each.name).groupby(group)
         means = _pool(split_means(runs, group, name, independent), each)
-        table[name] = means["mean"]
+        table["mean_n" if name == "n" else name] = means["mean"]
+        more = {}
         if each in (main, OVERFIT):
-            table[f"{name}_low"], table[f"{name}_high"] = means["low"], means["high"]
+            more[f"{name}_low"], more[f"{name}_high"] = means["low"], means["high"]
         if each in (scorecard.overfit_pair or [main]):
-            table[f"{name}_sd"] = fits.std()
+            more[f"{name}_sd"] = fits.std()
         if each.better and (each == main or each not in (SIZE, OVERFIT, CPU_SECONDS)):
-            table[f"best_{name}"] = fits.max() if each.sign > 0 else fits.min()
+            more[f"best_{name}"] = fits.max() if each.sign > 0 else fits.min()
+        table = table | more | table  # a metric that has one of these names keeps it
     if main.is_share and main.sign > 0:
         table["bias_error"] = 1 - table[main.name]
     summary = pd.DataFrame(table, index=range(len(levels))).set_axis(levels)

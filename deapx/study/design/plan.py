@@ -104,7 +104,7 @@ def _configurations(study: Study, scorers: dict[str, Any]) -> list[Configuration
 
 
 def _shared_task(study: Study, configurations: list[Configuration]) -> Task:
-    examples = {
+    examples: dict[Task, str] = {
         task: "the study" for task in (CLASSIFICATION, REGRESSION) if task.name == study.task
     }
     for each in configurations:

@@ -10,7 +10,7 @@ from deap import creator, gp
 from deapx.study.design.seeds import GLOBAL_GENERATORS
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         # A toolbox that holds ``random.randint`` would otherwise get a copy of the generator,
         # which no run seeds.
