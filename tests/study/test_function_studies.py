@@ -197,6 +197,18 @@ def test_a_function_gets_the_rows_that_an_estimator_gets(tmp_path):
     assert (alone.runs["n_test"].tolist(), alone.independent) == ([10, 10], {"data"})
 
 
+@pytest.mark.parametrize(
+    ("split", "tests"),
+    [("holdout", ["corrected_t", "t"]), ("fixed", ["t", "t"]), ({"folds": 2}, ["corrected_t"] * 2)],
+)
+def test_the_design_chooses_the_test(tmp_path, split, tests):
+    drawn = {"generator": make_regression, "params": {"n_samples": 12, "n_features": 1}}
+    entries = {"datasets": [make_regression(12, 1, random_state=0), drawn], "split": split}
+    model = {"function": lambda seed, level, **rows: level * seed, "grid": {"level": [1, 2]}}
+    runs = run(tmp_path, model, task="regression", **entries).runs
+    assert compare(runs)["test"].tolist() == tests
+
+
 def test_every_field_of_a_logbook_is_a_column(tmp_path):
     def logging(seed):
         log = tools.Logbook()

@@ -37,6 +37,7 @@ def make_results(folder, aucs, *, runs=20, datasets=("d",), noise=0.005, **chang
         "versions": [{"deapx": "1.2.3"}],
         "splits": dict.fromkeys(datasets, "holdout"),
         "generated": set(),
+        "independent": set(),
         "curves": lambda *_: pd.DataFrame(),
         "roc": lambda *_: np.empty((0, 101)),
     }
@@ -120,11 +121,10 @@ def test_the_page_follows_the_scorecard_and_its_direction(tmp_path, datasets, wo
     assert (summary["best_test_rmse"] < summary["test_rmse"]).all()
 
 
-@pytest.mark.parametrize(("folds", "overlap"), [(1, 0), (5, 25 / 75)])
-def test_generated_data_needs_the_correction_only_when_folded(tmp_path, folds, overlap):
-    results = make_results(tmp_path, {"a": 0.8, "b": 0.9}, generated={"d"})
+@pytest.mark.parametrize(("independent", "overlap"), [({"d"}, 0), (set(), 25 / 75)])
+def test_only_resampled_data_gets_the_correction(tmp_path, independent, overlap):
+    results = make_results(tmp_path, {"a": 0.8, "b": 0.9}, independent=independent)
     wide = results.runs.pivot(index="run", columns="kind", values="test_auc")
-    results.runs["run"], results.runs["fold"] = divmod(results.runs["run"], folds)
     lead = wide["b"] - wide["a"]
     half = stats.t.ppf(0.975, 19) * lead.std() * np.sqrt(1 / 20 + overlap)
     assert f"interval {lead.mean() - half:.4f} to" in findings_of(results)

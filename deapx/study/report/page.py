@@ -65,7 +65,7 @@ def write_report(
     page = results.folder / "report.html" if path is None else Path(path)
     if page.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"path must end in .html, but it is {str(page)!r}.")
-    summary = summarize(results.runs)
+    summary = summarize(results.runs, independent=results.independent, scorecard=results.scorecard)
     if not force:
         check_replaceable(page, _EARLIER_PAGE, "a deapx report")
     exports = {file: table_file(summary, file, force=force) for file in summary_paths(page)}
