@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from scipy.special import expit
 
 import deapx
-from deapx.cli.summary import model_text
+from deapx.cli.model_text import model_text
 from deapx.formulas.conditions import add_conditions
 from deapx.metrics import auc
 from deapx.plots import plot_tree
