@@ -39,10 +39,7 @@ def fit_sums(
 
     Only the ratios of the rows' ``weights`` matter, and a row of weight 0 is left out. With a
     1 in ``monotone`` no score ever falls as that feature rises, and with a -1 none ever rises.
-    Both are for the full ensemble alone.
     """
-    if max_nodes is not None and (weights is not None or monotone is not None):
-        raise ValueError("weights and monotone need max_nodes=None.")
     if weights is not None:
         weights = weights / weights.max()
         kept = weights > _NEGLIGIBLE
