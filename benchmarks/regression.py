@@ -107,7 +107,7 @@ def laws(folder):
             split = [*sample(case, 500, seed, noise), *sample(case, 1000, seed + 100)]
             for model, make in {"deapx": ours, "pyoperon": operon}.items():
                 run = {"case": case, "seed": seed, "model": model, "budget": f"noise {noise}"}
-                yield run | measure(make(seed), *map(np.asarray, split))
+                yield run | measure(make(seed), *map(np.array, split))
 
 
 def sizes(folder):
