@@ -2,9 +2,9 @@
 
     pip install --group peers . && python benchmarks/regression.py TABLES [SECTION ...]
 
-TABLES is a folder of CSV files with the target last. The sections are `tables`, `laws`, `budgets`
-and `sizes`, and take about 15 minutes in all. Times are CPU seconds. No default was chosen on
-these seeds, these laws, or the two tables from scikit-learn.
+TABLES is a folder of CSV files with the target last. The sections are `tables`, `features`, `laws`,
+`budgets` and `sizes`, and take about 15 minutes in all. Times are CPU seconds. No default was
+chosen on these seeds, these laws, or the two tables from scikit-learn.
 """
 
 import sys
@@ -20,7 +20,7 @@ from pyoperon.sklearn import SymbolicRegressor
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_diabetes, make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
@@ -100,6 +100,14 @@ def budgets(folder):
     return on_tables(folder, models)
 
 
+def features(folder):
+    def ridge(seed):
+        transformer = deapx.GPTransformer(target_type="regression", random_state=seed)
+        return make_pipeline(transformer, Ridge())
+
+    return on_tables(folder, {("Ridge on ten features", "default"): ridge})
+
+
 def laws(folder):
     """500 rows with an idle column: clean twice, and once with noise. Test rows are clean."""
     for case in HELD_OUT:
@@ -132,7 +140,7 @@ def draw(runs):
 
 
 def report(runs):
-    by_table = runs[runs.section == "tables"].assign(r2=lambda t: t.r2.clip(0))
+    by_table = runs[runs.section.isin(["tables", "features"])].assign(r2=lambda t: t.r2.clip(0))
     by_table = by_table.groupby(["model", "case"]).agg(
         r2=("r2", "mean"), worst=("r2", "min"), nodes=("nodes", "mean"), seconds=("seconds", "mean")
     )
@@ -146,7 +154,7 @@ def report(runs):
 
 
 def main(folder, *names):
-    path, sections = FIGURES / "regression.csv", [tables, laws, budgets, sizes]
+    path, sections = FIGURES / "regression.csv", [tables, features, laws, budgets, sizes]
     kept = pd.read_csv(path) if path.exists() else pd.DataFrame({"section": []})
     ours(0, 500).fit(*sample("pendulum", 50, 0))  # compiling is not timed
     with threadpool_limits(1):
