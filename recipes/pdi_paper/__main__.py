@@ -6,17 +6,13 @@ It takes about five minutes on two cores, downloads the nine data sets, and resu
 import sys
 from pathlib import Path
 
-import deapx
 from recipes.pdi_paper import design, drawing
-from recipes.reproduction import FIGURES, keep_runs
+from recipes.reproduction import FIGURES, keep_runs, run_whole
 
 
 def main(folder="studies/pdi_bagging", out=FIGURES / "pdi_bagging"):
     for name, study in {"runs": design.plane_study(), "real_runs": design.real_study()}.items():
-        results = deapx.run_study(study, Path(folder, name))
-        if len(results.failures):
-            sys.exit(f"{len(results.failures)} fits failed: {results.failures['error'][0]}")
-        keep_runs(results.runs, out / f"{name}.csv.gz")
+        keep_runs(run_whole(study, Path(folder, name)).runs, out / f"{name}.csv.gz")
     drawing.draw_all(out)
 
 

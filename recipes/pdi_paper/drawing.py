@@ -8,7 +8,7 @@ from deapx import pdi, plots
 from deapx.study import mean_intervals
 from recipes.pdi_paper import tables
 from recipes.pdi_paper.design import CONTROLS, FORMATS, METHODS
-from recipes.reproduction import read_runs, write_page
+from recipes.reproduction import VERDICT_RULE, read_runs, write_page
 
 TITLES = {"25": "25 rules", "78T": "78 rules, trapezoids", "78R": "78 rules, right-angled"}
 BLUE, ORANGE = "#0072B2", "#D55E00"
@@ -125,14 +125,14 @@ def draw_all(folder):
         "Each cell is ours, on a stand-in for the paper's data, with the paper's in brackets.",
         {
             **tables.accuracy_table(runs),
-            "2. Paired t-tests at 25 rules, in accuracy points": tables.tests_table(runs),
+            "2. Tests between the methods at 25 rules": tables.tests_table(runs),
             "Test AUC on the nine real sets": aucs.drop(columns="mean"),
         },
     )
     write_page(
         folder / "verdicts.md",
         "Verdicts",
-        "A claim holds if its interval is above 0, and does not hold if it is below.",
+        VERDICT_RULE,
         {
             "On the stand-in": tables.verdicts(runs),
             "On the nine real sets": tables.real_verdicts(real),

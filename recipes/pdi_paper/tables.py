@@ -3,12 +3,21 @@
 from pathlib import Path
 
 import pandas as pd
+from scipy import stats
 
 from deapx.study import compare
 from recipes.pdi_paper.design import FORMATS, METHODS, WEIGHTS
-from recipes.reproduction import beside, contrast, judge
+from recipes.reproduction import beside, contrast, interval_text, judge
 
 SINGLE_LEARNERS = {"25": 84.40, "78T": 89.68, "78R": 89.73}
+#: The paper's Table 2 prints a mean p-value for the pairs that differ on one fold of the two.
+PUBLISHED_P = {
+    ("CC", "CA"): 0.1779,
+    ("CC", "MC"): 0.0291,
+    ("MA", "E"): 0.1978,
+    ("MC", "MA"): 0.2106,
+}
+PAPER_TRIALS = 10
 
 
 def published():
@@ -33,16 +42,41 @@ def accuracy_table(runs):
     }
 
 
+def one_tailed(runs, higher, lower):
+    """The paper's test: for each fold, the p-value of ``higher`` over ``lower`` in 10 trials."""
+    first = runs[runs["run"] < PAPER_TRIALS]
+    means = first.pivot_table("test_accuracy", "run", ["method", "fold"])
+    return stats.ttest_rel(means[higher], means[lower], alternative="greater").pvalue
+
+
 def tests_table(runs):
-    """Table 2: two-sided paired t-tests between the methods at 25 rules, a trial as the unit."""
+    """Table 2: as published, under the paper's test on our runs, and under our own test."""
     chosen = runs[(runs["model"] == "pdi") & (runs["rules"] == "25")]
     trials = chosen.groupby(["dataset", "run", "method"], as_index=False)["test_accuracy"].mean()
-    tests = compare(trials, "method", metric="test_accuracy", test="t", independent=True)
-    first_ten = compare(
-        trials[trials["run"] < 10], "method", metric="test_accuracy", test="t", independent=True
-    )
-    tests = tests.assign(p_holm_10_trials=first_ten["p_holm"])
-    return tests.drop(columns=["dataset", "a12"])
+    # The paper's ranking gives each test its tail, so that our runs do not choose it.
+    theirs = published().loc["25"].mean().sort_values(ascending=False)
+    trials["method"] = pd.Categorical(trials["method"], theirs.index)
+    ours = compare(trials, "method", metric="test_accuracy", test="t", independent=True)
+    rows = []
+    for test in ours.itertuples():
+        pair = higher, lower = test.first, test.second
+        p_values = one_tailed(chosen, higher, lower)
+        folds = ["neither", "one", "both"][(p_values < 0.05).sum()]
+        printed = f"one, p {PUBLISHED_P[pair]}" if pair in PUBLISHED_P else "both or neither"
+        rows.append(
+            {
+                "pair": f"{higher} over {lower}",
+                "published: points": f"{theirs[higher] - theirs[lower]:+.2f}",
+                "published: folds at 5%": printed,
+                "its test, our runs: folds at 5%": folds,
+                "p on each fold": ", ".join(f"{p:.2g}" for p in p_values),
+                "our test: points (95% interval)": interval_text(
+                    test.difference, test.low, test.high
+                ),
+                "Holm's p": f"{test.p_holm:.2g}",
+            }
+        )
+    return pd.DataFrame(rows)
 
 
 def verdicts(runs):
@@ -64,8 +98,12 @@ def verdicts(runs):
             pick("78R", "CC E MA MC"),
             pick("78R", "single"),
         ),
+        *(
+            (f"78R: {best} beats {other}", pick("78R", best), pick("78R", other))
+            for other in ("CA", "MA", "E")
+            for best in ("CC", "MC")
+        ),
         ("78R: CC and MC beat the mean of the rest", pick("78R", "CC MC"), pick("78R", "CA E MA")),
-        ("78R: CC and MC beat E", pick("78R", "CC MC"), pick("78R", "E")),
         ("78 rules beat 25", pick("78T 78R", five), pick("25", five)),
         ("Right-angled ends beat trapezoids", pick("78R", five), pick("78T", five)),
         (

@@ -9,17 +9,14 @@ from pathlib import Path
 import pandas as pd
 
 import deapx
-from recipes.reproduction import FIGURES, keep_runs
+from recipes.reproduction import FIGURES, keep_runs, run_whole
 from recipes.selection_bias import design, drawing
 
 
 def main(folder="studies/selection_bias", out=FIGURES / "selection_bias"):
     results = {
-        name: deapx.run_study(study(), Path(folder, name)) for name, study in design.STUDIES.items()
+        name: run_whole(study(), Path(folder, name)) for name, study in design.STUDIES.items()
     }
-    for name, result in results.items():
-        if len(result.failures):
-            sys.exit(f"{len(result.failures)} fits of {name} failed: {result.failures['error'][0]}")
     keep(results, out)
     drawing.draw_all(out)
 

@@ -5,7 +5,8 @@ from matplotlib.figure import Figure
 
 from deapx import plots
 from deapx.study import mean_intervals
-from recipes.reproduction import read_runs, write_page
+from recipes.reproduction import VERDICT_RULE, read_runs, write_page
+from recipes.selection_bias import decomposition
 from recipes.selection_bias.design import SCHEMES
 from recipes.selection_bias.tables import paper_tables
 from recipes.selection_bias.verdicts import adaptive_verdicts, verdicts
@@ -34,26 +35,6 @@ def effects_figure(panels, x, xlabel, hue="replacement"):
     return figure
 
 
-def variance_figure(parts):
-    figure = Figure(figsize=(9, 3.8), layout="constrained")
-    bars, scatter = figure.subplots(1, 2, width_ratios=(3, 2))
-    means = parts.groupby(["replacement", "tournament_size"]).mean(numeric_only=True)
-    means.index = [f"{scheme}, tournament {size}" for scheme, size in means.index]
-    plots.plot_bias_variance(means, ax=bars)
-    for scheme, colour, marker in zip(
-        SCHEMES, ("#0072B2", "#D55E00", "#009E73"), "o^s", strict=False
-    ):
-        own = 100 * parts.loc[parts["replacement"] == scheme, ["variance", "gap"]]
-        scatter.scatter(own["variance"], own["gap"], s=16, c=colour, marker=marker, label=scheme)
-    scatter.axline((0, 0), slope=1, color="grey", linewidth=0.8, label="gap = variance")
-    scatter.set(xlabel="Net variance (points)", ylabel="Training minus test accuracy (points)")
-    scatter.spines[["top", "right"]].set_visible(False)
-    scatter.legend(
-        frameon=False, fontsize="small", ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1)
-    )
-    return figure
-
-
 def draw_all(folder):
     runs = read_runs(folder / "runs.csv.gz")
     lengths = read_runs(
@@ -70,18 +51,20 @@ def draw_all(folder):
     for steady in ("sweep", "parents"):
         tables = paper_tables(runs, facts, steady)
         write_page(folder / f"tables_{steady}.md", f"Tables, with S as {steady}", preface, tables)
-    decomposition = parts.groupby(["replacement", "tournament_size"]).mean(numeric_only=True)
     write_page(
         folder / "verdicts.md",
         "Verdicts",
-        "A claim holds if its interval is above 0, and does not hold if it is below.",
+        VERDICT_RULE,
         {
             "Steady state as sweep": verdicts(runs, lengths, "sweep"),
             "Steady state as parents": verdicts(runs, lengths, "parents"),
             "The self-adaptive tournament": adaptive_verdicts(runs, adaptive),
-            "Bias, variance and the gap, in points": (
-                100 * decomposition[["loss", "bias", "variance", "gap"]]
-            ).map("{:.2f}".format),
+            "Bias, variance and the gap, in points": decomposition.table(
+                decomposition.levels(parts), ".1f"
+            ),
+            "Their change from tournament 2, in points": decomposition.table(
+                decomposition.changes(parts), "+.2f"
+            ),
         },
     )
 
@@ -103,7 +86,7 @@ def draw_all(folder):
         "readings": effects_figure(by_elitism(runs), "tournament_size", "Tournament size"),
         "elitism": effects_figure({"Tournament 2": pairs}, "percent", "Elites (%)"),
         "length": effects_figure(by_limit, "generations", "Generations"),
-        "bias_variance": variance_figure(parts),
+        "bias_variance": decomposition.figure(parts),
     }
     for name, figure in figures.items():
         plots.save_figure(figure, folder / f"{name}.png")
