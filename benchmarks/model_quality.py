@@ -40,7 +40,6 @@ FEATURE_MODELS = {
     "classification": {
         "Columns": make_pipeline(SimpleImputer(), StandardScaler(), LogisticRegression()),
         "Features": make_pipeline(deapx.GPTransformer(random_state=0), LogisticRegression()),
-        "80 nodes": deapx.GPEnsembleClassifier(80, random_state=0),
     },
     "regression": {
         "Columns": make_pipeline(SimpleImputer(), StandardScaler(), Ridge()),

@@ -1,4 +1,4 @@
-"""Searches for a task: a sum for each response, boosted or compact; or features for them all."""
+"""Searches for a task: a boosted sum for each response; or features for them all."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,14 +11,15 @@ from deapx.additive.boosting import boost, default_terms
 from deapx.additive.compact import CompactSearch
 from deapx.additive.features import evolve_features
 from deapx.additive.sums import TermFactory
-from deapx.arrays import Floats, Positions
+from deapx.arrays import Floats, Ints, Positions
 from deapx.gp.leaves import clip_extremes, drop_redundant_leaves
 from deapx.tasks import Task
 from deapx.trees import Tree, evaluate_trees
 
-# Below this many rows, a short formula learns from the full ensemble and not from noisy labels.
+# Below this many rows, features learn from the full ensemble and not from noisy labels.
 _TAUGHT_ROWS = 5000
 _MOST_COMPACT_ROWS = 50_000
+_NEGLIGIBLE = 1e-100  # a lighter row's Hessian could underflow
 _TAUGHT, _UNTAUGHT = {"node_cost": 0.03, "ridge": 0.05}, {"node_cost": 0.5, "ridge": 1.0}
 
 
@@ -30,22 +31,30 @@ def fit_sums(
     rng: np.random.Generator,
     groups: Positions | None,
     *,
-    max_nodes: int | None,
     max_terms: int | None,
+    weights: Floats | None = None,
+    monotone: Ints | None = None,
 ) -> list[Tree]:
-    """Return a tree of scores for each response, on scaled features. They share ``max_nodes``."""
+    """Return a tree of scores for each response, on scaled features.
+
+    Only the ratios of the rows' ``weights`` matter, and a row of weight 0 is left out. With a
+    1 in ``monotone`` no score ever falls as that feature rises, and with a -1 none ever rises.
+    """
+    if weights is not None:
+        weights = weights / weights.max()
+        kept = weights > _NEGLIGIBLE
+        X, responses = X[kept], [y[kept] for y in responses]
+        weights = weights[kept] / weights[kept].mean()
+        groups = None if groups is None else np.unique(groups[kept], return_inverse=True)[1]
+    if monotone is not None and not monotone.any():
+        monotone = None
     X = np.asfortranarray(clip_extremes(X))
     drop_redundant_leaves(factory.term_pset, X)
-    trees: list[Tree] = []
-    for y in responses:
-        terms = max_terms or default_terms(len(y))
-        boosted = partial(boost, X, y, task, factory, terms, rng, groups)
-        if max_nodes is None:
-            trees.append(boosted())
-        else:
-            share = (max_nodes - sum(map(len, trees))) // (len(responses) - len(trees))
-            trees.append(_compact(X, y, task, factory, rng, boosted).formula(share))
-    return trees
+    terms = max_terms or default_terms(len(X))
+    return [
+        boost(X, y, task, factory, terms, rng, groups, weights=weights, monotone=monotone)
+        for y in responses
+    ]
 
 
 def fit_features(

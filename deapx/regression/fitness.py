@@ -39,6 +39,12 @@ class Rows:
         return type(self)(np.asfortranarray(self.X[rows]), self.y[rows], weights)
 
     @property
+    def count(self) -> float:
+        """How many rows of equal weight these are worth (Kish's effective size)."""
+        weights = self.weights
+        return len(self) if weights is None else float(weights.sum() ** 2 / (weights @ weights))
+
+    @property
     def mean(self) -> float:
         """The weighted mean of the target."""
         return float(np.average(self.y, weights=self.weights))
@@ -49,7 +55,7 @@ class Rows:
         return float(np.average(np.square(self.y - self.mean), weights=self.weights))
 
 
-def log_error(unexplained: Any, n_constants: Any, n_rows: int) -> Any:
+def log_error(unexplained: Any, n_constants: Any, n_rows: float) -> Any:
     """Return the logarithm of the error to expect on new rows.
 
     On many rows this is Akaike's correction. It is infinite with a constant for every second row.
@@ -87,6 +93,7 @@ class SumFitness:
     ) -> None:
         self._language, self._node_cost, self._ranges, self._box = language, node_cost, ranges, box
         self._mean, self._spread = rows.mean, rows.variance**0.5 or 1.0
+        self._count = rows.count
         self._y = (rows.y - self._mean) / self._spread
         self._tuner = Tuner(language.search_pset, rows.X, self._y, rows.weights, linear="terms")
 
@@ -124,12 +131,14 @@ class SumFitness:
         is_constant = words_of(encoded)[:, 0] == encoding.FLOAT
         n_terms, n_constants = (np.add.reduceat(each, starts) for each in (is_term, is_constant))
         unexplained = fits.deviances / len(self._y)
-        errors = log_error(unexplained, 1 + n_terms + n_constants, len(self._y))
+        errors = log_error(unexplained, 1 + n_terms + n_constants, self._count)
         if self._box is not None and not steps:
             low, high = self._ranges.of_nodes(encoded, self._box).T
             swings = np.where(is_term, np.square((high - low) * fits.weights), 0)
             charges = wildness(np.add.reduceat(swings, starts), self._y, unexplained)
             errors += np.where(unexplained > EXACT, charges, 0)
         nodes = sizes + 2 * n_terms + 2
-        errors[nodes > self._language.max_nodes + _SPARE_NODES] = np.inf
+        # An exact fit may need none of its weights, as in a + b + c.
+        least_nodes = np.where(unexplained > EXACT, nodes - _SPARE_NODES, sizes)
+        errors[least_nodes > self._language.max_nodes] = np.inf
         return errors + self._node_cost * (nodes + surcharges(trees)), errors

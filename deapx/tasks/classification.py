@@ -1,5 +1,6 @@
 """Classification: a formula for the second of two classes, or for each of more against the rest."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -31,10 +32,14 @@ class ClassLink:
         The labels, in rising order.
     calibrations
         Each formula's map to log-odds. Without them, the values are log-odds already.
+    threshold
+        For two classes: the second is predicted where its probability is above this. With None,
+        the most probable class is.
     """
 
     classes: NDArray[Any]
     calibrations: tuple[Calibration, ...] = ()
+    threshold: float | None = None
 
     @property
     def labels(self) -> list[Any]:
@@ -62,8 +67,11 @@ class ClassLink:
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def predict(self, values: Floats) -> NDArray[Any]:
-        """Return the most probable label for each row."""
-        return np.asarray(self.classes[self.probabilities(values).argmax(axis=1)])
+        """Return the label for each row: by the threshold, or else the most probable."""
+        shares = self.probabilities(values)
+        if self.threshold is None:
+            return np.asarray(self.classes[shares.argmax(axis=1)])
+        return np.asarray(self.classes[(shares[:, 1] > self.threshold).astype(np.intp)])
 
 
 def _mean_auc(targets: Positions, outputs: Outputs) -> Floats:
@@ -102,15 +110,15 @@ class Classification(Task):
     def responses(self, targets: Positions) -> list[Floats]:
         return [1.0 * (targets == positive) for positive in positive_classes(targets.max() + 1)]
 
-    def baseline(self, response: Floats) -> float:
-        share = response.mean()
+    def baseline(self, response: Floats, weights: Floats | None = None) -> float:
+        share = np.average(response, weights=weights)
         return float(np.log(share / (1 - share)))
 
     def expected(self, scores: Floats) -> Floats:
         return np.asarray(expit(scores))
 
-    def loss(self, response: Floats, scores: Floats) -> float:
-        return float((np.logaddexp(0, scores) - response * scores).sum())
+    def loss(self, response: Floats, scores: Floats, weights: Floats | float = 1.0) -> float:
+        return float((weights * (np.logaddexp(0, scores) - response * scores)).sum())
 
     def derivatives(self, response: Floats, scores: Floats) -> tuple[Floats, Floats]:
         probabilities = expit(scores)
@@ -126,8 +134,9 @@ class Classification(Task):
     def predictions(self, model: Any, X: Any) -> dict[str, NDArray[Any]]:
         shares = model.predict_proba(X)
         names = [f"probability_{label}" for label in model.classes_.tolist()]
-        likeliest = model.classes_[shares.argmax(axis=1)]
-        return {"prediction": likeliest, **dict(zip(names, shares.T, strict=True))}
+        with warnings.catch_warnings(action="ignore"):  # the same rows have just drawn them
+            labels = model.predict(X)
+        return {"prediction": labels, **dict(zip(names, shares.T, strict=True))}
 
     def arrays(
         self, targets: Positions, outputs: Outputs, test: Positions, *, with_predictions: bool
@@ -137,7 +146,7 @@ class Classification(Task):
         if outputs.scores.shape[2] == 1 and has_both_sides(targets[test], 1):
             rarer = int(2 * targets.sum() <= len(targets))
             scores = outputs.scores[0, test, 0] * (2 * rarer - 1)
-            arrays["roc"] = _roc(targets[test] == rarer, scores)
+            arrays["roc"] = true_positive_rates(targets[test] == rarer, scores)
         if with_predictions:
             votes = np.full(len(targets), -1)
             votes[test] = outputs.predictions[0, test]
@@ -179,7 +188,8 @@ def _score_against_the_rest(model: Any) -> None:
             model = vars(model).get("best_estimator_", vars(model).get("estimator_"))
 
 
-def _roc(positive: Mask, scores: Floats) -> NDArray[np.float32]:
+def true_positive_rates(positive: Mask, scores: Floats) -> NDArray[np.float32]:
+    """Return the ROC curve at evenly spaced false-positive rates from 0 to 1."""
     # roc_curve's checks would take a hundredth of a whole GP run.
     levels, ranks = np.unique(-scores, return_inverse=True)
     false, true = (
