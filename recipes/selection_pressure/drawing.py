@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from deapx import plots
 from recipes.reproduction import VERDICT_RULE, contrast, write_page
 from recipes.selection_pressure.design import BASELINE, GENERATED
-from recipes.selection_pressure.verdicts import read_groups, verdicts
+from recipes.selection_pressure.verdicts import read_groups, verdicts, verdicts_by_run
 
 PANELS = {
     "fits the training rows better": "Training",
@@ -56,6 +56,8 @@ def draw_all(folder):
     for group, (runs, claims) in groups.items():
         tables[group] = verdicts(runs, claims)
         tables[f"{group}: means"] = means_table(runs, claims)
+        if runs["dataset"].isin(GENERATED).all():
+            tables[f"{group}: a later check, by run"] = verdicts_by_run(runs, claims)
     preface = f"Each selector is set against {BASELINE}. {VERDICT_RULE}"
     write_page(folder / "verdicts.md", "Verdicts", preface, tables)
     plots.save_figure(changes_figure(groups), folder / "changes.png")

@@ -35,12 +35,18 @@ def read_groups(folder):
     }
 
 
-def verdicts(runs, claims):
+def verdicts(runs, claims, independent=tuple(GENERATED)):
     selectors = dict(list(runs.groupby("model", sort=False)))
     baseline, rows = selectors.pop(BASELINE), []
     for claim, (metric, unit, higher) in claims.items():
         for name, own in selectors.items():
             pair = (own, baseline) if higher else (baseline, own)
-            effect = contrast(*pair, metric, independent=list(GENERATED))
+            effect = contrast(*pair, metric, independent)
             rows.append(judge(f"{name} {claim}", unit, effect))
     return pd.DataFrame(rows)
+
+
+def verdicts_by_run(runs, claims):
+    """A check, added after the runs: a run's problems share a seed, so average them first."""
+    table = verdicts(runs.assign(dataset="all"), claims, independent=True)
+    return table.drop(columns=["A12", "sets in favour"])
