@@ -1,7 +1,7 @@
-"""Genetic programming classifiers, pdi-Bagging and studies, as parts for DEAP's toolbox."""
+"""Fast genetic programming, readable models, pdi-Bagging and studies, as parts for DEAP's toolbox."""
 
 import lazy_loader
 
 # The public names are listed in __init__.pyi, and each is imported on first use.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
