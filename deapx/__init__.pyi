@@ -89,6 +89,7 @@ from .study import (
     Study as Study,
     load_results as load_results,
     run_study as run_study,
+    write_paper as write_paper,
     write_report as write_report,
 )
 from .trees import (

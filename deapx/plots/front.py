@@ -1,5 +1,6 @@
-"""The figure of a score against formula size."""
+"""Trade-offs: a score against formula size, and the fronts of several methods."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -7,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from deapx.checks import check_columns
-from deapx.plots.labels import add_legend, note_no_data, size_with_legend
-from deapx.plots.style import COLOURS, get_axes, series_style
+from deapx.plots.labels import add_legend, note_no_data, size_with_legend, wrap_names
+from deapx.plots.style import COLOURS, Styles, get_axes, series_style, styles_for
 
 _STEPS: dict[str, Any] = {"drawstyle": "steps-post", "linewidth": 1.2, "markersize": 4.5}
 
@@ -45,6 +46,44 @@ def plot_front(model: Any, *, ax: Axes | None = None) -> Axes:
         if column in front
     }
     return _draw(series, "AUC", ax)
+
+
+def plot_fronts(
+    fronts: Mapping[Any, pd.DataFrame],
+    x: str,
+    y: str,
+    *,
+    styles: Styles | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the points of each method's front, in two of its objectives.
+
+    Parameters
+    ----------
+    fronts : mapping
+        From a label to ``Results.fronts(dataset, config)``, or to one run's rows of it. Empty
+        tables are left out.
+    x, y : str
+        The objectives.
+    styles : mapping, optional
+        From `method_styles`, so that a method looks the same in every figure.
+    ax : Axes, optional
+        Where to draw; by default, a new figure. It is returned.
+    """
+    styles = styles_for(fronts, styles)
+    drawn = {label: front for label, front in fronts.items() if len(front)}
+    ax = get_axes(ax, size_with_legend(list(drawn)))
+    ax.set(xlabel=wrap_names([x])[0], ylabel=wrap_names([y])[0])
+    if not drawn:
+        return note_no_data(ax)
+    points = []
+    for (label, front), name in zip(drawn.items(), wrap_names(drawn), strict=True):
+        check_columns(f"fronts[{label!r}]", front, [x, y])
+        # Hollow markers leave in view the fronts that lie under them.
+        style = styles[label] | {"linestyle": "", "fillstyle": "none", "markeredgewidth": 0.7}
+        points += ax.plot(front[x], front[y], label=name, markersize=3.5, **style)
+    add_legend(ax, points, list(drawn))
+    return ax
 
 
 def _draw_errors(front: pd.DataFrame, chosen: str | None, ax: Axes | None) -> Axes:

@@ -1,14 +1,16 @@
 """Room for users' names, however long or many: wrapping, row labels, legends and figure sizes."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
+from numpy.typing import ArrayLike
 
 from deapx.plots.style import GREY, literal
 
@@ -128,6 +130,16 @@ def add_legend(
         title_fontsize=FONT_SIZE,
         alignment="left",
     )
+
+
+def draw_method(
+    ax: Axes, x: ArrayLike, y: ArrayLike, key: Any, style: Mapping[str, Any], phase: float
+) -> Line2D:
+    """Draw a named line with a few markers. ``phase``, from 0 to 1, staggers them among lines."""
+    spacing = 0.3  # of the axes' diagonal
+    every = (spacing * (0.1 + 0.9 * phase), spacing) if np.size(x) > 1 else None
+    options = {"linewidth": 1.2, "markersize": 3.8, "markevery": every, **style}
+    return ax.plot(x, y, label=wrap_names([key])[0], **options)[0]
 
 
 def note_no_data(ax: Axes) -> Axes:

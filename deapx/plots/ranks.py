@@ -17,13 +17,14 @@ from deapx.plots.labels import (
     note_no_data,
     size_with_rows,
 )
-from deapx.plots.style import COLOURS, get_axes
+from deapx.plots.style import COLOURS, Styles, get_axes, styles_for
 
 
 def plot_critical_difference(
     mean_ranks: pd.Series | Mapping[Any, float],
     critical_difference: float,
     *,
+    styles: Styles | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw mean ranks, best first, with bars that join those which cannot be told apart.
@@ -36,6 +37,8 @@ def plot_critical_difference(
         Each label's mean rank over data sets, where 1 is best. Missing ranks are left out.
     critical_difference : float
         The least gap in mean rank that is significant, as from ``rank_across_datasets``.
+    styles : mapping, optional
+        From `method_styles`, so that a method looks the same in every figure.
     ax : Axes, optional
         Where to draw; by default, a new figure. It is returned.
     """
@@ -56,7 +59,9 @@ def plot_critical_difference(
     left, rows = 1 - 0.03 * span, np.arange(len(ranks))
     ax.hlines(rows, left, ranks, color="0.8", linewidth=0.6, zorder=1)
     ax.vlines(ranks, ruler + 0.4, rows, color="0.6", linewidth=0.6, zorder=1)
-    ax.plot(ranks, rows, "o", color=COLOURS[0], markersize=5)
+    ax.plot(ranks, rows, "" if styles else "o", linestyle="", color=COLOURS[0], markersize=5)
+    for row, style in enumerate(styles_for(keys, styles).values() if styles else ()):
+        ax.scatter(ranks[row], row, 25, color=style["color"], marker=style["marker"], zorder=2)
     for number, (first, last) in enumerate(groups):
         level = ruler + 0.8 + spacing * number
         ax.plot(ranks[[first, last]], [level] * 2, "k", linewidth=2.5, solid_capstyle="round")

@@ -18,13 +18,17 @@ from deapx.plots.labels import (
     size_with_rows,
     wrap_names,
 )
-from deapx.plots.style import COLOURS, GREY, get_axes, series_style
+from deapx.plots.style import COLOURS, GREY, Styles, get_axes, styles_for
 from deapx.tasks import Metric
 from deapx.tasks.classification import ACCURACY
 
 
 def plot_size_overfit(
-    summary: pd.DataFrame, *, metric: Metric | None = None, ax: Axes | None = None
+    summary: pd.DataFrame,
+    *,
+    metric: Metric | None = None,
+    styles: Styles | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw a point for each configuration at its mean size and its overfit.
 
@@ -38,6 +42,8 @@ def plot_size_overfit(
         either are left out. Columns ``overfit_low`` and ``overfit_high`` add intervals.
     metric : Metric, optional
         What overfit is measured in. By default what ``summarize`` used, or else accuracy.
+    styles : mapping, optional
+        From `method_styles`, so that a method looks the same in every figure.
     ax : Axes, optional
         Where to draw; by default, a new figure. It is returned.
     """
@@ -54,11 +60,11 @@ def plot_size_overfit(
         return note_no_data(ax)
 
     count = legend_capacity(ax, keys)
-    keys, points = keys[:count], []
-    for number, name in zip(drawn[:count], wrap_names(keys), strict=True):
+    keys, points, styles = keys[:count], [], styles_for(summary.index, styles)
+    for number, key, name in zip(drawn[:count], keys, wrap_names(keys), strict=True):
         size, overfit, low, high = values[number]
-        style = series_style(int(number))
-        points += ax.plot(size, overfit, linestyle="", markersize=6, label=name, **style)
+        style = {**styles[key], "linestyle": ""}
+        points += ax.plot(size, overfit, markersize=6, label=name, **style)
         ax.vlines(size, low, high, color=style["color"], linewidth=0.9, alpha=0.6, zorder=1)
     if len(rest := values[drawn[count:], :2]):
         points += ax.plot(*rest.T, ".", color="0.7", markersize=5, zorder=0.5)

@@ -82,9 +82,14 @@ def to_csv(table: pd.DataFrame) -> str:
 
 def to_markdown(table: pd.DataFrame, *, digits: int = 4) -> str:
     """Return a table in GitHub's Markdown, with ``digits`` decimal places."""
-    header, rows, numeric = _typeset(table, digits, lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
+    header, rows, numeric = _typeset(table, digits, markdown_text)
     rule = ["---:" if right else ":---" for right in numeric]
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows])
+
+
+def markdown_text(text: str) -> str:
+    """Return Markdown, on one line, that shows ``text`` as it is."""
+    return _MARKDOWN.sub(r"\\\g<0>", _one_line(text))
 
 
 def to_latex(table: pd.DataFrame, *, digits: int = 4) -> str:
@@ -106,6 +111,10 @@ def _columns(table: pd.DataFrame) -> tuple[list[str], list[pd.Series]]:
         for name in table.columns
     ]
     return header, [column for _, column in table.items()]
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text)
 
 
 def _cells(column: pd.Series) -> list[Any]:
@@ -134,7 +143,7 @@ def _typeset(
     header, columns = _columns(table)
 
     def set_text(cell: Any) -> str:
-        return escape(re.sub(r"[\s\x00-\x1f\x7f]+", " ", str(cell)))
+        return escape(_one_line(str(cell)))
 
     texts, numeric = [], []
     for column in columns:

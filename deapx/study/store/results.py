@@ -52,6 +52,9 @@ class Results:
         The metrics, each with its direction, and which is the main one.
     failures
         A row for each fit that failed, with its ``error``.
+    design
+        A row for each data set and configuration, finished or not: ``dataset``, ``config``,
+        ``model``, the factors, and how many fits are ``planned``.
     factors
         The factors' columns. One whose name is taken gets ``param_`` before it.
     planned
@@ -77,6 +80,7 @@ class Results:
     runs: pd.DataFrame = field(repr=False)
     scorecard: Scorecard = field(repr=False)
     failures: pd.DataFrame = field(repr=False)
+    design: pd.DataFrame = field(repr=False)
     factors: list[str] = field(repr=False)
     versions: list[dict[str, str]] = field(repr=False)
     splits: dict[str, str] = field(repr=False)
@@ -184,9 +188,9 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         failures = pd.read_sql(query, connection)
         versions = dict(connection.execute("SELECT * FROM versions"))
 
-    levels = _levels(cells, taken={*OWN_COLUMNS, "overfit", *card.metrics})
-    labels = pd.concat([cells[["dataset", "config", "model"]], levels], axis=1)
-    labels = labels.set_index(cells["position"]).loc[fits["position"]].reset_index(drop=True)
+    levels = _levels(cells, taken={*OWN_COLUMNS, "overfit", "planned", *card.metrics})
+    design = pd.concat([cells[["dataset", "config", "model"]], levels], axis=1)
+    labels = design.set_index(cells["position"]).loc[fits["position"]].reset_index(drop=True)
     details = fits[["run", "fold", "seed", *DETAILS]].astype({"run": int, "fold": int})
     runs = pd.concat([labels, details, values], axis=1)
     runs = runs[[*KEYS, *levels, "seed", *card.metrics, *DETAILS]]
@@ -205,6 +209,7 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
         runs=runs,
         scorecard=card,
         failures=failures,
+        design=design.assign(planned=cells["folds"] * n_runs),
         factors=list(levels),
         versions=[json.loads(versions[each]) for each in sorted(set(fits["versions"]))],
         splits=dict(zip(cells["dataset"], cells["split"], strict=True)),

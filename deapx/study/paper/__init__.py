@@ -1,0 +1,1 @@
+"""A study's tables and figures as files for a paper."""
