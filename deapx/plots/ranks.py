@@ -59,7 +59,7 @@ def plot_critical_difference(
     left, rows = 1 - 0.03 * span, np.arange(len(ranks))
     ax.hlines(rows, left, ranks, color="0.8", linewidth=0.6, zorder=1)
     ax.vlines(ranks, ruler + 0.4, rows, color="0.6", linewidth=0.6, zorder=1)
-    ax.plot(ranks, rows, "" if styles else "o", linestyle="", color=COLOURS[0], markersize=5)
+    ax.plot(ranks, rows, marker="" if styles else "o", linestyle="", color=COLOURS[0], markersize=5)
     for row, style in enumerate(styles_for(keys, styles).values() if styles else ()):
         ax.scatter(ranks[row], row, 25, color=style["color"], marker=style["marker"], zorder=2)
     for number, (first, last) in enumerate(groups):
