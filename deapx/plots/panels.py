@@ -90,7 +90,7 @@ def set_type(ax: Axes) -> None:
         axis.label.set_fontsize(FONT_SIZE)
         axis.get_offset_text().set_fontsize(FONT_SIZE - 1)
         if isinstance(ticks := axis.get_major_locator(), MaxNLocator):
-            ticks.set_params(nbins=4 if axis is ax.xaxis else 5)
+            ticks.set_params(nbins=5 if axis is ax.xaxis else 6)
 
 
 def _lines(names: list[str]) -> int:

@@ -41,12 +41,12 @@ def minimise(seed, function, bound, crossover, evaluations):
     toolbox.register("select", deapx.sel_tournament, tournsize=3)
     toolbox.register("survive", tools.selBest)
     stats = tools.Statistics(lambda individual: individual.fitness.values[0])
-    stats.register("best", min)
+    stats.register("cost", min)
     # With max_seconds, the logbook records the time too.
     _, logbook = deapx.evolve(
         population, toolbox, 0.7, 0.3, stats=stats, max_evaluations=evaluations, max_seconds=600
     )
-    return {"best": logbook[-1]["best"], "logbook": logbook}
+    return {"cost": logbook[-1]["cost"], "logbook": logbook}
 
 
 def trade_off(seed, function, crossover, evaluations):

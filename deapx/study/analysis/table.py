@@ -86,7 +86,9 @@ class ResultsTable:
         text = f"{kind} of {escape(self.metric.label)} over {count}."
         if self.metric.better:
             text += f" {self.metric.better.capitalize()} is better; each row's best is bold."
-        if self.baseline is not None:
+        if self.baseline is not None and cells["outcome"].isna().all():
+            text += f" There are too few runs to test against {escape(self.baseline)}."
+        elif self.baseline is not None:
             tests = " or ".join(_TESTS[test] for test in cells["test"].dropna().unique())
             text += (
                 f" Against {escape(self.baseline)}, a method is significantly better "
@@ -115,7 +117,7 @@ class ResultsTable:
         footer = [
             "baseline" if method == self.baseline else "/".join(map(str, counts))
             for method, counts in self.record.iterrows()
-            if self.baseline is not None
+            if self.cells["outcome"].notna().any()
         ]
         return list(self.cells["method"].unique()), rows, footer
 
@@ -185,7 +187,8 @@ def results_table(
     cells = pd.concat([cells, tests.reindex(cells.index)], axis=1)
     cells = cells.reset_index(names=["problem", "method"])
     cells["method"] = cells["method"].map(names)
-    return ResultsTable(cells, metric, average, names[reference] if len(tests) else None)
+    is_contest = metric.better is not None and len(names) > 1
+    return ResultsTable(cells, metric, average, names[reference] if is_contest else None)
 
 
 def _row(cells: pd.DataFrame) -> list[Entry]:
