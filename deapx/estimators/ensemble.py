@@ -9,7 +9,7 @@ import numpy as np
 from deap import base
 from numpy.typing import ArrayLike
 
-from deapx.additive.readable import LEAST_NODES, fit_readable
+from deapx.additive.readable import LEAST_NODES, fit_readable, needs_evolution
 from deapx.additive.search import fit_sums
 from deapx.additive.sums import TermFactory, rounded
 from deapx.arrays import Floats, Ints, Positions
@@ -48,7 +48,7 @@ class GPEnsembleClassifier(FormulaMethods, Classifier):
         classes share it.
     max_terms
         The most terms that boosting makes for one class; it usually stops sooner, by
-        validation. By default 700 to 4,000, by the number of rows. Lower it for a quicker fit.
+        validation. By default 2,000 to 4,000, by the number of rows. Lower it for a quicker fit.
         The readable form does no boosting.
     functions
         The functions that small formulas are evolved from, as for `primitive_set`. The readable
@@ -181,7 +181,8 @@ class GPEnsembleClassifier(FormulaMethods, Classifier):
                     max_nodes=self.max_nodes,
                     **shared,
                 )
-                options = {}
+                # In the shapes, floors keep divisors and logarithms clear of their protection.
+                options = {"guarded": needs_evolution(factory)}
         self.model_ = self._formula(trees, factory.sum_pset, link, **options)
         self._warn_of_one_class(X)
 

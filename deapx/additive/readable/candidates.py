@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from deap import gp
-from scipy.stats import chi2, false_discovery_control, rankdata
+from scipy.stats import chi2, false_discovery_control
 
 from deapx.additive.readable.shapes import SHAPES, SYMMETRIC, Shape
 from deapx.additive.readable.variables import Role, Variable
@@ -113,13 +113,7 @@ class Catalogue:
     def __init__(self, variables: Sequence[Variable], functions: Collection[str]) -> None:
         self.variables, self._functions = variables, set(functions)
         self._made: dict[tuple[Variable, ...], list[Family]] = {}
-        # Three orthogonal polynomials of each variable's ranks notice most shapes.
-        ranks = rankdata([each.values for each in variables], axis=1) / len(variables[0].values)
-        powers = np.polynomial.legendre.legvander(2 * ranks - 1, 3)
-        basis, triangle = np.linalg.qr(np.pad(powers, [(0, 0), (0, 2), (0, 0)]))  # for two rows
-        basis *= np.abs(np.diagonal(triangle, axis1=1, axis2=2))[:, None] > 1e-8
-        self._probes = np.ascontiguousarray(basis[:, :-2, 1:].transpose(0, 2, 1), np.float32)
-        self._probes *= np.sqrt(ranks.shape[1])
+        self._probes = np.array([each.probes for each in variables])
 
     def families(
         self, gradient: Floats, hessian: Floats, known: Floats, used: Collection[int]
@@ -132,16 +126,19 @@ class Catalogue:
         is_used = np.array([each.column in used for each in self.variables])
         order = np.argsort(-merits, kind="stable")
         singles = {*order[:_SINGLES].tolist(), *np.flatnonzero(is_used).tolist()}
-        chosen = [(self.variables[at],) for at in sorted(singles)]
+        chosen: list[tuple[Variable, ...]] = [(self.variables[at],) for at in sorted(singles)]
         first = np.lexsort((-merits, ~is_used))[:_PAIRED]
         chosen += self._pairs(np.sort(first), gradient, hessian)
         self._made = {each: self._made.get(each) or [*self._make(each)] for each in chosen}
         return [family for each in chosen for family in self._made[each]]
 
-    def doubtful_columns(self, gradient: Floats, hessian: Floats) -> frozenset[int]:
+    def doubtful_columns(
+        self, gradient: Floats, hessian: Floats, admitted: Collection[int]
+    ) -> frozenset[int]:
         """Return the columns that could be noise, given the derivatives of a constant model.
 
-        The others go with the response, or with a column that does, by more than chance would.
+        The others are ``admitted``, or go with the response or with such a column by more than
+        chance would.
         """
         count, n_rows = len(self.variables), len(gradient)
         merits = self._merits(gradient, hessian, np.ones((1, n_rows)))
@@ -150,10 +147,11 @@ class Catalogue:
         freedom = np.maximum(self._probes.any(axis=2).sum(axis=1), 1)
         chances = np.minimum(chi2.sf(merits, freedom), chi2.sf(slopes, 1))
         is_telling = false_discovery_control(chances) < _DISCOVERY_RATE
+        columns = np.array([each.column for each in self.variables])
+        is_telling |= np.isin(columns, [*admitted])
         if is_telling.any():
             links = ((trends @ trends[is_telling].T) ** 2).max(axis=1)
-            is_telling |= links / n_rows > max(chi2.isf(0.01 / count**2, 1), 0.1 * n_rows)
-        columns = np.array([each.column for each in self.variables])
+            is_telling |= links / n_rows > max(chi2.isf(0.01 / count**2, 1), 0.04 * n_rows)
         return frozenset(np.setdiff1d(columns, columns[is_telling]).tolist())
 
     def _merits(self, gradient: Floats, hessian: Floats, known: Floats) -> Floats:

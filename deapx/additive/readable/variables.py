@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from deap import gp
+from numpy.typing import NDArray
+from scipy.stats import rankdata
 
 from deapx.arrays import Floats, Ints
 from deapx.data import CategoryColumn, TableEncoder, fit_scaling
@@ -57,6 +59,15 @@ class Variable:
         widths = np.where((lower < cuts) & (cuts < upper), upper - lower, self.spread / 100)
         return round_to(cuts, np.minimum(widths, self.spread))
 
+    @cached_property
+    def probes(self) -> NDArray[np.float32]:
+        """Three orthogonal polynomials of its ranks, as (3, rows). They notice most shapes."""
+        count = len(self.values)
+        powers = np.vander(2 * rankdata(self.values) / count - 1, 4, increasing=True)
+        basis, triangle = np.linalg.qr(np.pad(powers, [(0, 2), (0, 0)]))  # it needs four rows
+        basis *= np.sqrt(count) * (np.abs(triangle.diagonal()) > 1e-8)  # few values, fewer powers
+        return np.ascontiguousarray(basis[:count, 1:].T, np.float32)
+
     def cut(self, places: Floats) -> Floats:
         """Return the cuts at places from 0 to 1."""
         return np.asarray(self.cuts[np.rint(places * (_CUTS - 1)).astype(np.intp)])
@@ -67,7 +78,8 @@ def round_to(values: Floats, widths: Any) -> Floats:
     places = np.floor(np.log10(widths))
     step = 10 ** np.abs(places)  # exact, as 0.1 is not
     with np.errstate(all="ignore"):
-        return np.where(places < 0, np.rint(values * step) / step, np.rint(values / step) * step)
+        fine, coarse = np.rint(values * step) / step, np.rint(values / step) * step
+    return np.asarray(np.where(places < 0, fine, coarse))
 
 
 def variables_of(
@@ -85,7 +97,7 @@ def variables_of(
             cut = round_to(ends[0], width)
             cut = cut if ends[0] <= cut < ends[1] else round_to(ends[0] + width, width)
             nodes = [pset.mapping[CONDITIONS[">"][0]], *nodes, constant(float(cut))]
-            role, values = Role.CONDITION, 1.0 * (values > cut)
+            role, values = Role.CONDITION, (values > cut).astype(np.float64)
         elif role is Role.QUANTITY:
             center, spread = fit_scaling(values, "standard")
             values = values.clip(center - FARTHEST * spread, center + FARTHEST * spread)
