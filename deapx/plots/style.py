@@ -70,7 +70,7 @@ def set_scale(ax: Axes, axis: Literal["x", "y"], values: ArrayLike, log: bool | 
     ticks = ax.xaxis if axis == "x" else ax.yaxis
     if numbers.min() > 0:
         scale("log")
-        ticks.get_major_locator().set_params(numticks=6)  # type: ignore[call-arg]
+        ticks.get_major_locator().set_params(numticks=5 if axis == "x" else 7)  # type: ignore[call-arg]
     else:
         top = np.ceil(np.log10(sizes.max()))
         bottom = max(np.floor(np.log10(sizes.min())), top - 250)

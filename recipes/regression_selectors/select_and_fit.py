@@ -39,14 +39,15 @@ def run(seed, problem, selection, evaluations):
     toolbox = deapx.gp.breeding_toolbox(pset, elitism=0.01, max_size=50, weights=(-1.0,))
     toolbox.register("evaluate", train)
     toolbox.register("select", selectors[selection])
-    stats = tools.Statistics(lambda tree: tree.fitness.values[0])
+    # Errors are rounded so that all exact solutions tie, whatever their rounding noise.
+    stats = tools.Statistics(lambda tree: round(tree.fitness.values[0], 10))
     stats.register("training error", min)
     population, logbook = deapx.evolve(
         toolbox.population(n=100), toolbox, 0.8, 0.2, stats=stats, max_evaluations=evaluations
     )
     (best,) = tools.selBest(population, 1)
     return {
-        "test error": test(best),
+        "test error": round(test(best)[0], 10),
         "nodes": len(best),
         "formula": deapx.formula_text(best, pset),
         "logbook": logbook,

@@ -1,9 +1,10 @@
 """Setting a table of problems by methods in LaTeX, in parts that each fit a page.
 
-Type is never shrunk to fit. Lengths are in points, and are estimates for 8-point Computer Modern,
+Type is never below 7 points. Lengths are in points, and are estimates for 8-point Computer Modern,
 which is wider than Times.
 """
 
+import itertools
 import math
 import re
 import unicodedata
@@ -13,8 +14,10 @@ from deapx.wording import latex_text
 
 _GAP = 6  # between columns
 _ONE_COLUMN = 240  # a wider table spans both columns of a page
-_LINES = 46  # in a part: they leave room for a caption on a page 550 points high
-_NAME_WIDTH, _HEADING_WIDTH = 84, 44
+_HEIGHT = 450  # leaves room for a caption on a page 550 points high
+#: For each size of type, the distance between lines and the width of letters beside 8 points.
+_TYPES = {8: (9.5, 1.0), 7: (8.0, 0.94)}
+_NAME_WIDTHS, _HEADING_WIDTH = (150, 90, 75, 60), 40
 _WIDTHS = (
     dict.fromkeys(" .,:;!'il[]|", 2.8)
     | dict.fromkeys("()-fjrst", 3.4)
@@ -52,6 +55,12 @@ class Entry(NamedTuple):
     is_best: bool
 
 
+class _Layout(NamedTuple):
+    size: int
+    is_stacked: bool  # whether spreads go under averages
+    name_width: float
+
+
 class _Box(NamedTuple):
     latex: str
     width: float
@@ -71,22 +80,24 @@ def latex_tables(
     width: float,
     label: str | None,
 ) -> str:
-    """Return floats that hold the table. Spreads go under averages if that takes fewer."""
+    """Return floats that hold the table, in the roomiest layout that takes the fewest."""
     if label is not None and not re.fullmatch(r"[\w:.-]+", label):
         raise ValueError(f"label may hold only letters, digits and _ : . -, but it is {label!r}.")
-    parts = min(
-        (_parts(methods, rows, footer, width, stacked=stacked) for stacked in (False, True)),
-        key=len,
+    layouts = itertools.starmap(_Layout, itertools.product(_TYPES, (False, True), _NAME_WIDTHS))
+    size, parts = min(
+        ((layout.size, _parts(methods, rows, footer, width, layout)) for layout in layouts),
+        key=lambda option: (any(used > width for _, used in option[1]), len(option[1])),
     )
     floats = []
     for number, (tabular, used) in enumerate(parts, start=1):
         kind = "table*" if used > _ONE_COLUMN else "table"
         part = f" Part {number} of {len(parts)}." if len(parts) > 1 else ""
+        text = caption if number == 1 else f"{caption.partition('. ')[0]}, continued."
         anchor = rf"\label{{{label}}}" if label and number == 1 else ""
         lines = [
             rf"\begin{{{kind}}}[tp]",
-            rf"\caption{{{caption}{part}}}{anchor}",
-            rf"\smallskip\centering\fontsize{{8}}{{9.5}}\selectfont"
+            rf"\caption{{{text}{part}}}{anchor}",
+            rf"\smallskip\centering\fontsize{{{size}}}{{{_TYPES[size][0]}}}\selectfont"
             rf"\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}",
             *tabular,
             rf"\end{{{kind}}}",
@@ -100,12 +111,12 @@ def _parts(
     rows: dict[str, list[Entry]],
     footer: list[str],
     width: float,
-    *,
-    stacked: bool,
+    layout: _Layout,
 ) -> list[tuple[list[str], float]]:
     """Return the lines and the width of each tabular."""
+    leading, scale = _TYPES[layout.size]
     body = [
-        [_name(name, _NAME_WIDTH, "t", "l"), *(_cell(entry, stacked=stacked) for entry in row)]
+        [_name(name, layout.name_width, "t", "l"), *(_cell(entry, layout) for entry in row)]
         for name, row in rows.items()
     ]
     last = [[_name(text, math.inf, "t", "l") for text in ["Win/tie/loss", *footer]]] * bool(footer)
@@ -114,10 +125,10 @@ def _parts(
         _name(name, max(room, _HEADING_WIDTH), "b", "c")
         for name, room in zip(["Problem", *methods], widths, strict=True)
     ]
-    widths = [max(room, box.width) + _GAP for room, box in zip(widths, head, strict=True)]
-    # The space that parts rows of several lines is a quarter of a line.
-    heights = [max(box.lines for box in row) + 0.25 for row in body]
-    spacer = r" \addlinespace[2pt]" if max(heights) > 2 else ""
+    widths = [scale * max(room, box.width) + _GAP for room, box in zip(widths, head, strict=True)]
+    heights = [max(box.lines for box in row) for row in body]
+    spacer = r" \addlinespace[2pt]" if max(heights) > 1 else ""
+    sizes = [leading * lines + 2 * bool(spacer) for lines in heights]
     parts = []
     for group in _divide(widths[1:], width - widths[0] + _GAP):
         columns = [0, *(position + 1 for position in group)]
@@ -125,7 +136,9 @@ def _parts(
             " & ".join(row[column].latex for column in columns) + r" \\"
             for row in [head, *body, *last]
         )
-        for page in _divide(heights, _LINES - max(head[column].lines for column in columns)):
+        for page in _divide(
+            sizes, _HEIGHT - leading * max(head[column].lines for column in columns)
+        ):
             tabular = [
                 rf"\begin{{tabular}}{{@{{}}l{'c' * len(group)}@{{}}}}",
                 *[r"\toprule", head_line, r"\midrule"],
@@ -138,28 +151,35 @@ def _parts(
 
 
 def _divide(sizes: list[float], room: float) -> list[range]:
-    """Cut positions into the fewest runs of even length whose sizes fit, or else into ones."""
-    for count in range(1, len(sizes) + 1):
-        cuts = [math.ceil(len(sizes) * part / count) for part in range(count + 1)]
-        groups = list(map(range, cuts, cuts[1:]))
-        if all(sum(sizes[group.start : group.stop]) <= room for group in groups):
-            break
-    return groups
+    """Cut positions into the fewest runs whose sizes fit, and make those as even as may be."""
+
+    def starts(limit: float) -> list[int]:
+        found, used = [], math.inf
+        for position, size in enumerate(sizes):
+            if (used := used + size) > limit:
+                found.append(position)
+                used = size
+        return found
+
+    fewest = len(starts(room))
+    cuts = next(c for step in range(10, 21) if len(c := starts(room * step / 20)) == fewest)
+    return list(map(range, cuts, [*cuts[1:], len(sizes)]))
 
 
-def _cell(entry: Entry, *, stacked: bool) -> _Box:
+def _cell(entry: Entry, layout: _Layout) -> _Box:
     average = latex_name(re.sub("^-", "\N{MINUS SIGN}", entry.average))
     width = _width(entry.average) + 3.3 * entry.average.startswith("-")
     if entry.is_best:
         average, width = rf"{{\boldmath\textbf{{{average}}}}}", 1.16 * width
-    texts = [entry.spread, entry.count, entry.mark]
-    spread, count, mark = (_Box(latex_name(text), _width(text), 1) for text in texts)
+    spread, count = (_Box(latex_name(t), _width(t), 1) for t in (entry.spread, entry.count))
+    mark = _Box(entry.mark and f"$^{{{latex_name(entry.mark).strip('$')}}}$", 4.6, 1)
     first = _Box(average, width, 1)
-    lines = [[first, mark], [spread], [count]] if stacked else [[first, spread, count, mark]]
+    stacked = [[first, mark], [spread], [count]]
+    lines = stacked if layout.is_stacked else [[first, spread, count, mark]]
     filled = [kept for line in lines if (kept := [box for box in line if box.latex])]
     return _stack(
-        [r"\,".join(box.latex for box in line) for line in filled],
-        max(sum(box.width + 1.5 for box in line) for line in filled),
+        [r"\,".join(box.latex for box in line).replace(r"\,$^", "$^") for line in filled],
+        max(sum(box.width + 1.5 for box in line) - 1.5 for line in filled),
         "t",
         "c",
     )
