@@ -80,8 +80,8 @@ def plot_fronts(
     for (label, front), name in zip(drawn.items(), wrap_names(drawn), strict=True):
         check_columns(f"fronts[{label!r}]", front, [x, y])
         # Hollow markers leave in view the fronts that lie under them.
-        style = styles[label] | {"linestyle": "", "fillstyle": "none", "markeredgewidth": 0.7}
-        points += ax.plot(front[x], front[y], label=name, markersize=3.5, **style)
+        styles[label].update(linestyle="", fillstyle="none", markeredgewidth=0.7)
+        points += ax.plot(front[x], front[y], label=name, markersize=3.5, **styles[label])
     add_legend(ax, points, list(drawn))
     return ax
 

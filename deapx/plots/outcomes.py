@@ -63,8 +63,8 @@ def plot_boxes(
         faces = {"facecolor": (colour, 0.2), "edgecolor": colour, "linewidth": 0.8}
         ax.fill_between([box["q1"], box["q3"]], row - 0.33, row + 0.33, **faces)
         ax.plot(box["fliers"], np.full(len(box["fliers"]), row), ".", color=colour, markersize=2.5)
-        style = styles[key] | {"linestyle": "", "label": wrap_names([key])[0]}
-        ax.plot(box["med"], row, markersize=4.5, **style)
+        styles[key].update(linestyle="", label=wrap_names([key])[0])
+        ax.plot(box["med"], row, markersize=4.5, **styles[key])
     set_scale(ax, "x", np.concatenate(list(finite.values())), log)
     label_rows(ax, list(samples))
     return ax

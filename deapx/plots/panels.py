@@ -24,6 +24,7 @@ def draw_panels(
     styles: Styles,
     columns: int,
     *,
+    has_titles: bool = True,
     has_rows: bool = False,
 ) -> Iterator[Figure]:
     """Yield as many figures as the problems need, each no larger than a page.
@@ -35,7 +36,7 @@ def draw_panels(
     across = 1 if columns == 1 else 2 if len(problems) == 4 else min(len(problems), 3)
     names = wrap_names(styles, int(13 * width))
     names_rows = has_rows and max(map(len, names)) <= _LONGEST_ROW_NAME
-    legend_columns = max(min(int(width / (names_width(names) + 0.55)), len(names)), 1)
+    legend_columns = max(min(int(width / (names_width(names) + 0.5)), len(names)), 1)
     legend_lines = math.ceil(len(names) / legend_columns) * _lines(names)
     titles = dict(zip(problems, wrap_names(problems, int(11 * width / across)), strict=True))
     height = 0.6 + 0.15 * len(names) if has_rows else min(0.8 + 0.4 * width / across, 2.6)
@@ -52,7 +53,7 @@ def draw_panels(
             draw(problem, ax)
             drawn |= {str(line.get_label()): line for line in ax.lines}
             set_type(ax)
-            if len(problems) > 1:
+            if has_titles:
                 ax.set_title(titles[problem], fontsize=FONT_SIZE)
             if place % across:
                 ax.set_ylabel("")

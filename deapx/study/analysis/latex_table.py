@@ -51,7 +51,7 @@ class Entry(NamedTuple):
     average: str
     spread: str
     mark: str
-    count: str
+    runs: str
     is_best: bool
 
 
@@ -171,11 +171,11 @@ def _cell(entry: Entry, layout: _Layout) -> _Box:
     width = _width(entry.average) + 3.3 * entry.average.startswith("-")
     if entry.is_best:
         average, width = rf"{{\boldmath\textbf{{{average}}}}}", 1.16 * width
-    spread, count = (_Box(latex_name(t), _width(t), 1) for t in (entry.spread, entry.count))
+    spread, runs = (_Box(latex_name(t), _width(t), 1) for t in (entry.spread, entry.runs))
     mark = _Box(entry.mark and f"$^{{{latex_name(entry.mark).strip('$')}}}$", 4.6, 1)
     first = _Box(average, width, 1)
-    stacked = [[first, mark], [spread], [count]]
-    lines = stacked if layout.is_stacked else [[first, spread, count, mark]]
+    stacked = [[first, mark], [spread], [runs]]
+    lines = stacked if layout.is_stacked else [[first, spread, runs, mark]]
     filled = [kept for line in lines if (kept := [box for box in line if box.latex])]
     return _stack(
         [r"\,".join(box.latex for box in line).replace(r"\,$^", "$^") for line in filled],

@@ -226,4 +226,4 @@ def _number(value: float, digits: int) -> str:
 
 def _markdown(entry: Entry) -> str:
     average = f"**{entry.average}**" if entry.is_best else entry.average
-    return " ".join(filter(None, [average, entry.spread, markdown_text(entry.count), entry.mark]))
+    return " ".join(filter(None, [average, entry.spread, markdown_text(entry.runs), entry.mark]))

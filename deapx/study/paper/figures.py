@@ -122,7 +122,9 @@ class _Layout:
             plot(data[problem], styles=self.styles, ax=ax)
 
         if data:
-            figures = draw_panels(list(data), draw, self.styles, self.columns, has_rows=has_rows)
+            # A study without problems has one placeholder, which is no title.
+            options = {"has_titles": list(data) != ["problem"], "has_rows": has_rows}
+            figures = draw_panels(list(data), draw, self.styles, self.columns, **options)
             for number, figure in enumerate(figures, start=1):
                 yield PaperFigure(name + f"-{number}" * (number > 1), figure, caption)
 
@@ -170,7 +172,12 @@ def _curves(
             check_choice("A key of target", problem, layout.results.splits)
         x = "evaluations" if "evaluations" in recorded else "gen"
         better = card.metrics.get(curve, card.main).better or card.main.better
-        goals = {p: (each, targets[p]) for p, each in having(curve, x).items() if p in targets}
+        sign = "≥" if better == "higher" else "≤"
+        goals = {
+            f"{problem}, {sign} {targets[problem]:g}": (curves, targets[problem])
+            for problem, curves in having(curve, x).items()
+            if problem in targets
+        }
         plot = partial(_success, column=curve, x=x, better=better)
         caption = f"The share of finished runs whose {curve} has reached the target."
         yield from layout.panels("success", caption, goals, plot)
@@ -188,10 +195,7 @@ def _convergence(curves: dict[str, pd.DataFrame], label: str, **options: Any) ->
 
 def _success(goal: tuple[dict[str, pd.DataFrame], float], column: str, **options: Any) -> None:
     curves, target = goal
-    ax = plots.plot_success(curves, column, target, **options)
-    # Targets may differ between panels, and only the first of a row keeps its label.
-    ax.set_title(f"{'≥' if options['better'] == 'higher' else '≤'} {target:g}", loc="right", size=7)
-    ax.set_ylabel("Share of runs")
+    plots.plot_success(curves, column, target, **options).set_ylabel("Share of runs")
 
 
 def _outcomes(layout: _Layout) -> Iterator[PaperFigure]:
