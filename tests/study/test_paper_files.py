@@ -101,6 +101,12 @@ def test_a_bad_option_is_one_line_and_writes_nothing(results, tmp_path, capsys, 
     assert not list(tmp_path.iterdir())
 
 
+def test_too_many_methods_are_refused_with_a_remedy(results, tmp_path):
+    design = results.design.iloc[[0] * 25].assign(config=[f"m{k}" for k in range(25)])
+    with pytest.raises(ValueError, match=r"at most 24 methods.*--methods"):
+        deapx.write_paper(replace(results, design=design), tmp_path)
+
+
 def test_a_papers_option_is_not_silently_ignored_by_the_page(results, capsys):
     assert main(["report", str(results.folder), "--baseline", "a"]) == 1
     assert "--paper" in capsys.readouterr().err

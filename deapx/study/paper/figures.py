@@ -67,13 +67,8 @@ def paper_figures(
     every = plots.method_styles(results.settings)
     styles = {name: every[config] for config, name in names.items()}
     layout = _Layout(results, names, shown, styles, columns or min(len(shown), 2))
-    yield from _curves(layout, curve, target)
-    yield from _outcomes(layout)
-    yield from _fronts(layout)
-    if rates := layout.gather(results.roc):
-        caption = "Mean ROC curves on test rows. Any bands hold the middle 80% of fits."
-        yield from layout.panels("roc", caption, rates, plots.plot_roc)
-    yield from _ranks(layout)
+    others = (kind(layout) for kind in (_outcomes, _fronts, _roc, _ranks))
+    return itertools.chain(_curves(layout, curve, target), *others)
 
 
 def shown_metrics(results: Results) -> list[Metric]:
@@ -240,6 +235,11 @@ def _fronts(layout: _Layout) -> Iterator[PaperFigure]:
         name = "fronts" if len(objectives) == 2 else f"fronts-{x}-{y}"
         caption = f"The front of each method's median run by {main.label}."
         yield from layout.panels(name, caption, shown, partial(plots.plot_fronts, x=x, y=y))
+
+
+def _roc(layout: _Layout) -> Iterator[PaperFigure]:
+    caption = "Mean ROC curves on test rows. Any bands hold the middle 80% of fits."
+    yield from layout.panels("roc", caption, layout.gather(layout.results.roc), plots.plot_roc)
 
 
 def _ranks(layout: _Layout) -> Iterator[PaperFigure]:

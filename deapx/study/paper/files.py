@@ -68,6 +68,9 @@ def write_paper(
     if results.runs.empty:
         raise ValueError(f"The study in {results.folder} has no finished run to show.")
 
+    figures = paper_figures(
+        results, methods=methods, problems=problems, curve=curve, target=target, columns=columns
+    )
     files: dict[str, bytes] = {}
     for metric in shown_metrics(results):
         table = results_table(
@@ -79,9 +82,7 @@ def write_paper(
     index = [f"# {markdown_text(results.title)}"]
     if absent := results.planned - len(results.runs):
         index.append(f"Left out: {absent:,} of {results.planned:,} runs, failed or unfinished.")
-    for name, figure, caption in paper_figures(
-        results, methods=methods, problems=problems, curve=curve, target=target, columns=columns
-    ):
+    for name, figure, caption in figures:
         stem = _stem(name, files)
         files[f"{stem}.png"] = figure_bytes(figure, "png", dpi=300)
         figure.set_layout_engine("none")  # laying it out takes as long as drawing it
