@@ -13,11 +13,12 @@ from typing import NamedTuple
 from deapx.wording import latex_text
 
 _GAP = 6  # between columns
-_ONE_COLUMN = 240  # a wider table spans both columns of a page
+_ONE_COLUMN = 225  # a wider table spans both columns of a page
 _HEIGHT = 450  # leaves room for a caption on a page 550 points high
 #: For each size of type, the distance between lines and the width of letters beside 8 points.
 _TYPES = {8: (9.5, 1.0), 7: (8.0, 0.94)}
-_NAME_WIDTHS, _HEADING_WIDTH = (150, 90, 75, 60), 40
+#: The widths at which to wrap the names of problems and of methods, the roomiest first.
+_WRAPS = ((150, 70), (150, 40), (90, 40), (75, 40), (60, 40))
 _WIDTHS = (
     dict.fromkeys(" .,:;!'il[]|", 2.8)
     | dict.fromkeys("()-fjrst", 3.4)
@@ -59,6 +60,7 @@ class _Layout(NamedTuple):
     size: int
     is_stacked: bool  # whether spreads go under averages
     name_width: float
+    heading_width: float
 
 
 class _Box(NamedTuple):
@@ -83,7 +85,8 @@ def latex_tables(
     """Return floats that hold the table, in the roomiest layout that takes the fewest."""
     if label is not None and not re.fullmatch(r"[\w:.-]+", label):
         raise ValueError(f"label may hold only letters, digits and _ : . -, but it is {label!r}.")
-    layouts = itertools.starmap(_Layout, itertools.product(_TYPES, (False, True), _NAME_WIDTHS))
+    options = itertools.product(_TYPES, (False, True), _WRAPS)
+    layouts = [_Layout(size, is_stacked, *wraps) for size, is_stacked, wraps in options]
     size, parts = min(
         ((layout.size, _parts(methods, rows, footer, width, layout)) for layout in layouts),
         key=lambda option: (any(used > width for _, used in option[1]), len(option[1])),
@@ -122,7 +125,7 @@ def _parts(
     last = [[_name(text, math.inf, "t", "l") for text in ["Win/tie/loss", *footer]]] * bool(footer)
     widths = [max(box.width for box in column) for column in zip(*body, *last, strict=True)]
     head = [
-        _name(name, max(room, _HEADING_WIDTH), "b", "c")
+        _name(name, max(room, layout.heading_width), "b", "c")
         for name, room in zip(["Problem", *methods], widths, strict=True)
     ]
     widths = [scale * max(room, box.width) + _GAP for room, box in zip(widths, head, strict=True)]
