@@ -10,22 +10,31 @@ from deapx.cli.files import user_path
 if TYPE_CHECKING:
     import pandas as pd
 
-TITLE = "GP, pdi-Bagging and logistic regression on breast cancer data"
-RUNS = 10
+TITLE = "Selection pressure in GP, and pdi-Bagging, on two noisy moons"
+_FORMER_TITLE = "GP, pdi-Bagging and logistic regression on breast cancer data"
+RUNS = 40
+# Few noisy training rows leave room to overfit, and many test rows measure it closely. Each run
+# draws its own, so the runs are independent, and more of them narrow an interval.
+N_TRAIN, N_TEST, NOISE = 80, 2000, 0.35
 GP: dict[str, Any] = {
     "name": "GP",
     "estimator": "deapx.GPClassifier",
-    "params": {"max_size": None},  # as in the paper, so that tree growth shows
+    # The paper has no limit on size either, so that tree growth shows.
+    "params": {"population_size": 100, "generations": 30, "max_size": None},
     "grid": {
-        "replacement": ["generational", "parents", "sweep", "crowding"],
-        "tournament_size": [2, 6, 15],
+        "tournament_size": [2, 15],
+        "replacement": ["generational", "sweep"],
         "elitism": [0.0, 0.1],
     },
 }
 PDI: dict[str, Any] = {
     "name": "pdi-Bagging",
     "estimator": "deapx.PDIBaggingClassifier",
-    "grid": {"method": ["CA", "CC", "E", "MA", "MC", "vote", "bootstrap"]},
+    "grid": {"n_estimators": [1, 5]},  # the first member has no virtual data
+}
+RIVALS: dict[str, Any] = PDI | {
+    "name": "Five learners",
+    "grid": {"method": ["CA", "MC", "vote", "bootstrap"]},
 }
 BASELINE: dict[str, Any] = {
     "name": "Logistic regression",
@@ -62,19 +71,12 @@ def run(arguments: argparse.Namespace) -> int:
     figures = {folder / "gp.png": draw_gp, folder / "pdi-bagging.png": draw_pdi}
     if not arguments.force:
         _check_folder(folder, list(figures))
-    study = deapx.study.Study(
-        title=TITLE,
-        datasets=["breast_cancer"],
-        models=[GP, PDI, BASELINE],
-        runs=RUNS,
-        seed=0,
-    )
-    results = deapx.study.run_study(study, folder, old_runs="redo")
+    results = deapx.study.run_study(_study(), folder, old_runs="redo")
     report = deapx.write_report(results, force=arguments.force)
     if len(results.failures):
         raise ValueError(f"some runs failed. Their errors are in {report}")
 
-    print(f"Breast cancer data: means over {RUNS} stratified 75/25 splits.")
+    print(f"Two moons: means over {RUNS} draws of {N_TRAIN} training and {N_TEST:,} test rows.")
     print("overfit is training minus test accuracy, in points; size is the formula's nodes.\n")
     print(_table(results.runs), end="\n\n", flush=True)
     for path, draw in figures.items():
@@ -82,6 +84,21 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"Figure: {path}")
     print(f"Report: {report}")
     return 0
+
+
+def _study() -> "deapx.Study":
+    moons = {"n_samples": N_TRAIN + N_TEST, "noise": NOISE}
+    # The paper's smallest learner, of 5 x 5 rules, is the one that bagging helped most.
+    fuzzy = {"params": {"estimator": deapx.FuzzyClassifier(grid=5)}}
+    return deapx.Study(
+        title=TITLE,
+        datasets=[{"name": "moons", "generator": "sklearn.datasets.make_moons", "params": moons}],
+        split={"test_size": N_TEST / (N_TRAIN + N_TEST)},
+        models=[GP, PDI | fuzzy, RIVALS | fuzzy, BASELINE],
+        metric="test_accuracy",
+        runs=RUNS,
+        seed=0,
+    )
 
 
 def _check_folder(folder: Path, figures: list[Path]) -> None:
@@ -93,7 +110,7 @@ def _check_folder(folder: Path, figures: list[Path]) -> None:
         title = deapx.load_results(folder).title
     except FileNotFoundError:
         title = None
-    if title not in (None, TITLE):
+    if title not in (None, TITLE, _FORMER_TITLE):
         raise ValueError(
             f"{folder} holds the study {title!r}. Give --out another folder, or add --force."
         )
@@ -106,6 +123,7 @@ def _check_folder(folder: Path, figures: list[Path]) -> None:
 def _table(runs: "pd.DataFrame") -> str:
     summary = deapx.study.summarize(runs, "config").loc[runs["config"].unique()].rename_axis(None)
     formats = {
+        "test_accuracy": "{:.4f}".format,
         "test_auc": "{:.4f}".format,
         "overfit": lambda overfit: f"{100 * overfit:z.1f}",
         "size": "{:.0f}".format,

@@ -8,7 +8,7 @@ from deapx import plots
 from deapx.study.analysis.summary import mean_intervals, with_overfit_points
 
 _MEASURES = {
-    "test_auc": "Test AUC",
+    "test_accuracy": "Test accuracy",
     "overfit": "Overfit (accuracy points)",
     "size": "Nodes in the best formula",
 }
@@ -28,9 +28,8 @@ def draw_gp(runs: pd.DataFrame) -> Figure:
             ax.set(title=f"Elitism {elitism:.0%}", xlabel="Tournament size")
             ax.get_legend().remove()
     handles = panels[0, 0].get_legend_handles_labels()
-    figure.legend(*handles, title="Replacement", loc="outside lower center", ncols=4, frameon=False)
-    splits = runs["run"].nunique()
-    figure.suptitle(f"GP on breast cancer data: means and 95% intervals over {splits} splits")
+    figure.legend(*handles, title="Replacement", loc="outside lower center", ncols=2, frameon=False)
+    figure.suptitle(f"GP on two moons: means and 95% intervals over {runs['run'].nunique()} runs")
     return figure
 
 
@@ -39,18 +38,16 @@ def draw_pdi(runs: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(15, 5.4), layout="constrained")
     comparison, virtual, decisions = figure.subplots(1, 3)
     rivals = runs[runs["replacement"].isna()]
-    names = rivals["method"].replace({"vote": "vote (control)", "bootstrap": "bootstrap (control)"})
-    rivals = rivals.assign(Method=names.fillna(rivals["model"]))
-    means = mean_intervals(rivals, "Method").set_index("Method")
-    means = means.loc[rivals["Method"].unique()].reset_index()
-    plots.plot_effects(means, "Method", ylabel="Test AUC", ax=comparison)
+    means = mean_intervals(rivals, "config").set_index("config").loc[rivals["config"].unique()]
+    means = means.rename_axis("Model").reset_index()
+    plots.plot_effects(means, "Model", ylabel="Test accuracy", ax=comparison)
 
     X, y = (part[:200] for part in deapx.make_2d_problem(0))
     model = deapx.PDIBaggingClassifier(random_state=0).fit(X, y)
     plots.plot_virtual_points(model, X, y, ax=virtual)
     plots.plot_decision_map(model, X, y, ax=decisions)
     titles = {
-        comparison: f"Breast cancer: 95% intervals, {runs['run'].nunique()} splits",
+        comparison: f"Two moons: 95% intervals, {runs['run'].nunique()} runs",
         virtual: f"2-D problem: the first virtual points of {model.method}",
         decisions: "2-D problem: the ensemble's decisions",
     }

@@ -8,7 +8,8 @@ import pandas as pd
 
 from deapx.study.analysis.comparison import ALPHA, compare
 from deapx.study.analysis.ranking import Ranking, rank_across_datasets
-from deapx.study.store.scorecard import Scorecard
+from deapx.study.analysis.summary import OVERFIT, has_no_rows, metric_values
+from deapx.study.store.scorecard import SIZE, Scorecard
 from deapx.tasks import Metric
 
 SPLIT = ["dataset", "run", "fold"]
@@ -18,13 +19,15 @@ SPLIT = ["dataset", "run", "fold"]
 class Standing:
     """The order on one data set.
 
-    ``means`` is the metric's mean, best first. ``duels`` sets the leader against each rival
-    that shares a split with it, in the same order; ``p`` is NaN where no test can be made.
+    ``means`` is the metric's mean, best first. On a problem the test is one of ranks, and so is
+    the order. ``duels`` sets the leader against each rival that shares a split with it, in the
+    same order; ``p`` is NaN where no test can be made.
     """
 
     metric: Metric
     means: pd.Series
     duels: pd.DataFrame
+    by_ranks: bool
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,24 @@ class Contest:
     standings: dict[str, Standing]
     ranking: Ranking | None
 
+    @property
+    def has_rivals(self) -> bool:
+        """Whether two entrants have a value on some data set."""
+        return any(len(standing.means) > 1 for standing in self.standings.values())
+
+
+def main_metrics(runs: pd.DataFrame, card: Scorecard) -> list[Metric]:
+    """Return the metrics that get a verdict: the main, the declared, and overfit and size."""
+    metrics = [card.main, *(card.metrics[name] for name in card.declared)]
+    metrics += [OVERFIT, card.metrics[SIZE.name]] if card.overfit else []
+    return [m for m in dict.fromkeys(metrics) if m.better and runs[m.name].notna().any()]
+
 
 def hold_contest(
     runs: pd.DataFrame, by: str, metric: Metric, independent: Collection[str]
 ) -> Contest:
     """Compare the values of column ``by``. The ``independent`` data sets' runs share no rows."""
-    runs = runs.dropna(subset=metric.name)
+    runs = runs[metric_values(runs, metric.name).notna().to_numpy()]
     standings = {
         dataset: _standing(rows, by, metric, dataset in independent)
         for dataset, rows in runs.groupby("dataset", sort=False, observed=True)
@@ -54,11 +69,14 @@ def hold_contest(
 
 
 def _standing(runs: pd.DataFrame, by: str, metric: Metric, independent: bool) -> Standing:
+    by_ranks = bool(has_no_rows(runs).all())
     means = runs.groupby(by, sort=False, observed=True)[metric.name].mean()
-    means = means.sort_values(ascending=metric.sign < 0, kind="stable")
+    scores = metric.sign * runs[metric.name]  # so higher is better
+    merit = (scores.rank() if by_ranks else scores).groupby(runs[by], sort=False, observed=True)
+    means = means.loc[merit.mean().sort_values(ascending=False, kind="stable").index]
     if len(means) < 2:
-        return Standing(metric, means, pd.DataFrame())
-    runs = runs.assign(**{metric.name: metric.sign * runs[metric.name]})  # so higher is better
+        return Standing(metric, means, pd.DataFrame(), by_ranks)
+    runs = runs.assign(**{metric.name: scores})
     against = compare(
         runs, by, metric=metric, better="higher", reference=means.index[0], independent=independent
     )
@@ -66,7 +84,7 @@ def _standing(runs: pd.DataFrame, by: str, metric: Metric, independent: bool) ->
     against = against.loc[means.index[means.index.isin(against.index)]]
     # The leader was picked after seeing the results, so every pair counts as a test made.
     adjusted = (against["p_value"] * comb(len(means), 2)).clip(upper=1.0)
-    outranks = (against["test"] == "mann_whitney") & (against["a12"] > 0.5)
+    is_ahead = against["a12"] < 0.5 if by_ranks else against["difference"] < 0
     duels = {
         "n": against["n"],
         "lead": 0.0 - against["difference"],
@@ -74,9 +92,9 @@ def _standing(runs: pd.DataFrame, by: str, metric: Metric, independent: bool) ->
         "high": 0.0 - against["low"],
         "a12": 1 - against["a12"],
         "p": adjusted,
-        "clear": (adjusted < ALPHA) & (against["difference"] < 0) & ~outranks,
+        "clear": (adjusted < ALPHA) & is_ahead,
     }
-    return Standing(metric, means, pd.DataFrame(duels))
+    return Standing(metric, means, pd.DataFrame(duels), by_ranks)
 
 
 def by_model(runs: pd.DataFrame, card: Scorecard) -> pd.DataFrame:
@@ -105,7 +123,7 @@ def _balanced(runs: pd.DataFrame, card: Scorecard) -> pd.DataFrame:
 
 def _average(runs: pd.DataFrame, by: str, card: Scorecard) -> pd.DataFrame:
     runs = runs.assign(run=runs.get("draw", runs["run"]))
-    columns = [*card.metrics, "n_train", "n_test"]
+    columns = [*card.metrics, *[OVERFIT.name] * bool(card.overfit), "n_train", "n_test"]
     return runs.groupby([*SPLIT, by], sort=False, observed=True)[columns].mean().reset_index()
 
 

@@ -14,10 +14,10 @@ from matplotlib.ticker import AutoLocator
 
 from deapx import plots
 from deapx.metrics import bias_variance
-from deapx.study.analysis.summary import mean_intervals, with_overfit_points
+from deapx.study.analysis.summary import OVERFIT, has_no_rows, mean_intervals
 from deapx.study.report.contests import SPLIT, Contest
 from deapx.study.store.results import Results
-from deapx.study.store.scorecard import Scorecard
+from deapx.tasks import Metric
 
 MAX_DATASETS = 10
 _MAX_SERIES = 4
@@ -33,9 +33,10 @@ class Picture(NamedTuple):
     wide: bool
 
 
-def overview_figures(contest: Contest) -> Iterator[Picture]:
+def overview_figures(contest: Contest, place: str) -> Iterator[Picture]:
     """Draw the configurations across data sets: all, or an even spread from best to worst."""
-    if len(contest.standings) > 1:
+    # Problems each have their own scale, which one scale of colours would hide.
+    if len(contest.standings) > 1 and contest.has_rivals and place != "problem":
         means = pd.DataFrame({name: each.means for name, each in contest.standings.items()})
         metric = contest.metric
         order = (-metric.sign * means).rank().mean(axis=1).sort_values(kind="stable").index
@@ -51,37 +52,43 @@ def overview_figures(contest: Contest) -> Iterator[Picture]:
         ranks = _spread(ranking.mean_ranks, _MAX_ROWS)
         caption = (
             f"Mean ranks of {len(ranks)} of {len(ranking.mean_ranks)} configurations over "
-            f"{ranking.n_datasets} data sets. A bar joins those that are not clearly different."
+            f"{ranking.n_datasets} {place}s. A bar joins those that are not clearly different."
         )
         gap, size = ranking.critical_difference, (11, 1.8 + 0.3 * len(ranks))
         yield _draw(caption, plots.plot_critical_difference, ranks, gap, size=size)
 
 
 def effect_figures(
-    model: str, factor: str, levels: pd.DataFrame, card: Scorecard, independent: Collection[str]
+    model: str,
+    factor: str,
+    levels: pd.DataFrame,
+    metrics: list[Metric],
+    independent: Collection[str],
 ) -> Iterator[Picture]:
     """Draw what a factor does to each measure, from its means by split and ``level``."""
     levels = levels[
         levels["dataset"].isin(levels["dataset"].unique()[:MAX_DATASETS])
         & levels["level"].isin(levels["level"].unique()[:_MAX_ROWS])
     ]
-    levels = with_overfit_points(levels, card)
     hue = "dataset" if levels["dataset"].nunique() > 1 else None
     label = f"Level of {factor}"
     size = (4.8 if hue else 3.8, max(3.6 if hue else 3.0, 0.3 * levels["level"].nunique()))
-    effects_on = {card.main.name: card.main.heading, "overfit": "Overfit (points)", "size": "Size"}
-    for measure, name in effects_on.items():
-        if measure not in levels or levels[measure].isna().all():
+    for metric in metrics:
+        if (values := levels[metric.name]).isna().all():
             continue
         # Splits and data sets differ far more than levels do, and would hide the effect.
-        usual = levels.groupby(SPLIT, observed=True)[measure].transform("mean")
-        effects = levels.assign(effect=levels[measure] - usual)
+        effect = values - levels.groupby(SPLIT, observed=True)[metric.name].transform("mean")
+        units = " (points)" if metric == OVERFIT else ""
+        if hue and has_no_rows(levels).any():  # each problem has a scale of its own
+            effect /= values.groupby(levels["dataset"], observed=True).transform("std")
+            units = " (sd)"
+        effects = levels.assign(effect=effect)
         table = mean_intervals(effects, ["dataset", "level"], "effect", independent=independent)
         # Levels are sorted as text there; numbers are better placed as numbers.
         numbers = pd.to_numeric(table["level"], errors="coerce")
         table[label] = numbers if numbers.notna().all() else table["level"]
-        caption = f"{name} of {model} by {factor}."
-        options = {"hue": hue, "ylabel": f"{name}: effect"}
+        caption = f"{metric.heading} of {model} by {factor}."
+        options = {"hue": hue, "ylabel": f"Effect on {metric.label}{units}"}
         yield _draw(caption, plots.plot_effects, table, label, size=size, **options)
 
 
@@ -98,14 +105,15 @@ def dataset_figures(results: Results, dataset: str, summary: pd.DataFrame) -> It
         return
     sized = summary.dropna(subset=["size", "overfit"])
     if len(sized) > 1:
-        sized = sized.head(_MAX_POINTS)
+        sized = sized.head(_MAX_POINTS).eval("overfit = overfit / 100")  # the plot takes shares
         caption = f"Size against overfit for {len(sized)} configurations, best {main.label} first."
         yield _draw(caption, plots.plot_size_overfit, sized, metric=results.scorecard.overfit)
     for config in leaders:
         curves = results.curves(dataset, config)
-        if main.name in curves and curves["best_size"].notna().any():
-            caption = f"{main.title} by generation: {config}."
-            yield _draw(caption, plots.plot_curves, curves, metric=main)
+        if curves["best_size"].notna().any():
+            score = results.scorecard.test_metrics[0]  # the one that has curves
+            caption = f"{score.title} by generation: {config}."
+            yield _draw(caption, plots.plot_curves, curves, metric=score)
             siblings = summary[summary["model"] == summary.loc[config, "model"]]
             chosen = _spread(siblings.sort_values("size"), _MAX_SERIES).index
             growth = {each: results.curves(dataset, each) for each in chosen}

@@ -1,7 +1,6 @@
 """Putting findings, tables and figures on the page, and writing its files."""
 
 import os
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,20 +9,15 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from deapx.study.analysis.export import check_replaceable, table_file
-from deapx.study.analysis.summary import summarize
+from deapx.study.analysis.summary import OVERFIT, summarize, with_overfit_points
 from deapx.study.report import figures
-from deapx.study.report.contests import (
-    Contest,
-    by_factor,
-    by_model,
-    hold_contest,
-)
+from deapx.study.report.contests import Contest, by_factor, by_model, hold_contest, main_metrics
 from deapx.study.report.findings import (
     Finding,
     describe_ranking,
-    describe_sizes,
     describe_standing,
     progress_notes,
+    shown,
 )
 from deapx.study.store.results import Results, load_results
 from deapx.wording import counted, four_digits
@@ -31,6 +25,7 @@ from deapx.writing import write_whole
 
 _MAX_FACTORS = 6
 _MAX_ROWS = 40
+_MAX_COLUMNS = 8
 _MAX_ERRORS = 10
 _EARLIER_PAGE = rb'(?s)<!DOCTYPE html>.*?<section id="findings">.*<section id="versions">.*'
 
@@ -87,7 +82,7 @@ def render(template: str, **contents: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(number=_number, counted=counted)
+    templates.filters.update(number=_number, counted=counted, shown=shown)
     return templates.get_template(template).render(**contents)
 
 
@@ -98,47 +93,76 @@ def summary_paths(page: Path) -> list[Path]:
 
 def _contents(results: Results, summary: pd.DataFrame) -> dict[str, Any]:
     runs, card, independent = results.runs, results.scorecard, results.independent
-    contest = hold_contest(runs, "config", card.main, independent)
-    names = list(runs["dataset"].unique())
-    shown = names[: figures.MAX_DATASETS]
-    findings = list(_answer(results, "Best configuration", contest, "configuration"))
-    if 1 < runs["model"].nunique() < runs["config"].nunique():
-        models = hold_contest(by_model(runs, card), "model", card.main, independent)
-        findings += _answer(results, "Models, averaged over their grids", models, "model")
+    if card.overfit:
+        runs, summary = with_overfit_points(runs, card), with_overfit_points(summary, card)
+    metrics = main_metrics(runs, card)
+    has_rows = set(results.splits.values()) != {"none"}
+    place = "data set" if has_rows else "problem"
+
+    def hold(rows: pd.DataFrame, by: str) -> list[Contest]:
+        contests = (hold_contest(rows, by, metric, independent) for metric in metrics)
+        # Beside the main metric, one that a single entrant has is no question.
+        return [
+            each
+            for each in contests
+            if each.metric == card.main or by == "config" or each.has_rivals
+        ]
+
+    contests, n_configs = hold(runs, "config"), runs["config"].nunique()
+    questions = [("Best configuration", _answers(contests, "configuration", place))]
+    if 1 < runs["model"].nunique() < n_configs:
+        answers = _answers(hold(by_model(runs, card), "model"), "model", place)
+        questions.append(("Models, averaged over their grids", answers))
     effects = []
     for model, factor, levels in islice(by_factor(runs, results.factors, card), _MAX_FACTORS):
-        labelled = levels.assign(level=f"{factor}=" + levels["level"])
-        rivalry = hold_contest(labelled, "level", card.main, independent)
-        for finding in _answer(results, f"{model}: {factor}", rivalry, "level"):
-            findings.append(finding._replace(detail=finding.detail + describe_sizes(labelled)))
-        drawn = figures.effect_figures(model, factor, levels, card, independent)
+        if levels["level"].nunique() < n_configs:  # or else its levels are the configurations
+            answers = _answers(
+                hold(levels.assign(level=f"{factor}=" + levels["level"]), "level"), "level", place
+            )
+            questions.append((f"{model}: {factor}", answers))
+        drawn = figures.effect_figures(model, factor, levels, metrics, independent)
         effects.append((f"{model}: {factor}", list(drawn)))
+    names = list(runs["dataset"].unique())
+    for name in names[: figures.MAX_DATASETS] if len(names) > 1 else ():
+        standings = (each.standings[name] for each in contests if name in each.standings)
+        questions.append((f"On {name}", [describe_standing(s, "configuration") for s in standings]))
+
+    main = contests[0] if card.main in metrics else Contest(card.main, {}, None)
+    columns = [m for m in dict.fromkeys([*metrics, *card.metrics.values()]) if m != card.main]
     return {
         "results": results,
         "main": card.main,
         "pair": card.overfit_pair,
-        "others": [
-            m for m in dict.fromkeys([*card.overfit_pair, *card.test_metrics]) if m != card.main
+        "overfit": OVERFIT,
+        "columns": [m for m in columns if m.name in summary and summary[m.name].notna().any()][
+            :_MAX_COLUMNS
         ],
-        "has_sizes": "size" in runs and runs["size"].notna().any(),
+        "has_rows": has_rows,
+        "has_problems": "none" in results.splits.values(),
+        "place": place,
         "n_datasets": len(names),
-        "n_configs": runs["config"].nunique(),
         "notes": progress_notes(results),
-        "findings": findings,
-        "overview": list(figures.overview_figures(contest)),
+        "fixed": [name for name in names if _is_fixed(results, name)],
+        "questions": [(subject, answers) for subject, answers in questions if answers],
+        "overview": list(figures.overview_figures(main, place)),
         "effects": effects,
         "max_factors": _MAX_FACTORS,
-        "datasets": [_dataset(results, name, summary.loc[name], contest) for name in shown],
+        "datasets": [
+            _dataset(results, name, summary.loc[name], main)
+            for name in names[: figures.MAX_DATASETS]
+        ],
         "errors": _errors(results.failures),
     }
 
 
-def _answer(results: Results, subject: str, contest: Contest, noun: str) -> Iterator[Finding]:
-    if len(contest.standings) == 1:
-        ((dataset, standing),) = contest.standings.items()
-        yield describe_standing(subject, standing, noun, fixed=_is_fixed(results, dataset))
-    elif contest.standings:
-        yield describe_ranking(subject, contest, noun)
+def _answers(contests: list[Contest], noun: str, place: str) -> list[Finding]:
+    return [
+        describe_ranking(contest, noun, place)
+        if len(contest.standings) > 1
+        else describe_standing(next(iter(contest.standings.values())), noun)
+        for contest in contests
+        if contest.standings
+    ]
 
 
 def _is_fixed(results: Results, dataset: str) -> bool:
@@ -153,17 +177,13 @@ def _dataset(
     results: Results, name: str, summary: pd.DataFrame, contest: Contest
 ) -> dict[str, Any]:
     runs = results.runs[results.runs["dataset"] == name]
-    summary = summary.sort_values(
-        contest.metric.name, ascending=contest.metric.sign < 0, kind="stable"
-    )
     summary = summary.assign(model=runs.groupby("config", observed=True)["model"].first())
-    finding, duels = None, {}
+    duels = {}
     if standing := contest.standings.get(name):
-        finding = describe_standing(name, standing, "configuration", fixed=_is_fixed(results, name))
+        summary = summary.loc[list(dict.fromkeys([*standing.means.index, *summary.index]))]
         duels = standing.duels.to_dict("index")
     return {
         "name": name,
-        "finding": finding,
         "n_configs": len(summary),
         "rows": summary.head(_MAX_ROWS).to_dict("index"),
         "duels": duels,

@@ -43,7 +43,7 @@ def declare_scorecard(study: Study, cells: Sequence[Cell]) -> Scorecard:
     recorded = [HYPERVOLUME] * bool(points) + [CPU_SECONDS] * has_functions
     known = card.metrics | {each.name: each for each in (*recorded, CPU_SECONDS, EVALUATIONS)}
 
-    metrics, main = dict(card.metrics), card.main
+    metrics, main, listed = dict(card.metrics), card.main, []
     for entry in study.measures:
         if entry.scorer is not None and not fitted:
             raise ValueError(
@@ -52,6 +52,7 @@ def declare_scorecard(study: Study, cells: Sequence[Cell]) -> Scorecard:
             )
         declared = _metrics_of(entry, known, has_functions)
         metrics |= {metric.name: metric for metric in declared}
+        listed.append(declared[-1].name)
         main = declared[-1] if entry is study.metric else main
     if main.better is None:
         hint = " or give the study a reference_point" if main.name == HYPERVOLUME.name else ""
@@ -61,7 +62,8 @@ def declare_scorecard(study: Study, cells: Sequence[Cell]) -> Scorecard:
     for dataset, point in points.items() if objectives else ():
         if len(point) != len(objectives):
             raise ValueError(f"The reference_point of {dataset!r} needs one number an objective.")
-    return card._replace(metrics=metrics, main=main, objectives=objectives, reference_points=points)
+    card = card._replace(metrics=metrics, main=main, declared=tuple(listed))
+    return card._replace(objectives=objectives, reference_points=points)
 
 
 def _reference_point(study: Study, cell: Cell) -> list[float]:

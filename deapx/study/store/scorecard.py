@@ -26,7 +26,7 @@ class Scorecard(NamedTuple):
     metrics
         Each `Metric`, by its column in ``Results.runs``.
     main
-        The one that verdicts are about.
+        The one that the study is judged by first.
     overfit
         The test metric that overfit is measured in: how much worse it is than on training rows.
     curves
@@ -35,6 +35,8 @@ class Scorecard(NamedTuple):
         Those of the fronts, if the study names them.
     reference_points
         The one for hypervolume, on each data set that has one.
+    declared
+        The names of the metrics that the study lists, on which the report gives verdicts too.
     """
 
     metrics: dict[str, Metric]
@@ -43,6 +45,7 @@ class Scorecard(NamedTuple):
     curves: tuple[str, ...] = ()
     objectives: tuple[Metric, ...] = ()
     reference_points: dict[str, list[float]] = {}  # noqa: RUF012
+    declared: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, task: Task) -> Self:
@@ -59,7 +62,7 @@ class Scorecard(NamedTuple):
     @classmethod
     def from_json(cls, text: str) -> Self:
         """Read what ``json.dumps`` makes of a scorecard."""
-        metrics, main, overfit, curves, objectives, points = json.loads(text)
+        metrics, main, overfit, curves, objectives, points, declared = json.loads(text)
         return cls(
             {name: Metric(*each) for name, each in metrics.items()},
             Metric(*main),
@@ -67,6 +70,7 @@ class Scorecard(NamedTuple):
             tuple(curves),
             tuple(Metric(*each) for each in objectives),
             points,
+            tuple(declared),
         )
 
     @property
