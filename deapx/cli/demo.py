@@ -30,12 +30,9 @@ GP: dict[str, Any] = {
 PDI: dict[str, Any] = {
     "name": "pdi-Bagging",
     "estimator": "deapx.PDIBaggingClassifier",
-    "grid": {"n_estimators": [1, 5]},  # the first member has no virtual data
+    "grid": {"method": ["CA", "MC"]},  # the weakest in our rerun of the paper, and the default
 }
-RIVALS: dict[str, Any] = PDI | {
-    "name": "Five learners",
-    "grid": {"method": ["CA", "MC", "vote", "bootstrap"]},
-}
+CONTROLS = {"Single learner": {"n_estimators": 1}, "Plain vote": {"method": "vote"}}
 BASELINE: dict[str, Any] = {
     "name": "Logistic regression",
     "steps": [
@@ -89,12 +86,16 @@ def run(arguments: argparse.Namespace) -> int:
 def _study() -> "deapx.Study":
     moons = {"n_samples": N_TRAIN + N_TEST, "noise": NOISE}
     # The paper's smallest learner, of 5 x 5 rules, is the one that bagging helped most.
-    fuzzy = {"params": {"estimator": deapx.FuzzyClassifier(grid=5)}}
+    fuzzy = {"estimator": deapx.FuzzyClassifier(grid=5)}
+    controls = [
+        {"name": name, "estimator": PDI["estimator"], "params": fuzzy | params}
+        for name, params in CONTROLS.items()
+    ]
     return deapx.Study(
         title=TITLE,
         datasets=[{"name": "moons", "generator": "sklearn.datasets.make_moons", "params": moons}],
         split={"test_size": N_TEST / (N_TRAIN + N_TEST)},
-        models=[GP, PDI | fuzzy, RIVALS | fuzzy, BASELINE],
+        models=[GP, PDI | {"params": fuzzy}, *controls, BASELINE],
         metric="test_accuracy",
         runs=RUNS,
         seed=0,

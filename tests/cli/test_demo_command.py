@@ -17,17 +17,21 @@ def test_the_demo_prints_its_means_saves_figures_and_a_report_and_resumes(
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     monkeypatch.setattr(demo, "RUNS", 2)
     monkeypatch.setitem(demo.GP, "params", {"population_size": 20, "generations": 2})
-    monkeypatch.setitem(demo.PDI, "params", {"n_estimators": 2})
+    monkeypatch.setattr(demo, "N_TEST", 200)
     # The figures are tested on the first pass, and the report's own have their tests.
     monkeypatch.setattr("deapx.study.report.figures.effect_figures", lambda *_: [])
+    monkeypatch.setattr("deapx.study.report.figures.method_figures", lambda *_: [])
     assert main(["demo"]) == 0
     lines = capsys.readouterr().out.splitlines()
     runs = deapx.load_results("deapx-demo").runs
     assert runs.groupby("model").size().to_dict() == {
-        "GP": 48,
-        "pdi-Bagging": 14,
+        "GP": 16,
+        "pdi-Bagging": 4,
+        "Single learner": 2,
+        "Plain vote": 2,
         "Logistic regression": 2,
     }
+    assert (runs[["n_train", "n_test"]] == [demo.N_TRAIN, 200]).all(axis=None)
     for config, rows in runs.groupby("config"):
         (line,) = (line for line in lines if line.startswith(f"{config} "))
         test_auc, overfit, _ = line.split()[-3:]
@@ -37,7 +41,9 @@ def test_the_demo_prints_its_means_saves_figures_and_a_report_and_resumes(
     assert runs["test_auc"].mean() > 0.8
     assert imread("deapx-demo/gp.png").std() > 0
     assert imread("deapx-demo/pdi-bagging.png").std() > 0
-    assert "64 of 64" in Path(lines[-1].removeprefix("Report: ")).read_text(encoding="utf-8")
+    page = Path(lines[-1].removeprefix("Report: ")).read_text(encoding="utf-8")
+    assert "26 of 26" in page
+    assert all(f"<h3>GP: {factor}</h3>" in page for factor in demo.GP["grid"])
 
     monkeypatch.setattr(deapx.plots, "save_figure", lambda *_: None)
     assert main(["demo"]) == 0

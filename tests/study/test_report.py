@@ -14,6 +14,7 @@ from sklearn.datasets import load_iris
 import deapx
 from deapx.study.report import figures
 from deapx.study.report.contests import by_factor, hold_contest
+from deapx.study.report.findings import describe_contests
 from deapx.study.store.scorecard import DEFAULT, SIZE, Scorecard
 from deapx.tasks import REGRESSION
 
@@ -37,7 +38,11 @@ def make_results(folder, aucs, *, runs=20, datasets=("d",), noise=0.005, **chang
         "versions": [{"deapx": "1.2.3"}],
         "splits": dict.fromkeys(datasets, "holdout"),
         "generated": set(),
-        "curves": lambda *_: pd.DataFrame(),
+        "independent": set(),
+        "settings": dict.fromkeys(f"M {kind}" for kind in aucs),
+        "design": table.drop_duplicates(["dataset", "config"]).assign(planned=runs),
+        "curves": lambda *_: pd.DataFrame(columns=["run", "fold", "gen"]),
+        "fronts": lambda *_: pd.DataFrame(),
         "roc": lambda *_: np.empty((0, 101)),
     }
     return SimpleNamespace(**fields | changes)
@@ -55,8 +60,10 @@ def findings_of(results):
 @pytest.fixture
 def undrawn(monkeypatch):
     monkeypatch.setattr(figures, "_draw", lambda *_, **__: figures.Picture("data:,", "", False))
+    monkeypatch.setattr(figures, "paper_figures", lambda *_, **__: [])
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_winner_is_named_with_its_lead_and_a_corrected_interval(tmp_path):
     results = make_results(tmp_path, {"a": 0.8, "b": 0.9})
     wide = results.runs.pivot(index="run", columns="kind", values="test_auc")
@@ -64,8 +71,8 @@ def test_a_winner_is_named_with_its_lead_and_a_corrected_interval(tmp_path):
     half = stats.t.ppf(0.975, 19) * lead.std() * np.sqrt(1 / 20 + 25 / 75)
     text = findings_of(results)
     assert "M b wins." in text
-    assert f"over M a is {lead.mean():.4f}" in text
-    assert f"{lead.mean() - half:.4f} to {lead.mean() + half:.4f}, 20 splits" in text
+    assert f"It is {lead.mean():.4f} above M a" in text
+    assert f"{lead.mean() - half:.4f} to {lead.mean() + half:.4f}, 20 runs" in text
     assert "missing" not in text
 
 
@@ -74,14 +81,15 @@ def test_a_winner_is_named_with_its_lead_and_a_corrected_interval(tmp_path):
     ("aucs", "options", "words"),
     [
         ({"a": 0.9, "b": 0.9}, {}, "No clear difference."),
-        ({"a": 1.0, "b": 1.0}, {"noise": 0}, "No clear difference. M a shares with 1 other"),
+        ({"a": 1.0, "b": 1.0}, {"noise": 0}, "It is level with M b"),
         ({"a": 0.9, "b": 0.9, "c": 0.7}, {}, "clearly ahead of 1 of the other 2"),
         ({"a": 0.9}, {}, "One configuration, so nothing to compare."),
         ({"a": 0.9, "b": 0.7}, {"runs": 1}, "Too few runs to tell."),
         ({"a": 0.9, "b": 0.7}, {"splits": {"d": "fixed"}}, "that split alone"),
         ({"a": 0.7, "b": 0.9}, {"datasets": "stuvwxyz"}, "M b wins. Over 8 data sets"),
-        ({"a": 0.7, "b": 0.9}, {"datasets": "yz"}, "No clear difference. Over 2 data sets"),
-        ({"a": 0.7, "b": 0.9}, {"factors": ["kind"]}, "M: kind kind=b wins."),
+        ({"a": 0.7, "b": 0.9}, {"datasets": "yz"}, "M b wins. Over 2 data sets"),
+        ({"a": 0.9, "b": 0.9}, {"datasets": "yz"}, "No clear difference. Over 2 data sets"),
+        ({"a": 0.9}, {"datasets": "yz"}, "One configuration, so nothing to compare."),
         ({"a": np.nan, "b": np.nan}, {"factors": ["kind"]}, "undefined in 40 runs"),
         ({"a": 0.9}, {"runs": 0, "planned": 5}, "5 runs are still missing"),
     ],
@@ -93,15 +101,83 @@ def test_the_findings_claim_no_more_than_the_runs_show(tmp_path, aucs, options, 
 
 
 @pytest.mark.usefixtures("undrawn")
-def test_a_factor_that_changes_size_says_so(tmp_path):
-    results = make_results(tmp_path, {"a": 0.8, "b": 0.8}, factors=["kind"])
-    results.runs["size"] = results.runs["kind"].map({"a": 200, "b": 30})
-    assert "Mean size ranges from 30 at kind=b to 200 at kind=a." in findings_of(results)
+def test_overfit_size_and_declared_metrics_get_verdicts_of_their_own(tmp_path):
+    card = DEFAULT._replace(declared=("fit_seconds",))
+    results = make_results(tmp_path, {"a": 0.8, "b": 0.9}, scorecard=card)
+    runs = results.runs
+    runs["size"] = runs["kind"].map({"a": 30, "b": 200}) + runs.index % 3
+    runs["fit_seconds"] = runs["size"] / 100
+    means = runs.groupby("kind")[["test_accuracy", "size"]].mean().diff().iloc[1]
+    text = findings_of(results)
+    assert "Overfit, lower is better M b wins." in text
+    assert f"It is {100 * means['test_accuracy']:.2f} points below M a" in text
+    assert "Size, lower is better M a wins." in text
+    assert f"It is {means['size']:.1f} below M b" in text
+    assert "Seconds to fit, lower is better M a wins." in text
+    assert "Test accuracy," not in text
 
 
-@pytest.mark.parametrize(
-    ("datasets", "words"), [("d", "lowest mean test RMSE"), ("stuvwxyz", "RMSE is 0.")]
-)
+@pytest.mark.usefixtures("undrawn")
+def test_a_factor_is_judged_over_the_other_factors(tmp_path):
+    aucs = {"a": 0.7, "b": 0.7, "c": 0.9, "d": 0.9}
+    results = make_results(tmp_path, aucs, factors=["deep", "kind"])
+    results.runs["deep"] = results.runs["kind"] > "b"
+    text = findings_of(results)
+    assert "M: deep Test AUC, higher is better deep=True wins." in text
+    assert "M: kind" not in text  # it would repeat the verdict on configurations
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_opposite_winners_on_two_data_sets_make_no_overall_winner(tmp_path):
+    results = make_results(tmp_path, {"a": 0.7, "b": 0.9}, datasets="xy")
+    runs = results.runs
+    runs["test_auc"] = runs["test_auc"].where(runs["dataset"] == "x", 1.6 - runs["test_auc"])
+    verdict = "higher is better No clear leader overall, but clear differences on 2 data sets."
+    assert verdict in findings_of(results)
+
+
+def descend(seed, step, scale=1.0):
+    rng = np.random.default_rng(seed)
+    if step == 0:
+        raise RuntimeError("<b>stuck</b>")
+    path = scale * np.cumprod(1 - 0.1 * step * rng.uniform(0.8, 1, 5))
+    logbook = [{"gen": gen, "min": value} for gen, value in enumerate(path)]
+    return {"best": path[-1], "logbook": logbook, "front": [(path[-1], 1), (1, path[-1])]}
+
+
+def test_a_study_of_a_function_speaks_of_problems_and_shows_the_papers_table(tmp_path):
+    study = deapx.Study(
+        problems=[{"name": "near"}, {"name": "far", "params": {"scale": 1e-9}}],
+        models=[{"name": "walk", "function": descend, "grid": {"step": [1, 3, 0]}}],
+        metric={"name": "best", "better": "lower"},
+        runs=6,
+    )
+    results = deapx.run_study(study, tmp_path, jobs=1, progress=False)
+    page = re.sub('base64,[^"]*', "", page_of(results))
+    text = " ".join(unescape(re.sub("<.*?>", " ", page.partition("<body>")[2])).split())
+    far = results.runs.query("dataset == 'far'").groupby("step")["best"]
+    low, high = stats.ttest_ind(
+        far.get_group(1), far.get_group(3), equal_var=False
+    ).confidence_interval()
+    assert "Best, lower is better walk step=3 wins. Over 2 problems" in text
+    assert f"below walk step=1 (95% interval {low:.3e} to {high:.3e}), and wins 100%" in text
+    assert "12 runs failed." in text
+    assert "&lt;b&gt;stuck" in page
+    assert not re.search("AUC|split|training|data set|fold|verfit|nan", text)
+    parts = ["wins.", "Median min by generation", "Boxes", "The front of", "Win/tie/loss", "A12"]
+    assert sorted(parts, key=text.index) == parts
+
+
+def test_on_a_problem_one_wild_run_does_not_cost_the_lead(tmp_path):
+    runs = make_results(tmp_path, {"a": 0.8, "b": 0.9}).runs.assign(n_train=np.nan, n_test=np.nan)
+    runs.loc[runs.index[-1], "test_auc"] = -50
+    (finding,) = describe_contests([hold_contest(runs, "config", DEFAULT.main, [])], "", "")
+    assert finding.verdict == "M b wins."
+    assert re.search(r"It is 2\.\d+ below M a .* wins 95% of pairs", finding.detail)
+
+
+@pytest.mark.usefixtures("undrawn")
+@pytest.mark.parametrize(("datasets", "words"), [("d", "below M a"), ("stuvwxyz", "interval: -0.")])
 def test_the_page_follows_the_scorecard_and_its_direction(tmp_path, datasets, words):
     card = Scorecard.of(REGRESSION)
     card = card._replace(main=card.metrics["test_rmse"], overfit=card.metrics["test_mae"])
@@ -120,10 +196,12 @@ def test_the_page_follows_the_scorecard_and_its_direction(tmp_path, datasets, wo
     assert (summary["best_test_rmse"] < summary["test_rmse"]).all()
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize(("folds", "overlap"), [(1, 0), (5, 25 / 75)])
 def test_generated_data_needs_the_correction_only_when_folded(tmp_path, folds, overlap):
     results = make_results(tmp_path, {"a": 0.8, "b": 0.9}, generated={"d"})
     wide = results.runs.pivot(index="run", columns="kind", values="test_auc")
+    results.independent = {"d"} if folds == 1 else set()
     results.runs["run"], results.runs["fold"] = divmod(results.runs["run"], folds)
     lead = wide["b"] - wide["a"]
     half = stats.t.ppf(0.975, 19) * lead.std() * np.sqrt(1 / 20 + overlap)
@@ -161,7 +239,7 @@ def test_an_unfinished_study_counts_its_missing_and_failed_runs(tmp_path):
     text = findings_of(results)
     assert "2 runs failed. 23 runs are still missing." in text
     assert "3 runs warned, most often: It did not converge." in text
-    assert "On x M b wins." in text
+    assert "On x Test AUC, higher is better M b wins." in text
     assert "ValueError: no luck</th>" in page_of(results)
 
 
@@ -173,7 +251,7 @@ def test_names_stay_text_and_the_page_needs_no_other_file(tmp_path):
     assert "<script" not in page
     assert f"<h1>{name}</h1>" in unescape(page)
     sources = re.findall('src="(.*?)"', page)
-    assert len(sources) == 2
+    assert sources
     for source in sources:
         image = b64decode(source.removeprefix("data:image/svg+xml;base64,"))
         assert "<script>" in "".join(ElementTree.fromstring(image).itertext())
@@ -210,5 +288,5 @@ def test_a_real_bootstrap_study_of_three_classes_gets_bias_variance(tmp_path):
     page = page_of(tmp_path)
     assert "6 of 6 runs finished" in page
     assert "split into bias and variance" in page
-    assert "ROC on test rows" not in page
+    assert "ROC curves" not in page
     assert deapx.__version__ in page

@@ -56,7 +56,7 @@ class ResultsTable:
 
     def to_markdown(self) -> str:
         """Return the caption and the table in GitHub's Markdown."""
-        methods, rows, footer = self._entries()
+        methods, rows, footer = self.entries()
         lines = [["Problem", *map(markdown_text, methods)], [":---", *["---:"] * len(methods)]]
         lines += [[markdown_text(name), *map(_markdown, row)] for name, row in rows.items()]
         lines += [["Win/tie/loss", *footer]] if footer else []
@@ -75,7 +75,7 @@ class ResultsTable:
             The first float's label.
         """
         width = check_positive("width", width)
-        return latex_tables(*self._entries(), latex_name(self.caption()), width, label)
+        return latex_tables(*self.entries(), latex_name(self.caption()), width, label)
 
     def caption(self, escape: Callable[[str], str] = str) -> str:
         """Say what the table shows and how it was tested. Users' names go through ``escape``."""
@@ -109,7 +109,7 @@ class ResultsTable:
     def _repr_markdown_(self) -> str:
         return self.to_markdown()
 
-    def _entries(self) -> tuple[list[str], dict[str, list[Entry]], list[str]]:
+    def entries(self) -> tuple[list[str], dict[str, list[Entry]], list[str]]:
         """Return the methods, each problem's entries, and the last row if there is one."""
         rows = {str(name): _row(row) for name, row in self.cells.groupby("problem", sort=False)}
         footer = [

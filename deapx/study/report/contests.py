@@ -1,7 +1,7 @@
 """Who leads among configurations, models or a factor's levels, and whether the lead is clear."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import comb
 
 import pandas as pd
@@ -29,14 +29,27 @@ class Standing:
     duels: pd.DataFrame
     by_ranks: bool
 
+    @property
+    def beaten(self) -> set[str]:
+        """The rivals that the leader is clearly ahead of."""
+        return set(self.duels.index[self.duels["clear"]]) if len(self.duels) else set()
+
 
 @dataclass(frozen=True)
 class Contest:
-    """The standing on each data set, and the ranking over those that have every entrant."""
+    """The standing on each data set, and the ranking over those that have every entrant.
+
+    ``leads`` is `compare`'s table of the ranking's first against its second.
+    """
 
     metric: Metric
     standings: dict[str, Standing]
-    ranking: Ranking | None
+    ranking: Ranking | None = None
+    leads: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def on(self, dataset: str) -> "Contest":
+        """Return the contest on one data set alone."""
+        return Contest(self.metric, {k: v for k, v in self.standings.items() if k == dataset})
 
     @property
     def has_rivals(self) -> bool:
@@ -63,9 +76,14 @@ def hold_contest(
     entrants = runs[by].nunique()
     complete = [name for name, standing in standings.items() if len(standing.means) == entrants]
     if entrants < 2 or len(complete) < 2:
-        return Contest(metric, standings, None)
+        return Contest(metric, standings)
     runs = runs[runs["dataset"].isin(complete)]
-    return Contest(metric, standings, rank_across_datasets(runs, by, metric=metric))
+    ranking = rank_across_datasets(runs, by, metric=metric)
+    top = ranking.mean_ranks.index[:2]
+    leads = compare(
+        runs[runs[by].isin(top)], by, metric=metric, reference=top[1], independent=independent
+    )
+    return Contest(metric, standings, ranking, leads)
 
 
 def _standing(runs: pd.DataFrame, by: str, metric: Metric, independent: bool) -> Standing:
@@ -95,6 +113,15 @@ def _standing(runs: pd.DataFrame, by: str, metric: Metric, independent: bool) ->
         "clear": (adjusted < ALPHA) & is_ahead,
     }
     return Standing(metric, means, pd.DataFrame(duels), by_ranks)
+
+
+def leading_configurations(runs: pd.DataFrame, metric: Metric, most: int) -> list[str]:
+    """Return those that rank best, in the study's order. No large grid crowds a baseline out."""
+    scores = (metric.sign * runs[metric.name]).groupby(runs["dataset"]).rank(pct=True)
+    merit = scores.groupby([runs["model"], runs["config"]], sort=False).mean().dropna()
+    best = merit.sort_values(ascending=False, kind="stable")
+    places = best.groupby("model").cumcount().sort_values(kind="stable")
+    return [config for model, config in merit.index if (model, config) in places.index[:most]]
 
 
 def by_model(runs: pd.DataFrame, card: Scorecard) -> pd.DataFrame:

@@ -7,7 +7,6 @@ from io import BytesIO
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import AutoLocator
@@ -15,12 +14,12 @@ from matplotlib.ticker import AutoLocator
 from deapx import plots
 from deapx.metrics import bias_variance
 from deapx.study.analysis.summary import OVERFIT, has_no_rows, mean_intervals
-from deapx.study.report.contests import SPLIT, Contest
+from deapx.study.paper.figures import paper_figures
+from deapx.study.report.contests import SPLIT
 from deapx.study.store.results import Results
 from deapx.tasks import Metric
 
 MAX_DATASETS = 10
-_MAX_SERIES = 4
 _MAX_POINTS = 300
 _MAX_ROWS = 20
 
@@ -33,29 +32,16 @@ class Picture(NamedTuple):
     wide: bool
 
 
-def overview_figures(contest: Contest, place: str) -> Iterator[Picture]:
-    """Draw the configurations across data sets: all, or an even spread from best to worst."""
-    # Problems each have their own scale, which one scale of colours would hide.
-    if len(contest.standings) > 1 and contest.has_rivals and place != "problem":
-        means = pd.DataFrame({name: each.means for name, each in contest.standings.items()})
-        metric = contest.metric
-        order = (-metric.sign * means).rank().mean(axis=1).sort_values(kind="stable").index
-        gaps = means - (means.max() if metric.sign > 0 else means.min())
-        gaps = _spread(gaps.loc[order], _MAX_ROWS).iloc[:, :MAX_DATASETS]
-        caption = (
-            f"Mean {metric.label} less the data set's best, for {len(gaps)} of {len(means)} "
-            "configurations from the best ranked to the worst."
-        )
-        size = (11, 1.6 + 0.3 * len(gaps))
-        yield _draw(caption, plots.plot_heatmap, gaps, label=f"Gap in {metric.label}", size=size)
-    if ranking := contest.ranking:
-        ranks = _spread(ranking.mean_ranks, _MAX_ROWS)
-        caption = (
-            f"Mean ranks of {len(ranks)} of {len(ranking.mean_ranks)} configurations over "
-            f"{ranking.n_datasets} {place}s. A bar joins those that are not clearly different."
-        )
-        gap, size = ranking.critical_difference, (11, 1.8 + 0.3 * len(ranks))
-        yield _draw(caption, plots.plot_critical_difference, ranks, gap, size=size)
+def method_figures(
+    results: Results, methods: list[str], problems: list[str], metrics: list[Metric]
+) -> Iterator[Picture]:
+    """Draw a paper's figures, one column wide to fit a phone, with boxes for ``metrics`` alone."""
+    boxes = tuple(f"boxes-{metric.name}" for metric in metrics)
+    for name, figure, caption in paper_figures(
+        results, methods=methods, problems=problems, columns=1
+    ):
+        if name.startswith(boxes) or not name.startswith("boxes-"):
+            yield picture(figure, caption)
 
 
 def effect_figures(
@@ -70,7 +56,8 @@ def effect_figures(
         levels["dataset"].isin(levels["dataset"].unique()[:MAX_DATASETS])
         & levels["level"].isin(levels["level"].unique()[:_MAX_ROWS])
     ]
-    hue = "dataset" if levels["dataset"].nunique() > 1 else None
+    place = "problem" if has_no_rows(levels).any() else "data set"
+    hue = place if levels["dataset"].nunique() > 1 else None
     label = f"Level of {factor}"
     size = (4.8 if hue else 3.8, max(3.6 if hue else 3.0, 0.3 * levels["level"].nunique()))
     for metric in metrics:
@@ -79,7 +66,7 @@ def effect_figures(
         # Splits and data sets differ far more than levels do, and would hide the effect.
         effect = values - levels.groupby(SPLIT, observed=True)[metric.name].transform("mean")
         units = " (points)" if metric == OVERFIT else ""
-        if hue and has_no_rows(levels).any():  # each problem has a scale of its own
+        if hue == "problem":  # each problem has a scale of its own
             effect /= values.groupby(levels["dataset"], observed=True).transform("std")
             units = " (sd)"
         effects = levels.assign(effect=effect)
@@ -87,51 +74,31 @@ def effect_figures(
         # Levels are sorted as text there; numbers are better placed as numbers.
         numbers = pd.to_numeric(table["level"], errors="coerce")
         table[label] = numbers if numbers.notna().all() else table["level"]
+        table[place] = table["dataset"]
         caption = f"{metric.heading} of {model} by {factor}."
         options = {"hue": hue, "ylabel": f"Effect on {metric.label}{units}"}
         yield _draw(caption, plots.plot_effects, table, label, size=size, **options)
 
 
-def dataset_figures(results: Results, dataset: str, summary: pd.DataFrame) -> Iterator[Picture]:
-    """Draw one data set's leaders. ``summary`` has a row for each configuration, best first."""
-    main = results.scorecard.main
-    # Each model's best comes first, so that a baseline is not crowded out by a large grid.
-    place = summary.groupby("model", observed=True).cumcount().sort_values(kind="stable")
-    leaders = list(place.index[:_MAX_SERIES])
-    rates = {config: rate for config in leaders if len(rate := results.roc(dataset, config))}
-    if rates:
-        yield _draw("ROC on test rows, for each model's leaders.", plots.plot_roc, rates)
-    if results.scorecard.overfit is None:  # the other figures are about estimators
+def dataset_figures(
+    results: Results, dataset: str, summary: pd.DataFrame, methods: list[str]
+) -> Iterator[Picture]:
+    """Draw estimators' trade-offs. ``summary`` has a row for each configuration."""
+    if (card := results.scorecard).overfit is None:
         return
-    sized = summary.dropna(subset=["size", "overfit"])
+    summary = summary.sort_values(card.main.name, ascending=card.main.sign < 0, kind="stable")
+    sized = summary.dropna(subset=["size", "overfit"]).head(_MAX_POINTS)
     if len(sized) > 1:
-        sized = sized.head(_MAX_POINTS).eval("overfit = overfit / 100")  # the plot takes shares
-        caption = f"Size against overfit for {len(sized)} configurations, best {main.label} first."
-        yield _draw(caption, plots.plot_size_overfit, sized, metric=results.scorecard.overfit)
-    for config in leaders:
-        curves = results.curves(dataset, config)
-        if curves["best_size"].notna().any():
-            score = results.scorecard.test_metrics[0]  # the one that has curves
-            caption = f"{score.title} by generation: {config}."
-            yield _draw(caption, plots.plot_curves, curves, metric=score)
-            siblings = summary[summary["model"] == summary.loc[config, "model"]]
-            chosen = _spread(siblings.sort_values("size"), _MAX_SERIES).index
-            growth = {each: results.curves(dataset, each) for each in chosen}
-            caption = "Growth by generation, for configurations from the smallest to the largest."
-            yield _draw(caption, plots.plot_growth, growth)
-            break
+        caption = f"Size against overfit on {dataset}, best {card.main.label} first."
+        shares = sized.assign(overfit=sized["overfit"] / 100)
+        yield _draw(caption, plots.plot_size_overfit, shares, metric=card.overfit)
     if results.splits[dataset] == "bootstrap":
-        votes = {config: results.predictions(dataset, config) for config in leaders}
-        repeated = [config for config in leaders if len(votes[config][1]) > 1]
+        votes = {config: results.predictions(dataset, config) for config in methods}
+        repeated = [config for config in methods if len(votes[config][1]) > 1]
         parts = [bias_variance(*votes[config]) for config in repeated]
         if parts:
-            caption = "The 0/1 loss on out-of-bag rows, split into bias and variance."
+            caption = f"The 0/1 loss on out-of-bag rows of {dataset}, split into bias and variance."
             yield _draw(caption, plots.plot_bias_variance, pd.DataFrame(parts, index=repeated))
-
-
-def _spread(table: Any, most: int) -> Any:
-    """Return at most so many evenly spaced rows, the first and the last among them."""
-    return table.iloc[np.unique(np.linspace(0, len(table) - 1, most).round().astype(int))]
 
 
 def _draw(

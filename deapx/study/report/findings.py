@@ -10,9 +10,9 @@ from deapx.study.report.contests import Contest, Standing
 from deapx.study.store.results import Results, copy_notes, warning_notes
 from deapx.study.store.scorecard import SIZE
 from deapx.tasks import Metric
-from deapx.wording import counted, four_digits
+from deapx.wording import counted, four_digits, listing
 
-_MAX_LEADS = 3
+_MAX_LEADS = 4
 
 
 class Finding(NamedTuple):
@@ -55,8 +55,19 @@ def progress_notes(results: Results) -> list[str]:
     return notes + copy_notes(results.copies) + warning_notes(runs)
 
 
-def describe_standing(standing: Standing, noun: str) -> Finding:
-    """Say who leads on one data set, by how much and how surely. ``noun`` names an entrant."""
+def describe_contests(contests: list[Contest], noun: str, place: str) -> list[Finding]:
+    """Give a verdict on each metric. ``noun`` names an entrant, and ``place`` a data set."""
+    held = [each for each in contests if each.standings]
+    return [
+        _describe_ranking(each, noun, place)
+        if len(each.standings) > 1
+        else _describe_standing(next(iter(each.standings.values())), noun)
+        for each in [each for each in held if each.has_rivals] or held[:1]
+    ]
+
+
+def _describe_standing(standing: Standing, noun: str) -> Finding:
+    """Say who leads on one data set, by how much and how surely."""
     metric, means, duels = standing.metric, standing.means, standing.duels
     leader, rivals, best = means.index[0], len(means) - 1, shown(means.iloc[0], metric)
     detail = f"{leader} has a mean {metric.label} of {best}."
@@ -66,17 +77,18 @@ def describe_standing(standing: Standing, noun: str) -> Finding:
         advice = "A test needs repeated runs of two rivals, with results that vary."
         return Finding(metric, "Too few runs to tell.", f"{detail} {advice}")
 
-    beaten, nearest = duels.index[duels["clear"]], duels.index[0]
-    if len(beaten):
-        detail = f"Its mean is {best}."
-    detail += f" {_describe_duel(standing, nearest)}"
-    if len(beaten) and nearest not in beaten:
-        detail += f" That may be chance. {_describe_duel(standing, beaten[0])}"
-    return Finding(metric, _verdict(leader, len(beaten), rivals), detail, bool(len(beaten)))
+    beaten, close = (list(duels.index[side]) for side in (duels["clear"], ~duels["clear"]))
+    close = close[: 2 if beaten and rivals <= _MAX_LEADS else 1]
+    sentences = [f"Its mean is {best}." if beaten else detail]
+    sentences += [_describe_duel(standing, rival) for rival in close]
+    if beaten and close:
+        sentences.append("That may be chance.")
+    sentences += [_describe_duel(standing, rival) for rival in beaten[:1]]
+    return Finding(metric, _verdict(leader, len(beaten), rivals), " ".join(sentences), bool(beaten))
 
 
-def describe_ranking(contest: Contest, noun: str, place: str) -> Finding:
-    """Say who leads overall, by how much and how surely. ``place`` is "data set" or "problem"."""
+def _describe_ranking(contest: Contest, noun: str, place: str) -> Finding:
+    """Say who leads overall, by how much and how surely."""
     metric, ranking, standings = contest.metric, contest.ranking, contest.standings
     if not contest.has_rivals:
         return Finding(metric, f"One {noun}, so nothing to compare.", "")
@@ -85,23 +97,26 @@ def describe_ranking(contest: Contest, noun: str, place: str) -> Finding:
         return Finding(metric, "Too few runs to tell.", detail)
     ranks, gap = ranking.mean_ranks, ranking.critical_difference
     leader, rivals = ranks.index[0], len(ranks) - 1
-    beaten = int((ranks - ranks.iloc[0] > gap).sum()) if ranking.p_value < ALPHA else 0
-    led = {name: each for name, each in standings.items() if each.means.index[0] == leader}
-    won = [name for name, each in led.items() if sum(each.duels.get("clear", ())) == rivals]
-    verdict = _verdict(leader, beaten, rivals)
-    if won and not beaten:  # ranks over a few data sets show little, however many runs each has
-        share = "each" if len(won) == len(standings) else len(won)
-        verdict = f"{leader} wins on {share} of the {len(standings)} {place}s."
+    beaten = set(ranks.index[(ranks - ranks.iloc[0] > gap) & (ranking.p_value < ALPHA)])
+    # Ranks over a few data sets show little, so a clear lead on every one counts too.
+    wins = [each.beaten if each.means.index[0] == leader else set() for each in standings.values()]
+    beaten |= set.intersection(*wins)
+    verdict = _verdict(leader, len(beaten), rivals)
+    if not beaten and (split := sum(bool(each.beaten) for each in standings.values())):
+        verdict = f"No clear leader overall, but clear differences on {counted(split, place)}."
     detail = (
         f"Over {ranking.n_datasets} {place}s, {leader} has a mean rank of {ranks.iloc[0]:.1f}, and "
-        f"{ranks.index[1]} has {ranks.iloc[1]:.1f}; a clear gap is {gap:.1f} "
-        f"(Friedman {_p_text(ranking.p_value)})."
+        f"{ranks.index[1]} has {ranks.iloc[1]:.1f} (Friedman {_p_text(ranking.p_value)})."
     )
-    for name, each in list(standings.items())[:_MAX_LEADS]:
-        if len(each.duels):
-            who = "it" if name in led else each.means.index[0]
-            detail += f" On {name}, {_describe_duel(each, each.duels.index[0], who)}"
-    return Finding(metric, verdict, detail, bool(beaten or won))
+    leads = [
+        "{} ({} to {}) on {}".format(
+            *(shown(row[key], metric) for key in ("difference", "low", "high")), row["dataset"]
+        )
+        for row in contest.leads.dropna(subset="low").to_dict("records")
+    ]
+    if leads:
+        detail += f" The first's mean less the second's, with a 95% interval: {listing(leads, _MAX_LEADS)}."
+    return Finding(metric, verdict, detail, bool(beaten))
 
 
 def _verdict(leader: str, beaten: int, rivals: int) -> str:
@@ -112,7 +127,7 @@ def _verdict(leader: str, beaten: int, rivals: int) -> str:
     return "No clear difference."
 
 
-def _describe_duel(standing: Standing, rival: str, leader: str = "It") -> str:
+def _describe_duel(standing: Standing, rival: str) -> str:
     metric, duel = standing.metric, standing.duels.loc[rival]
     # By ranks, a leader can have the worse mean.
     side = -1 if duel["lead"] < 0 else 1
@@ -120,15 +135,14 @@ def _describe_duel(standing: Standing, rival: str, leader: str = "It") -> str:
     low, high = (low, high)[::side]
     units = " points" if metric == OVERFIT else ""
     gap = f"{lead}{units} {'above' if side * metric.sign > 0 else 'below'}"
-    gap = f"{gap if duel['lead'] else 'level with'} {rival}"
+    gap = f"It is {gap if duel['lead'] else 'level with'} {rival}"
     runs = counted(duel["n"], "run")
     if pd.isna(duel["p"]):
-        return f"{leader} is {gap} ({runs}, too few to test)."
+        return f"{gap} ({runs}, too few to test)."
     interval, test = f"95% interval {low} to {high}", f"{runs}, adjusted {_p_text(duel['p'])}"
     if standing.by_ranks:
-        chance = f"does better in {duel['a12']:.0%} of pairs of runs"
-        return f"{leader} averages {gap} ({interval}), and {chance} ({test})."
-    return f"{leader} is {gap} ({interval}, {test})."
+        return f"{gap} ({interval}), and wins {duel['a12']:.0%} of pairs of runs ({test})."
+    return f"{gap} ({interval}, {test})."
 
 
 def _p_text(p: float) -> str:

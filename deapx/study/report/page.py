@@ -1,7 +1,7 @@
 """Putting findings, tables and figures on the page, and writing its files."""
 
 import os
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +10,23 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from deapx.study.analysis.export import check_replaceable, table_file
 from deapx.study.analysis.summary import OVERFIT, summarize, with_overfit_points
+from deapx.study.analysis.table import results_table
 from deapx.study.report import figures
-from deapx.study.report.contests import Contest, by_factor, by_model, hold_contest, main_metrics
-from deapx.study.report.findings import (
-    Finding,
-    describe_ranking,
-    describe_standing,
-    progress_notes,
-    shown,
+from deapx.study.report.contests import (
+    Contest,
+    by_factor,
+    by_model,
+    hold_contest,
+    leading_configurations,
+    main_metrics,
 )
+from deapx.study.report.findings import describe_contests, progress_notes, shown
 from deapx.study.store.results import Results, load_results
 from deapx.wording import counted, four_digits
 from deapx.writing import write_whole
 
 _MAX_FACTORS = 6
+_MAX_METHODS = 8
 _MAX_ROWS = 40
 _MAX_COLUMNS = 8
 _MAX_ERRORS = 10
@@ -92,77 +95,65 @@ def summary_paths(page: Path) -> list[Path]:
 
 
 def _contents(results: Results, summary: pd.DataFrame) -> dict[str, Any]:
-    runs, card, independent = results.runs, results.scorecard, results.independent
+    runs, card = results.runs, results.scorecard
     if card.overfit:
         runs, summary = with_overfit_points(runs, card), with_overfit_points(summary, card)
-    metrics = main_metrics(runs, card)
+    metrics, n_configs = main_metrics(runs, card), runs["config"].nunique()
+    names = list(runs["dataset"].unique())
+    listed = names[: figures.MAX_DATASETS]
     has_rows = set(results.splits.values()) != {"none"}
     place = "data set" if has_rows else "problem"
 
     def hold(rows: pd.DataFrame, by: str) -> list[Contest]:
-        contests = (hold_contest(rows, by, metric, independent) for metric in metrics)
-        # Beside the main metric, one that a single entrant has is no question.
-        return [
-            each
-            for each in contests
-            if each.metric == card.main or by == "config" or each.has_rivals
-        ]
+        return [hold_contest(rows, by, metric, results.independent) for metric in metrics]
 
-    contests, n_configs = hold(runs, "config"), runs["config"].nunique()
-    questions = [("Best configuration", _answers(contests, "configuration", place))]
+    contests = hold(runs, "config")
+    questions = {"Best configuration": describe_contests(contests, "configuration", place)}
     if 1 < runs["model"].nunique() < n_configs:
-        answers = _answers(hold(by_model(runs, card), "model"), "model", place)
-        questions.append(("Models, averaged over their grids", answers))
-    effects = []
+        models = hold(by_model(runs, card), "model")
+        questions["Models, averaged over their grids"] = describe_contests(models, "model", place)
+    effects = {}
     for model, factor, levels in islice(by_factor(runs, results.factors, card), _MAX_FACTORS):
-        if levels["level"].nunique() < n_configs:  # or else its levels are the configurations
-            answers = _answers(
-                hold(levels.assign(level=f"{factor}=" + levels["level"]), "level"), "level", place
-            )
-            questions.append((f"{model}: {factor}", answers))
-        drawn = figures.effect_figures(model, factor, levels, metrics, independent)
-        effects.append((f"{model}: {factor}", list(drawn)))
-    names = list(runs["dataset"].unique())
-    for name in names[: figures.MAX_DATASETS] if len(names) > 1 else ():
-        standings = (each.standings[name] for each in contests if name in each.standings)
-        questions.append((f"On {name}", [describe_standing(s, "configuration") for s in standings]))
+        if levels["level"].nunique() == n_configs:
+            continue  # its levels are the configurations
+        rivalries = hold(levels.assign(level=f"{factor}=" + levels["level"]), "level")
+        questions[f"{model}: {factor}"] = describe_contests(rivalries, "level", place)
+        drawn = figures.effect_figures(model, factor, levels, metrics, results.independent)
+        effects[f"{model}: {factor}"] = list(drawn)
+    for name in listed if len(names) > 1 else ():
+        alone = [each.on(name) for each in contests]
+        questions[f"On {name}"] = describe_contests(alone, "configuration", place)
 
-    main = contests[0] if card.main in metrics else Contest(card.main, {}, None)
-    columns = [m for m in dict.fromkeys([*metrics, *card.metrics.values()]) if m != card.main]
+    main = contests[0] if card.main in metrics else Contest(card.main, {})
+    methods = leading_configurations(runs, card.main, _MAX_METHODS)
+    datasets = [_dataset(name, summary.loc[name], main) for name in listed]
+    table = results_table(results, methods=methods, problems=listed) if methods else None
+    pictures = figures.method_figures(results, methods, listed, metrics) if methods else []
+    trade_offs = [figures.dataset_figures(results, n, summary.loc[n], methods) for n in listed]
+    others = dict.fromkeys([*metrics, *card.metrics.values()])
+    columns = [m for m in others if m != card.main and summary.filter([m.name]).count().any()]
     return {
         "results": results,
         "main": card.main,
         "pair": card.overfit_pair,
         "overfit": OVERFIT,
-        "columns": [m for m in columns if m.name in summary and summary[m.name].notna().any()][
-            :_MAX_COLUMNS
-        ],
+        "n_metrics": len(metrics),
+        "columns": columns[:_MAX_COLUMNS],
         "has_rows": has_rows,
-        "has_problems": "none" in results.splits.values(),
         "place": place,
         "n_datasets": len(names),
         "notes": progress_notes(results),
         "fixed": [name for name in names if _is_fixed(results, name)],
-        "questions": [(subject, answers) for subject, answers in questions if answers],
-        "overview": list(figures.overview_figures(main, place)),
+        "questions": {subject: answers for subject, answers in questions.items() if answers},
         "effects": effects,
         "max_factors": _MAX_FACTORS,
-        "datasets": [
-            _dataset(results, name, summary.loc[name], main)
-            for name in names[: figures.MAX_DATASETS]
-        ],
+        "n_methods": len(methods),
+        "pictures": list(pictures),
+        "trade_offs": list(chain(*trade_offs)),
+        "table": table,
+        "datasets": datasets,
         "errors": _errors(results.failures),
     }
-
-
-def _answers(contests: list[Contest], noun: str, place: str) -> list[Finding]:
-    return [
-        describe_ranking(contest, noun, place)
-        if len(contest.standings) > 1
-        else describe_standing(next(iter(contest.standings.values())), noun)
-        for contest in contests
-        if contest.standings
-    ]
 
 
 def _is_fixed(results: Results, dataset: str) -> bool:
@@ -173,22 +164,13 @@ def _is_fixed(results: Results, dataset: str) -> bool:
     )
 
 
-def _dataset(
-    results: Results, name: str, summary: pd.DataFrame, contest: Contest
-) -> dict[str, Any]:
-    runs = results.runs[results.runs["dataset"] == name]
-    summary = summary.assign(model=runs.groupby("config", observed=True)["model"].first())
-    duels = {}
+def _dataset(name: str, summary: pd.DataFrame, contest: Contest) -> dict[str, Any]:
+    order, duels = list(summary.index), {}
     if standing := contest.standings.get(name):
-        summary = summary.loc[list(dict.fromkeys([*standing.means.index, *summary.index]))]
+        order = list(dict.fromkeys([*standing.means.index, *order]))
         duels = standing.duels.to_dict("index")
-    return {
-        "name": name,
-        "n_configs": len(summary),
-        "rows": summary.head(_MAX_ROWS).to_dict("index"),
-        "duels": duels,
-        "figures": list(figures.dataset_figures(results, name, summary)),
-    }
+    rows = summary.loc[order[:_MAX_ROWS]].to_dict("index")
+    return {"name": name, "n_configs": len(summary), "rows": rows, "duels": duels}
 
 
 def _errors(failures: pd.DataFrame) -> list[dict[str, Any]]:
