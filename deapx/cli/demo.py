@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TITLE = "Selection pressure in GP, and pdi-Bagging, on two noisy moons"
+# A folder that holds the demo of 0.1.0 is ours to replace too.
 _FORMER_TITLE = "GP, pdi-Bagging and logistic regression on breast cancer data"
 RUNS = 40
 # Few noisy training rows leave room to overfit, and many test rows measure it closely. Each run

@@ -115,7 +115,8 @@ def _describe_ranking(contest: Contest, noun: str, place: str) -> Finding:
         for row in contest.leads.dropna(subset="low").to_dict("records")
     ]
     if leads:
-        detail += f" The first's mean less the second's, with a 95% interval: {listing(leads, _MAX_LEADS)}."
+        detail += " The first's mean minus the second's, with a 95% interval: "
+        detail += f"{listing(leads, _MAX_LEADS)}."
     return Finding(metric, verdict, detail, bool(beaten))
 
 

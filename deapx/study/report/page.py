@@ -63,7 +63,7 @@ def write_report(
     page = results.folder / "report.html" if path is None else Path(path)
     if page.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"path must end in .html, but it is {str(page)!r}.")
-    summary = summarize(results.runs)
+    summary = summarize(results.runs, independent=results.independent, scorecard=results.scorecard)
     if not force:
         check_replaceable(page, _EARLIER_PAGE, "a deapx report")
     exports = {file: table_file(summary, file, force=force) for file in summary_paths(page)}
@@ -127,7 +127,8 @@ def _contents(results: Results, summary: pd.DataFrame) -> dict[str, Any]:
     main = contests[0] if card.main in metrics else Contest(card.main, {})
     methods = leading_configurations(runs, card.main, _MAX_METHODS)
     datasets = [_dataset(name, summary.loc[name], main) for name in listed]
-    table = results_table(results, methods=methods, problems=listed) if methods else None
+    is_matrix = methods and len(names) > 1
+    table = results_table(results, methods=methods, problems=listed) if is_matrix else None
     pictures = figures.method_figures(results, methods, listed, metrics) if methods else []
     trade_offs = [figures.dataset_figures(results, n, summary.loc[n], methods) for n in listed]
     others = dict.fromkeys([*metrics, *card.metrics.values()])
