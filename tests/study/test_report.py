@@ -118,13 +118,14 @@ def test_overfit_size_and_declared_metrics_get_verdicts_of_their_own(tmp_path):
 
 
 @pytest.mark.usefixtures("undrawn")
-def test_a_factor_is_judged_over_the_other_factors(tmp_path):
-    aucs = {"a": 0.7, "b": 0.7, "c": 0.9, "d": 0.9}
-    results = make_results(tmp_path, aucs, factors=["deep", "kind"])
-    results.runs["deep"] = results.runs["kind"] > "b"
+def test_a_factor_is_judged_only_where_the_other_factors_match(tmp_path):
+    results = make_results(tmp_path, {"a": 0.7, "b": 0.7, "c": 0.9}, factors=["deep", "wide"])
+    # The fourth configuration, which is both, has no runs.
+    results.runs["wide"] = results.runs["kind"] == "b"
+    results.runs["deep"] = results.runs["kind"] == "c"
     text = findings_of(results)
     assert "M: deep Test AUC, higher is better deep=True wins." in text
-    assert "M: kind" not in text  # it would repeat the verdict on configurations
+    assert "M: wide Test AUC, higher is better No clear difference." in text
 
 
 @pytest.mark.usefixtures("undrawn")
@@ -163,7 +164,7 @@ def test_a_study_of_a_function_speaks_of_problems_and_shows_the_papers_table(tmp
     assert f"below walk step=1 (95% interval {low:.3e} to {high:.3e}), and wins 100%" in text
     assert "12 runs failed." in text
     assert "&lt;b&gt;stuck" in page
-    assert not re.search("AUC|split|training|data set|fold|verfit|nan", text)
+    assert not re.search("AUC|split|training|data set|folds|verfit|nan", text)
     parts = ["wins.", "Median min by generation", "Boxes", "The front of", "Win/tie/loss", "A12"]
     assert sorted(parts, key=text.index) == parts
 

@@ -135,10 +135,12 @@ def by_factor(
     """Yield each model, each factor that it varies, and the means by split and ``level``."""
     for model, rows in _balanced(runs, card).groupby("model", sort=False, observed=True):
         for factor in factors:
-            levels = rows[factor]
-            if levels.nunique(dropna=False) > 1:
-                labelled = rows.assign(level=levels.map(_level_text))
-                yield model, factor, _average(labelled, "level", card)
+            labelled = rows.assign(level=rows[factor].map(_level_text))
+            # Where a configuration has no runs, its counterparts at the other levels go too.
+            others = [*(each for each in factors if each != factor), "dataset"]
+            present = labelled.groupby(others, dropna=False)["level"].transform("nunique")
+            if present.max() > 1:
+                yield model, factor, _average(labelled[present == present.max()], "level", card)
 
 
 def _balanced(runs: pd.DataFrame, card: Scorecard) -> pd.DataFrame:
@@ -150,7 +152,7 @@ def _balanced(runs: pd.DataFrame, card: Scorecard) -> pd.DataFrame:
 
 def _average(runs: pd.DataFrame, by: str, card: Scorecard) -> pd.DataFrame:
     runs = runs.assign(run=runs.get("draw", runs["run"]))
-    columns = [*card.metrics, *[OVERFIT.name] * bool(card.overfit), "n_train", "n_test"]
+    columns = list(runs.filter([*card.metrics, OVERFIT.name, "n_train", "n_test"]).columns.unique())
     return runs.groupby([*SPLIT, by], sort=False, observed=True)[columns].mean().reset_index()
 
 
