@@ -163,6 +163,8 @@ def test_a_study_of_a_function_speaks_of_problems_and_shows_the_papers_table(tmp
     assert "Best, lower is better walk step=3 wins. Over 2 problems" in text
     assert f"below walk step=1 (95% interval {low:.3e} to {high:.3e}), and wins 100%" in text
     assert "12 runs failed." in text
+    assert "Win/tie/loss baseline 2/0/0" in text
+    assert "built-in" not in text  # what a misspelt field of a tuple would print
     assert "&lt;b&gt;stuck" in page
     assert not re.search("AUC|split|training|data set|folds|verfit|nan", text)
     parts = ["wins.", "Median min by generation", "Boxes", "The front of", "Win/tie/loss", "A12"]

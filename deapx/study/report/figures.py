@@ -91,7 +91,8 @@ def dataset_figures(
     if len(sized) > 1:
         caption = f"Size against overfit on {dataset}, best {card.main.label} first."
         shares = sized.assign(overfit=sized["overfit"] / 100)
-        yield _draw(caption, plots.plot_size_overfit, shares, metric=card.overfit)
+        styles = plots.method_styles(results.settings)
+        yield _draw(caption, plots.plot_size_overfit, shares, metric=card.overfit, styles=styles)
     if results.splits[dataset] == "bootstrap":
         votes = {config: results.predictions(dataset, config) for config in methods}
         repeated = [config for config in methods if len(votes[config][1]) > 1]

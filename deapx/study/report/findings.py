@@ -100,7 +100,7 @@ def _describe_ranking(contest: Contest, noun: str, place: str) -> Finding:
     beaten = set(ranks.index[(ranks - ranks.iloc[0] > gap) & (ranking.p_value < ALPHA)])
     # Ranks over a few data sets show little, so a clear lead on every one counts too.
     wins = [each.beaten if each.means.index[0] == leader else set() for each in standings.values()]
-    beaten |= set.intersection(*wins)
+    beaten |= (everywhere := set.intersection(*wins))
     verdict = _verdict(leader, len(beaten), rivals)
     if not beaten and (split := sum(bool(each.beaten) for each in standings.values())):
         verdict = f"No clear leader overall, but clear differences on {counted(split, place)}."
@@ -108,6 +108,8 @@ def _describe_ranking(contest: Contest, noun: str, place: str) -> Finding:
         f"Over {ranking.n_datasets} {place}s, {leader} has a mean rank of {ranks.iloc[0]:.1f}, and "
         f"{ranks.index[1]} has {ranks.iloc[1]:.1f} (Friedman {_p_text(ranking.p_value)})."
     )
+    if everywhere:
+        detail += f" The first clearly beats {counted(len(everywhere), 'rival')} on every {place}."
     leads = [
         "{} ({} to {}) on {}".format(
             *(shown(row[key], metric) for key in ("difference", "low", "high")), row["dataset"]
