@@ -33,7 +33,10 @@ PDI: dict[str, Any] = {
     "estimator": "deapx.PDIBaggingClassifier",
     "grid": {"method": ["CA", "MC"]},  # the weakest in our rerun of the paper, and the default
 }
-CONTROLS = {"Single learner": {"n_estimators": 1}, "Plain vote": {"method": "vote"}}
+CONTROLS: dict[str, dict[str, Any]] = {
+    "Single learner": {"n_estimators": 1},
+    "Plain vote": {"method": "vote"},
+}
 BASELINE: dict[str, Any] = {
     "name": "Logistic regression",
     "steps": [

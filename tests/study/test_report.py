@@ -171,6 +171,14 @@ def test_a_study_of_a_function_speaks_of_problems_and_shows_the_papers_table(tmp
     assert sorted(parts, key=text.index) == parts
 
 
+def test_a_study_whose_every_run_failed_shows_the_error(tmp_path):
+    models = [{"function": descend, "params": {"step": 0}}]
+    study = deapx.Study(models=models, metric={"name": "best", "better": "lower"}, runs=2)
+    page = page_of(deapx.run_study(study, tmp_path, jobs=1, progress=False))
+    assert "No run has a value of best yet" in page
+    assert "&lt;b&gt;stuck" in page
+
+
 def test_on_a_problem_one_wild_run_does_not_cost_the_lead(tmp_path):
     runs = make_results(tmp_path, {"a": 0.8, "b": 0.9}).runs.assign(n_train=np.nan, n_test=np.nan)
     runs.loc[runs.index[-1], "test_auc"] = -50

@@ -140,6 +140,7 @@ def _contents(results: Results, summary: pd.DataFrame) -> dict[str, Any]:
         "overfit": OVERFIT,
         "n_metrics": len(metrics),
         "columns": columns[:_MAX_COLUMNS],
+        "has_rivals": n_configs > 1,
         "has_rows": has_rows,
         "place": place,
         "n_datasets": len(names),
