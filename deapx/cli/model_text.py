@@ -13,6 +13,7 @@ TOP_RULES = 8
 _DIGITS = 4
 _MEASURED_ROWS = 5_000
 _LEAST_LISTED_TERMS = 3  # a shorter formula for a quantity reads better on one line
+_NEARLY = 0.01  # the share of its R2 that a shorter formula may lose
 _INFLUENCE = "Influence is how far {} moves the {} from its mean, on average over the table."
 
 
@@ -34,10 +35,11 @@ def model_text(model: Any, top: int = TOP_RULES, record: dict[str, Any] | None =
         record = record or {}
         influence = record.get("influence", {})
         if _lists_terms(model):
-            return _terms_text(
-                model, influence.get("terms"), record.get("table", {}).get("positive")
-            )
-        return _formula_text(model, influence.get("columns"))
+            positive = record.get("table", {}).get("positive")
+            text = _terms_text(model, influence.get("terms"), positive)
+        else:
+            text = _formula_text(model, influence.get("columns"))
+        return text + _shorter_text(model) if isinstance(model, deapx.GPRegressor) else text
     if hasattr(model, "rules_text"):
         return f"Rules, the most influential first:\n{model.rules_text(top)}"
     members = model.ensemble_.members
@@ -76,6 +78,19 @@ def _terms_text(model: Any, influence: list[dict[str, float]] | None, positive: 
 
         notes.append(probability_text(formula.link))
     return "\n\n".join([*blocks, "\n".join(notes)]).rstrip()
+
+
+def _shorter_text(model: Any) -> str:
+    """Offer the shortest formula that fits nearly as well, since that may be the law."""
+    front = model.front_[lambda front: front["size"] <= model.n_nodes_]
+    own = front.iloc[-1]
+    short = front[front["r2"] >= own["r2"] - _NEARLY * abs(own["r2"])].iloc[0]
+    if short["size"] == own["size"]:
+        return ""
+    return (
+        f"\n\nShorter, with a training R2 of {short['r2']:.4f} against {own['r2']:.4f}:\n"
+        f"{short['formula']}\nFor a formula of that length, fit with --set max_nodes={short['size']}."
+    )
 
 
 def _signed_text(formula: Any, term: Any) -> str:

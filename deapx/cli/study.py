@@ -51,6 +51,10 @@ def run(arguments: argparse.Namespace) -> int:
         causes = failures["config"] + ": " + failures["error"].str.split("\n").str[0]
         for cause, count in causes.value_counts().head(5).items():
             print(f"{count:,} failed: {cause}", file=sys.stderr)
+        first = failures.iloc[0]
+        if trace := first["error"].partition("\n\n")[2].rstrip():
+            print(f"The first was run {first['run']} on {first['dataset']}.", file=sys.stderr)
+            print(trace, file=sys.stderr)
         print("Run the same command to try the failed fits again.", file=sys.stderr)
     print(f"For tables and figures: deapx report {arguments.out}")
     return 1 if len(failures) else 0

@@ -17,7 +17,7 @@ from deapx.regression.runs import Budget
 from deapx.regression.safety import Ranges, allowed_range, box_of, widened, wildness
 from deapx.regression.search import Search, node_cost
 from deapx.regression.views import weighted_sum
-from deapx.trees import Tree
+from deapx.trees import Tree, evaluate_trees
 from deapx.trees.tree import encoding_of
 
 #: A formula has too few constants to learn anything from more rows than this.
@@ -26,6 +26,8 @@ MOST_ROWS = 20_000
 #: true pole.
 _LAWFUL, _LAW_NODES = 1e-10, 30
 _SIGN_ROWS, _LEAST_ROWS = 500, 3
+#: A search among many terms gains up to this many times their cost from noise alone.
+_CHANCE = 2
 
 
 class Member(NamedTuple):
@@ -75,7 +77,8 @@ def fit_front(language: Language, table: Rows, seed: int, budget: Budget) -> lis
             with suppress(ArithmeticError):
                 yield algebra.tidied(language.call("mul", size, total), scaling.tolist())
 
-    return _front(list(_Judge(language, rows, box, algebra).members(list(in_own_units()))))
+    judge = _Judge(language, rows, box, algebra)
+    return _front(judge.for_relative_noise(list(judge.members(list(in_own_units())))))
 
 
 class _Judge:
@@ -101,6 +104,30 @@ class _Judge:
             if member := self._member(polished):
                 least = min(least, member.error)
                 yield member
+
+    def for_relative_noise(self, members: list[Member]) -> list[Member]:
+        """Give the least cost to a shorter formula, if noise in proportion to y explains the rest.
+
+        Such noise leaves the squared error to the few largest rows, which spare terms can fit by
+        chance. The errors of log y then judge better, and Box and Cox's likelihood tells when.
+        """
+        rows, chosen = self._rows, min(members, key=lambda member: member.cost)
+        if rows.weights is not None or chosen.unexplained < _LAWFUL or rows.y.min() <= 0:
+            return members
+        values = evaluate_trees(
+            [each.tree for each in members], self._language.formula_pset, rows.X
+        )
+        relative = np.square(np.log(values / rows.y)).mean(axis=1)
+        shares = relative * np.exp(2 * np.log(rows.y).mean()) / rows.variance
+        costs = np.array([m.cost - np.log(max(m.unexplained, ROUNDING)) for m in members])
+        costs = np.nan_to_num(costs + np.log(shares), nan=np.inf)
+        rival, cost = members[costs.argmin()], costs.min().item()
+        # The squared error rests on about this many rows. A gain beyond chance on them is real.
+        count = Rows(rows.X, rows.y, np.square(rows.y / rows.y.max())).count
+        by_chance = _CHANCE * node_cost(count) * (len(chosen.tree) - len(rival.tree))
+        if cost < chosen.cost and 0 < rival.error - chosen.error < by_chance:
+            return [each._replace(cost=cost) if each is rival else each for each in members]
+        return members
 
     def _errors(self, tree: Tree) -> tuple[float, float]:
         unexplained = self._polisher.deviance(tree) / self._polisher.total

@@ -64,6 +64,16 @@ def test_show_and_predict_follow(run, refused):
     assert "--force" in refused("predict", "m.json", "t.csv", "--out", "p.csv")
 
 
+def test_a_shorter_formula_that_fits_nearly_as_well_is_offered(run):
+    assert "Shorter" not in run(*command(X["a"] * X["b"], *QUICK)).out
+    out = run(*command(X["a"] * X["b"] + 0.1 * X["a"] ** 2, *QUICK)).out
+    formula, advice = out.split("Shorter")[1].splitlines()[1:3]
+    model = deapx.load("m.json")
+    shorter = model.pick(max_size=int(advice.rstrip(".").split("=")[1]))
+    assert shorter.formula_ == formula != model.formula_
+    assert shorter.score(X, model.predict(X)) > 0.99
+
+
 def test_a_regressor_from_python_serves_too(run):
     deapx.save(model := regressor().fit(X, Y), "m.json")
     X.to_csv("t.csv", index=False)

@@ -85,6 +85,15 @@ def test_a_noisy_law_keeps_its_form_and_only_the_digits_that_the_rows_fix():
     assert all(len(number) <= 5 and abs(float(number) - 8.314) < 0.05 for number, _ in found)
 
 
+def test_noise_in_proportion_to_the_outcome_adds_no_idle_columns():
+    rng = np.random.default_rng(20)
+    X = rng.uniform(0.3, 5, (120, 4))
+    y = 2 * np.pi * np.sqrt(X[:, 0] / X[:, 1]) * rng.normal(1, 0.02, 120)
+    model = deapx.GPRegressor(random_state=0).fit(X, y)
+    assert set(model.feature_counts()) == {"x0", "x1"}
+    assert model.n_nodes_ <= 9
+
+
 def test_the_printed_formula_is_the_model(model, friedman):
     X, y = friedman
     values = eval(model.formula_, FUNCTIONS | dict(X))

@@ -78,8 +78,24 @@ def test_a_study_file_runs_resumes_reports_and_follows_edits(tmp_path, capsys):
     assert "run tournament=7 wins" in deapx.study.write_report(first).read_text()
     random.random()  # the toolbox holds this generator, whose state is no setting
     pd.testing.assert_frame_equal(launch().runs, first.runs, check_exact=True)
+    assert "done again" not in capsys.readouterr().err
     (tmp_path / "experiment.py").write_text(GA.format(weight=1))
     assert launch().runs["best"].min() > first.runs["best"].max()
+    assert "12 finished fits will be done again" in capsys.readouterr().err
+    (tmp_path / "experiment.py").write_text(GA.format(weight=-1))
+    pd.testing.assert_frame_equal(launch().runs, first.runs, check_exact=True)
+    assert "done again" not in capsys.readouterr().err
+
+
+def test_the_command_says_where_a_run_failed_and_with_which_seed(tmp_path, capsys):
+    (tmp_path / "experiment.py").write_text("def run(seed, tournament):\n    return {}[seed]\n")
+    (tmp_path / "study.toml").write_text(STUDY)
+    out = str(tmp_path / "out")
+    assert main(["study", str(tmp_path / "study.toml"), "--out", out, "--jobs", "1"]) == 1
+    seed = deapx.load_results(out).failures["error"][0].split()[1]  # after "KeyError:"
+    errors = capsys.readouterr().err
+    assert f"run 0 on problem.\nIts seed was {seed}." in errors
+    assert errors.count('experiment.py", line 2') == 1
 
 
 def test_a_function_gets_its_seed_and_seeded_generators(tmp_path):

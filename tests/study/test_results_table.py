@@ -48,6 +48,13 @@ def rows_of(table):
     return [line[2:-2].split(" | ") for line in lines[:1] + lines[2:]]
 
 
+def test_a_metric_of_yes_or_no_is_shown_as_a_share(study):
+    solved = with_samples(study, {"p": {"a": [0, 0, 0, 0, 0], "b": [0, 0, 0, 1, 1]}})
+    cells = results_table(solved, "gain").cells
+    assert (cells["average"].tolist(), cells["best"].tolist()) == ([0, 0.4], [False, True])
+    assert results_table(solved, "gain", average="median").cells["average"].tolist() == [0, 0]
+
+
 @pytest.mark.parametrize(("metric", "sign"), [("cost", -1), ("gain", 1)])
 def test_marks_bold_and_the_last_row_agree_with_scipy(study, metric, sign):
     generator = np.random.default_rng(0)

@@ -204,6 +204,11 @@ def metric_values(runs: pd.DataFrame, metric: str) -> pd.Series:
     return pd.Series(np.where(np.isfinite(values), values, np.nan))
 
 
+def is_yes_or_no(values: pd.Series) -> bool:
+    """Tell whether the values are 0 and 1, such as ``solved``, whose quartiles say little."""
+    return set(values.dropna()) == {0, 1}
+
+
 def with_overfit(runs: pd.DataFrame, scorecard: Scorecard) -> pd.DataFrame:
     """Return ``runs`` with a column ``overfit``: how much worse a fit is on test rows."""
     if "overfit" in runs:

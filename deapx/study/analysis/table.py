@@ -13,7 +13,7 @@ from deapx.study.analysis.comparison import ALPHA, Test, compare
 from deapx.study.analysis.export import markdown_text
 from deapx.study.analysis.latex_table import Entry, latex_name, latex_tables
 from deapx.study.analysis.methods import chosen_problems, find_method, method_names
-from deapx.study.analysis.summary import as_metric, has_no_rows, metric_values
+from deapx.study.analysis.summary import as_metric, has_no_rows, is_yes_or_no, metric_values
 from deapx.study.store.results import Results
 from deapx.tasks import Metric
 from deapx.wording import counted
@@ -145,6 +145,7 @@ def results_table(
     average : {"median", "mean"}, optional
         The median with the interquartile range, or the mean with the standard deviation. The
         default is what the default test is about: medians on problems, and means on data sets.
+        A metric of yes or no gets its mean, which is the share of yes.
     test : str, optional
         As in `compare`.
     methods, problems : sequence of str, optional
@@ -159,10 +160,12 @@ def results_table(
             raise ValueError(f"The baseline {baseline!r} is not among methods. Add it.")
     runs = results.runs[results.runs["config"].isin(names) & results.runs["dataset"].isin(shown)]
     metric = as_metric(metric, runs, scorecard=results.scorecard)
-    average = average or ("median" if has_no_rows(runs).all() else "mean")
 
     keys = ["dataset", "config"]
     values = runs[keys].assign(value=metric_values(runs, metric.name).to_numpy())
+    if average is None:
+        is_share = is_yes_or_no(values["value"])
+        average = "median" if has_no_rows(runs).all() and not is_share else "mean"
     groups = values.groupby(keys)["value"]
     is_median = average == "median"
     cells = pd.DataFrame(index=pd.MultiIndex.from_product([shown, list(names)], names=keys))

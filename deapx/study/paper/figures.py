@@ -17,7 +17,7 @@ from deapx.plots.labels import size_with_rows, wrap_names
 from deapx.plots.panels import WIDTHS, draw_panels, set_type
 from deapx.study.analysis.methods import chosen_problems, method_names
 from deapx.study.analysis.ranking import rank_across_datasets
-from deapx.study.analysis.summary import OVERFIT, metric_values
+from deapx.study.analysis.summary import OVERFIT, is_yes_or_no, metric_values
 from deapx.study.store.results import Results
 from deapx.tasks import Metric
 
@@ -196,6 +196,8 @@ def _success(goal: tuple[dict[str, pd.DataFrame], float], column: str, **options
 def _outcomes(layout: _Layout) -> Iterator[PaperFigure]:
     main = layout.results.scorecard.main
     for metric in shown_metrics(layout.results):
+        if is_yes_or_no(metric_values(layout.results.runs, metric.name)):
+            continue
         values = layout.values(metric)
         if all(len(set().union(*each.values())) < 2 for each in values.values()):
             continue  # such as a budget that every run uses up

@@ -76,7 +76,8 @@ def do_fit(order: Order, table: Table | None) -> Outcome:
         outcome.warning = "\n".join(distinct) or None
     except (Exception, SystemExit) as error:
         summary = "".join(traceback.format_exception_only(error))
-        outcome.error = f"{summary}\n{traceback.format_exc()}"
+        seed = "" if outcome.seed is None else f"Its seed was {outcome.seed}.\n"
+        outcome.error = f"{summary}\n{seed}{traceback.format_exc()}"
     return outcome
 
 

@@ -51,13 +51,16 @@ class FilesRead:
 
 def settle_runs(
     writer: Writer, cells: Sequence[Cell], n_runs: int, folder: Path, old_runs: str | None
-) -> None:
-    """File every stored run that is still valid under its cell's key, and hide the stale ones."""
+) -> int:
+    """File every stored run that is still valid under its cell's key, and hide the stale ones.
+
+    Return how many of the runs that results showed until now must be done again.
+    """
     by_key = {key: cell for cell in cells for key in (cell.former_key, cell.key)}
     # An upgrade can change a cell's key, as when a file is parsed differently. The user is asked
     # about the runs of such cells too, which are recognised by their labels.
-    labels = {(cell.dataset, cell.configuration.label) for cell in cells}
-    namesakes = {key for key, *label in writer.design() if tuple(label) in labels}
+    keys = {(cell.dataset, cell.configuration.label): cell.key for cell in cells}
+    namesakes = {row[0]: keys[row[1:]] for row in writer.design() if row[1:] in keys}
     sources = {cell.dataset: cell.source for cell in cells}
     drawn = functools.cache(lambda dataset, run: sources[dataset].drawn_key(run))
     changes = functools.cache(lambda versions: changes_since(json.loads(versions)))
@@ -70,8 +73,10 @@ def settle_runs(
         )
 
     current: dict[tuple[str, int, int], StoredRun] = {}
-    unmatched = []
+    unmatched, shown = [], set()
     for run in writer.stored_runs(n_runs):
+        if run.cell in namesakes:
+            shown.add((namesakes[run.cell], run.run, run.fold))
         key = run.cell.partition(_STALE)[0]
         if (cell := by_key.get(key)) is None:
             if run.cell in namesakes and changes(run.versions):
@@ -107,3 +112,4 @@ def settle_runs(
             writer.keep(run, then | installed(then), drawn(by_key[key].dataset, number))
         if run.cell != key:
             writer.refile(run, key)
+    return len(shown - current.keys())

@@ -27,6 +27,7 @@ from deapx.study.store.records import CellRow, Outcome
 from deapx.study.store.results import Results, copy_notes, load_results
 from deapx.study.store.scorecard import Scorecard
 from deapx.study.store.writer import Writer, open_writer
+from deapx.wording import counted
 
 
 def run_study(
@@ -83,10 +84,16 @@ def run_study(
         with claiming(Path(folder)) as confirm:
             # The first writer migrates an older store, so that the second can write in place.
             with open_writer(Path(folder), confirm) as writer, writer.transaction():
-                settle_runs(writer, cells, study.runs, home, old_runs)
+                outdated = settle_runs(writer, cells, study.runs, home, old_runs)
                 check_stored_metric(writer, cells, card)
                 writer.set_design(study.title, study.runs, list(map(_row, cells)), card)
-            for note in copy_notes({cell.dataset: cell.copies for cell in cells if progress}):
+            notes = copy_notes({cell.dataset: cell.copies for cell in cells})
+            if outdated:
+                notes.append(
+                    f"{counted(outdated, 'finished fit')} will be done again, since the code, data "
+                    "or settings have changed. Undoing the change brings the old results back."
+                )
+            for note in notes if progress else []:
                 tqdm.write(note, file=sys.stderr)
             with open_writer(Path(folder), confirm) as writer:
                 files = FilesRead(cells, imported, home)
