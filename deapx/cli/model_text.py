@@ -54,6 +54,8 @@ def _lists_terms(model: Any) -> bool:
 
 
 def _terms_text(model: Any, influence: list[dict[str, float]] | None, positive: int | None) -> str:
+    from deapx.formulas.writers.words import gaps_text, probability_text
+
     formula = model.model_ if positive != 0 else _for_first_class(model.model_)
     blocks, score = [], "log-odds" if hasattr(model, "classes_") else "prediction"
     for position, label in enumerate(formula.link.labels):
@@ -72,9 +74,8 @@ def _terms_text(model: Any, influence: list[dict[str, float]] | None, positive: 
     if any(node.name == "softsign" for tree in formula.trees for node in tree):
         notes.append("softsign(v) is v / (1 + |v|).")
     if hasattr(model, "classes_"):
-        from deapx.formulas.writers.words import probability_text
-
         notes.append(probability_text(formula.link))
+    notes.append(gaps_text(formula))
     return "\n\n".join([*blocks, "\n".join(notes)]).rstrip()
 
 
@@ -82,7 +83,7 @@ def _signed_text(formula: Any, term: Any) -> str:
     """Return a term's formula after ``+`` or ``-``. The summands of the constant are added up."""
     alone = formula.with_trees([term.tree])
     if term.columns:
-        text = re.sub(r"^0\.0 ([+-]) ", r"\1", alone.text())  # a subtracted term is 0 less it
+        text = re.sub(r"^0 ([+-]) ", r"\1", alone.text())  # a subtracted term is 0 less it
     else:
         any_row = [[0.0] * len(alone.owners)]
         text = format(alone.evaluate(any_row).item(), ".15g")

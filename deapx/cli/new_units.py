@@ -113,7 +113,8 @@ def in_training_units(
 
 def refuse_recoded(column: CategoryColumn, cells: pd.Series) -> None:
     """Stop at M and F where training had male and female. One new category is ordinary."""
-    counts = cells.dropna().map(category_text).value_counts()
+    counts = cells.astype(object).value_counts()
+    counts = counts.groupby(list(map(category_text, counts.index)), sort=False).sum()
     new = counts[np.array(match_categories(list(counts.index), column.known)) < 0]
     knows_most = column.is_complete or column.pooled < 0.1
     if knows_most and len(new) > 1 and 2 * new.sum() > counts.sum():

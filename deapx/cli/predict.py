@@ -91,7 +91,7 @@ def run(arguments: argparse.Namespace) -> int:
         threshold = threshold_of(model)
         headers = list(result), list(answers)
         check_old_predictions(arguments.out, *headers, threshold, arguments.model, training)
-    text = to_csv(result).replace("\r\n", "\n")
+    text = to_csv(result, newline="\n")
     if arguments.out:
         write_whole(arguments.out, text.encode())
         say(f"Predictions for {counted(len(result), 'row')}: {arguments.out}")

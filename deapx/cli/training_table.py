@@ -20,6 +20,7 @@ from deapx.data.names import find_column, loose, match_name
 from deapx.data.reading.options import ReadOptions
 from deapx.data.reading.tables import as_labels, features_and_target, open_table
 from deapx.data.units import SIGNS
+from deapx.metrics.labels import effective_weights
 from deapx.tasks import Task
 from deapx.wording import counted
 
@@ -123,10 +124,8 @@ def _weights(cells: pd.Series) -> pd.Series:
         )
     if not weights.any():
         raise ValueError(f"--weight {cells.name!r} is 0 in every row.")
-    # Models take a weight for a count of rows, but weights such as amounts add no evidence.
-    # So their total becomes Kish's effective number of rows.
-    weights /= weights.max()
-    return weights * weights.sum() / (weights**2).sum()
+    # Some models take a weight for a count of rows, but weights such as amounts add no evidence.
+    return pd.Series(effective_weights(weights.to_numpy()), weights.index, name=weights.name)
 
 
 def _read(arguments: argparse.Namespace) -> _Source:

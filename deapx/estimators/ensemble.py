@@ -21,6 +21,7 @@ from deapx.estimators.seeds import RandomState, draw_seed
 from deapx.evolution import seeded_fit
 from deapx.formulas.writers.words import gaps_text
 from deapx.gp.leaves import FARTHEST
+from deapx.metrics.labels import effective_weights
 from deapx.tasks import ClassLink, positive_classes
 from deapx.trees import FUNCTIONS
 from deapx.wording import listing, suggest
@@ -127,8 +128,8 @@ class GPEnsembleClassifier(FormulaMethods, Classifier):
         y : array-like of shape (rows,)
             Labels of two or more classes: strings, whole numbers or booleans.
         sample_weight : array-like of shape (rows,), optional
-            How many rows each one counts as. The readable form takes that as evidence, so scale
-            survey weights to a mean of 1.
+            How much each row counts, relative to the others. Uneven weights are less evidence, so
+            the readable form gets shorter.
         """
         with self._all_or_nothing():
             table, targets, weights = self._read_training(X, y, sample_weight)
@@ -187,11 +188,11 @@ class GPEnsembleClassifier(FormulaMethods, Classifier):
         self._warn_of_one_class(X)
 
     def _row_weights(self, targets: Positions, weights: Floats | None) -> Floats | None:
-        """Multiply the rows' weights by their classes'."""
+        """Multiply the rows' weights by their classes'. Neither kind adds any evidence."""
         if np.bincount(targets, minlength=len(self.classes_)).min() == 0:
             raise ValueError("sample_weight is zero for all of one class. Give weight to each.")
         if self.class_weight is None:
-            return weights
+            return None if weights is None else effective_weights(weights)
         weights = np.ones(len(targets)) if weights is None else weights
         labels = self.classes_.tolist()
         if isinstance(self.class_weight, Mapping):
@@ -211,9 +212,7 @@ class GPEnsembleClassifier(FormulaMethods, Classifier):
                 "class_weight must be 'balanced', a dict from labels to weights or None, "
                 f"not {self.class_weight!r}."
             )
-        factors = (by_class / by_class.max())[targets]
-        # Weighting a class adds no evidence, so the total is Kish's effective number of rows.
-        return np.asarray(weights * factors * (weights @ factors) / (weights @ factors**2))
+        return effective_weights(weights * (by_class / by_class.max())[targets])
 
     def _directions(self) -> Ints | None:
         """Return ``monotone`` as 1, -1 or 0 for each feature."""

@@ -74,7 +74,7 @@ def formula_text(
         if sign := condition_sign(step):
             return condition(sign, operands[0], operands[1])
         if step.meaning is Kind.LITERAL:
-            return number(step.name)
+            return number(whole(step.name))
         if step.meaning in INFIX:
             return infix(*INFIX[step.meaning], operands[0], operands[1])
         if step.meaning is ops.POWER:

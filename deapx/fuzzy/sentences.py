@@ -108,6 +108,10 @@ class Phrasing:
         """Whether all the training quantiles of a feature were 0 or 1."""
         return self.by_quantile and self.scaling.knots[feature][0].tolist() == [0, 1]
 
+    def _is_whole(self, feature: int) -> bool:
+        """Whether all the training quantiles of a feature were whole numbers."""
+        return self.by_quantile and not (self.scaling.knots[feature][0] % 1).any()
+
     def _grades(self, term: int, places: Any) -> Any:
         _, b, c, _ = corners = self._corners[term]
         # The plateau is tested apart, since np.interp gives 0 at the top of a vertical side.
@@ -133,6 +137,8 @@ class Phrasing:
         if value is not None:  # mapping there and back is inexact
             low, high = (value if math.isclose(x, value, rel_tol=1e-13) else x for x in (low, high))
             low, high = min(low, value), max(high, value)
+        if self._is_whole(feature) and (value or 0.0).is_integer() and np.ceil(low) <= high:
+            low, high = float(np.ceil(low)), float(np.floor(high))
         digits = _digits(*self.scaling.from_unit(feature, [0.1, 0.9]).tolist())
         first, last = _rounded(low, digits, ROUND_FLOOR), _rounded(high, digits, ROUND_CEILING)
         # A scaled column is clipped to [0, 1], so a range that reaches an end goes on for ever.

@@ -109,6 +109,12 @@ def row_weights(sample_weight: ArrayLike, n_rows: int) -> Floats:
     return weights if 1 <= mean_share * weights.max() <= 1e6 else np.asarray(shares / mean_share)
 
 
+def effective_weights(weights: Floats) -> Floats:
+    """Scale weights to add up to Kish's effective number of rows: uneven ones count as fewer."""
+    shares = weights / weights.max()
+    return np.asarray(shares * shares.sum() / (shares @ shares))
+
+
 def weighted_scores(
     y_true: ArrayLike, y_score: ArrayLike, sample_weight: ArrayLike
 ) -> tuple[Mask, Floats, Floats]:

@@ -12,6 +12,7 @@ import deapx
 from deapx import GPEnsembleClassifier
 from deapx.additive.readable.shapes import SHAPES, SYMMETRIC
 from deapx.additive.readable.variables import Role, Variable
+from deapx.cli.model_text import model_text
 from deapx.estimators.ensemble import OneClassWarning
 
 FORMS = pytest.mark.parametrize("form", [{"max_nodes": 60}, {"max_terms": 40}])
@@ -175,3 +176,24 @@ def test_a_rare_class_draws_a_warning_whose_remedy_works_everywhere(form, tmp_pa
     exec(loaded.formula("numpy"), exported := {})
     np.testing.assert_array_equal(loaded.predict(table), predictions)
     np.testing.assert_array_equal(exported["predict"](table), predictions)
+
+
+def test_only_the_ratios_of_weights_matter_and_uneven_ones_admit_no_noise():
+    weights = np.random.default_rng(0).lognormal(5, 1.2, len(Y))
+    small, large = (GPEnsembleClassifier(80).fit(X, Y, weights * k) for k in (2.0**-20, 1))
+    assert small.formula_ == large.formula_
+    assert "noise" not in large.formula_
+    assert all(len(term.columns) < 2 for term in large.model_.terms())
+
+
+def test_of_a_column_in_two_units_only_the_first_is_used():
+    table = X.assign(months=12 * X["age"] + np.random.default_rng(0).normal(0, 2, len(X)))
+    used = GPEnsembleClassifier(80).fit(table, Y).feature_counts()
+    assert "age" in used
+    assert "months" not in used
+
+
+def test_the_command_line_says_what_fills_a_gap_and_prints_whole_numbers_whole(model):
+    text = model_text(model)
+    assert f"income {model.encoder_.columns[0].fill:.0f}" in text
+    assert not re.search(r"\d\.0\b", text)

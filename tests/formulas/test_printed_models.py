@@ -62,8 +62,13 @@ def test_bare_trees_keep_the_digits_of_centres_and_of_constants_that_cancel():
 
 def from_the_text(text, X):
     """Follow what ``show`` prints, with no other knowledge of the model."""
-    formulas = text.split("\n\nFeatures used")[0].split(":\n")[-1].replace("\n  ", " ")
-    odds = [values(line.split(": ")[-1], X) for line in formulas.splitlines()]
+    if "sum of these lines" in text:
+        sums = [block for block in text.split("\n\n") if block.startswith("Formula")]
+        formulas = ["0 " + " ".join(re.findall(r"   ([+-] .*)", block)) for block in sums]
+    else:
+        lines = text.split("\n\nFeatures used")[0].split(":\n")[-1].splitlines()
+        formulas = [line.split(": ")[-1] for line in lines]
+    odds = [values(formula, X) for formula in formulas]
 
     def u(v):
         e = np.floor(np.log2(np.abs(v), where=v != 0, out=np.zeros_like(v)))

@@ -141,3 +141,11 @@ def test_released_models_explain_themselves(kind):
     total = model.explain(X)["contribution"].sum()
     share = model.predict_proba(X)[0, 1]
     assert total == pytest.approx(logit(share) if kind == "fuzzy" else share)
+
+
+def test_a_column_of_whole_numbers_gets_whole_ranges():
+    vessels = np.tile([0, 0, 0, 0, 1, 1, 2, 3], 20)
+    model = deapx.FuzzyClassifier(random_state=0).fit(pd.DataFrame({"n": vessels}), vessels > 0)
+    ranges = re.findall(r"n is [a-z ]+ \((.*?)\)", model.rules_text())
+    assert ranges
+    assert not any("." in each for each in ranges)

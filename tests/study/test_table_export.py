@@ -80,3 +80,12 @@ def test_the_suffix_picks_the_format(tmp_path):
     with pytest.raises(ValueError, match="suffix of path"):
         export_table(TABLE, tmp_path / "t.xlsx")
     assert not (tmp_path / "t.xlsx").exists()
+
+
+def test_csv_writes_floats_and_text_as_the_csv_module_does():
+    rng = np.random.default_rng(0)
+    numbers = [*(rng.normal(size=300) * 10.0 ** rng.integers(-20, 20, 300)).tolist(), 2.0, -0.0]
+    words = rng.choice(["a b", "é", 'say "no"', "1,5", "two\nlines", "", " x"], len(numbers))
+    expected = io.StringIO()
+    csv.writer(expected).writerows([("x", "word"), *zip(numbers, words.tolist(), strict=True)])
+    assert to_csv(pd.DataFrame({"x": numbers, "word": words})) == expected.getvalue()

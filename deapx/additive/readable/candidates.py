@@ -12,7 +12,7 @@ from scipy.stats import chi2, false_discovery_control
 
 from deapx.additive.readable.shapes import SHAPES, SYMMETRIC, Shape
 from deapx.additive.readable.variables import Role, Variable
-from deapx.arrays import Floats
+from deapx.arrays import Floats, Mask
 
 #: How many variables, beside those in use, and how many pairs get their shapes tried at a time.
 _SINGLES, _PAIRS = 12, 10
@@ -20,6 +20,11 @@ _SINGLES, _PAIRS = 12, 10
 _PAIRED = 40
 #: The false discovery rate at which a column counts as going with the response.
 _DISCOVERY_RATE = 0.02
+#: The correlation above which two columns measure the same thing.
+_TWIN = 0.9995
+#: A pair that turns in both its columns fits a little of everything, and later summands must then
+#: cancel it. It is priced as this many more nodes, so that plainer shapes get their turn first.
+_SURCHARGE = 8
 _NUDGES = np.array([-0.12, -0.05, -0.02, 0.02, 0.05, 0.12])
 
 
@@ -51,6 +56,11 @@ class Summand:
     sign: int = 0
     origin: tuple["Family", Floats] | None = None
 
+    @property
+    def surcharge(self) -> int:
+        """The nodes that it pays for beside its own."""
+        return self.origin[0].surcharge if self.origin else 0
+
     @cached_property
     def neighbours(self) -> list["Family"]:
         """The same shape, with one or two of its constants nudged."""
@@ -76,6 +86,7 @@ class Family:
         self.n_nodes = 1 + len(shape.tree) + sum(len(each.nodes) - 1 for each in variables)
         choices = sum(np.log(each.n_siblings) for each in variables)
         self.complexity = 0.35 + len(shape.letters) + 0.5 * choices
+        self.surcharge = _SURCHARGE * (shape.slopes == (0, 0))
         with np.errstate(all="ignore"):
             self._constants = shape.constants(variables, places)
             values = shape.values(variables, self._constants)
@@ -125,10 +136,11 @@ class Catalogue:
         merits = self._merits(gradient, hessian, known)
         is_used = np.array([each.column in used for each in self.variables])
         order = np.argsort(-merits, kind="stable")
-        singles = {*order[:_SINGLES].tolist(), *np.flatnonzero(is_used).tolist()}
+        first = np.lexsort((-merits, ~is_used))[:_PAIRED].tolist()
+        twins = self._twins(first, is_used)
+        singles = {*order[:_SINGLES].tolist(), *np.flatnonzero(is_used).tolist()} - twins
         chosen: list[tuple[Variable, ...]] = [(self.variables[at],) for at in sorted(singles)]
-        first = np.lexsort((-merits, ~is_used))[:_PAIRED]
-        chosen += self._pairs(np.sort(first), gradient, hessian)
+        chosen += self._pairs(sorted({*first} - twins), gradient, hessian)
         self._made = {each: self._made.get(each) or [*self._make(each)] for each in chosen}
         return [family for each in chosen for family in self._made[each]]
 
@@ -153,6 +165,22 @@ class Catalogue:
             links = ((trends @ trends[is_telling].T) ** 2).max(axis=1)
             is_telling |= links / n_rows > max(chi2.isf(0.01 / count**2, 1), 0.04 * n_rows)
         return frozenset(np.setdiff1d(columns, columns[is_telling]).tolist())
+
+    def _twins(self, among: list[int], is_used: Mask) -> set[int]:
+        """Return the quantities that repeat another in other units, as a charge does its minutes.
+
+        Of each such set, one that is in use stays; or else one that is constrained; or the first.
+        """
+        among = [at for at in among if self.variables[at].role is Role.QUANTITY]
+        among.sort(key=lambda at: (not is_used[at], not self.variables[at].direction, at))
+        trends = self._probes[among, 0]
+        # Ranks come first, since one outlier can make any two columns' values correlate.
+        alike = np.argwhere(np.triu(np.abs(trends @ trends.T) > _TWIN * trends.shape[1], 1))
+        return {
+            b
+            for a, b in np.array(among, np.intp)[alike].tolist()
+            if abs(np.corrcoef(self.variables[a].scaled, self.variables[b].scaled)[0, 1]) > _TWIN
+        }
 
     def _merits(self, gradient: Floats, hessian: Floats, known: Floats) -> Floats:
         """Return about twice the fall in loss that a curve in each variable would bring."""

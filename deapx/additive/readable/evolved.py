@@ -34,7 +34,7 @@ class Evolver:
         self._factory, self._quantities = factory, {q.nodes[0].value: q for q in quantities}
         X = np.zeros((len(quantities[0].values), len(arguments)), order="F")
         for name, each in self._quantities.items():
-            X[:, arguments.index(name)] = (each.values - each.center) / each.spread
+            X[:, arguments.index(name)] = each.scaled
         drop_redundant_leaves(factory.term_pset, X)
         self._toolbox = factory.toolbox(TERM_NODES)
         self._evaluator = TreeEvaluator(factory.sum_pset, X)

@@ -18,8 +18,8 @@ LEAST_SUMMAND = 4
 #: The fall in loss that a constant must earn, and the least for a column that could be noise.
 _CONSTANT_CHARGE, _COLUMN_CHARGE = 1.2, 2.0
 _PRICE_FALL = 0.65
-#: The squared correlation above which two summands count as copies.
-_COPY = 0.98
+#: The squared correlation above which two summands count as copies: any two, and two of a column.
+_COPY, _OVERLAP = 0.98, 0.75
 
 
 class Sum(NamedTuple):
@@ -129,10 +129,9 @@ class Selection:
         gradient, hessian = self._target.derivatives(fit.weights @ fit.values)
         weighted = fit.values * hessian
         inverse = np.linalg.inv(weighted @ fit.values.T + np.diag(self._target.ridges(fit.weights)))
-        sums = pool.values @ np.vstack([weighted, -gradient]).T.astype(np.float32)
+        sums, squares = pool.products(np.vstack([weighted, -gradient]), hessian)
         shared, pulls = sums[:, :-1], sums[:, -1:]
         overlaps = shared @ inverse
-        squares = pool.squares @ hessian.astype(np.float32)
         variances = squares - (overlaps * shared).sum(axis=1)
         # Column 0 is for adding. Column j is for taking summand j out first.
         freed = 1 / inverse.diagonal()
@@ -142,13 +141,20 @@ class Selection:
             np.maximum(variances, 0)[:, None] + overlaps**2 * freed + 3 * self._target.strictness
         )
         gains = np.where(pool.signs[:, None] * pulls < 0, -np.inf, pulls**2 / (2 * variances))
-        # A near copy of a summand may only replace it: two halves would dodge the penalty.
-        is_copy = shared**2 > _COPY * np.outer(squares, (weighted * fit.values).sum(axis=1))
+        # A near copy of a summand may only replace it: two halves would dodge the penalty, and
+        # two that cancel would each tell the reader something false.
+        means = weighted.sum(axis=1) / hessian.sum()
+        covariances = shared - np.outer(shared[:, 0], means)
+        own = (weighted * fit.values).sum(axis=1) - means**2 * hessian.sum()
+        spreads = np.outer(squares - shared[:, 0] ** 2 / hessian.sum(), own)
+        columns = [frozenset[int](), *(each.columns for each in fit.summands)]
+        limits = [[_OVERLAP if term & other else _COPY for other in columns] for term in pool.terms]
+        is_copy = covariances**2 > np.array(limits)[pool.term_of] * spreads
         is_copy[:, 0] = False
         gains[is_copy.sum(axis=1, keepdims=True) > is_copy] = -np.inf
         losses, now = fit.weights**2 * freed / 2, self._charges(fit.summands)
 
-        charges = self._constant_charge * pool.complexities + self._node_price * pool.n_nodes
+        charges = self._constant_charge * pool.complexities + self._node_price * pool.priced
         moves = []
         for at, leaving in enumerate([None, *fit.summands]):
             others = [each for each in fit.summands if each is not leaving]
@@ -195,7 +201,7 @@ class Selection:
         if (n_nodes := _size(summands)) > self._max_nodes:
             return math.inf
         own = self._constant_charge * sum(each.complexity for each in summands)
-        own += self._node_price * n_nodes
+        own += self._node_price * (n_nodes + sum(each.surcharge for each in summands))
         return own + self._term_charges({each.columns for each in summands})
 
     def _term_charges(self, terms: set[frozenset[int]]) -> float:
@@ -214,12 +220,19 @@ class _Pool:
         self._families = families
         counts = [len(family.values) for family in families]
         self._starts = np.cumsum([0, *counts])
-        self.values = np.concatenate([family.values for family in families])
-        self.squares = self.values**2
         self.terms = list(dict.fromkeys(family.columns for family in families))
         facts = [(f.complexity, f.n_nodes, f.sign, self.terms.index(f.columns)) for f in families]
         self.complexities, self.n_nodes, self.signs, term_of = np.repeat(facts, counts, axis=0).T
+        self.priced = self.n_nodes + np.repeat([f.surcharge for f in families], counts)
         self.term_of = term_of.astype(np.intp)
+
+    def products(self, rows: Floats, hessian: Floats) -> tuple[Floats, Floats]:
+        """Return each member's products with ``rows``, and that of its square with ``hessian``."""
+        columns, weights = np.ascontiguousarray(rows.T, np.float32), hessian.astype(np.float32)
+        # A family at a time stays in the cache, which one array of all the members would not.
+        parts = [(f.values @ columns, np.square(f.values) @ weights) for f in self._families]
+        sums, squares = map(np.concatenate, zip(*parts, strict=True))
+        return sums, squares
 
     def member(self, at: int) -> tuple[Family, int]:
         family = int(self._starts.searchsorted(at, "right")) - 1

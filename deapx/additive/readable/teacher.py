@@ -34,7 +34,7 @@ def _standardised(variable: Variable) -> Floats:
     """Halfway between a quantity's values and its ranks, so that a long tail does not rule."""
     if variable.role is Role.CONDITION:
         return np.asarray(3 * (variable.values - variable.values.mean()))
-    clipped = ((variable.values - variable.center) / variable.spread).clip(-4, 4)
+    clipped = variable.scaled.clip(-4, 4)
     forms = np.array([clipped, rankdata(variable.values)])
     forms -= forms.mean(axis=1, keepdims=True)
     return np.asarray((forms / forms.std(axis=1, keepdims=True)).mean(axis=0))

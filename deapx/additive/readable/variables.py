@@ -48,6 +48,11 @@ class Variable:
     #: How many features its column has.
     n_siblings: int = 1
 
+    @property
+    def scaled(self) -> Floats:
+        """Its values, centred and of unit spread."""
+        return (self.values - self.center) / self.spread
+
     @cached_property
     def cuts(self) -> Floats:
         """Round numbers near evenly spaced quantiles."""

@@ -1,7 +1,5 @@
 """Tables as CSV, Markdown and LaTeX, in which names stay text."""
 
-import csv
-import io
 import os
 import re
 from collections.abc import Callable
@@ -9,7 +7,10 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from deapx.checks import check_choice, check_count
 from deapx.wording import latex_text
@@ -18,6 +19,8 @@ from deapx.writing import write_whole
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?%?")
 # A sign starts a formula only if a name, a number, a text or a bracket follows: "+/-" is none.
 _FORMULA = re.compile(r"""[\t\r]|\s*[=+@-].*[\w"'({]""", re.DOTALL)
+_QUOTED = re.compile(r'[",\r\n]')
+_PLAIN = r'^[\pL\pN][^",\r\n]*$'
 # An underscore between letters or digits is not emphasis, so column names stay readable.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -67,17 +70,18 @@ def check_replaceable(path: Path, pattern: bytes, kind: str) -> None:
         )
 
 
-def to_csv(table: pd.DataFrame) -> str:
+def to_csv(table: pd.DataFrame, *, newline: str = "\r\n") -> str:
     """Return a table as CSV, with numbers in full.
 
     Text that a spreadsheet would run as a formula gets an apostrophe before it.
     """
     header, columns = _columns(table)
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(_csv_cell, header))
-    writer.writerows(zip(*(map(_csv_cell, _cells(column)) for column in columns), strict=True))
-    return text.getvalue()
+    lines = [",".join(map(_csv_cell, header))]
+    if columns:
+        comma = pa.scalar(",", pa.large_string())
+        lines += pc.binary_join_element_wise(*map(_csv_column, columns), comma).to_pylist()
+    # A blank line would be skipped, so a lone empty cell is quoted.
+    return newline.join([line or '""' for line in lines]) + newline
 
 
 def to_markdown(table: pd.DataFrame, *, digits: int = 4) -> str:
@@ -116,11 +120,29 @@ def _is_number(cell: Any) -> bool:
     return isinstance(cell, Real) and not isinstance(cell, bool)
 
 
-def _csv_cell(cell: Any) -> Any:
-    if isinstance(cell, float | int):
-        return cell
+def _csv_column(column: pd.Series) -> Any:
+    """Return each cell as `_csv_cell` does. Arrow is quicker, and takes those that it can."""
+    if column.dtype == np.float64:
+        sizes = np.abs(column.to_numpy())
+        # Outside this range, and for whole numbers, Arrow's notation is not Python's.
+        is_plain = (sizes >= 1e-4) & (sizes < 1e9) & (sizes != np.floor(sizes))
+        texts = pa.array(column.to_numpy()).cast(pa.large_string())
+    elif pd.api.types.infer_dtype(column) == "string":
+        texts = pa.array(column.to_numpy(object), pa.large_string(), from_pandas=True)
+        is_plain = np.asarray(pc.match_substring_regex(texts, _PLAIN).fill_null(False))
+    else:
+        texts, is_plain = pa.nulls(len(column), pa.large_string()), np.zeros(len(column), bool)
+    others = pa.array(map(_csv_cell, _cells(column[~is_plain])), pa.large_string())
+    return pc.replace_with_mask(texts, pa.array(~is_plain), others)
+
+
+def _csv_cell(cell: Any) -> str:
     text = str(cell)
-    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    if isinstance(cell, float | int):
+        return text
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _QUOTED.search(text) else text
 
 
 def _typeset(
