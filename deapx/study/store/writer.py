@@ -37,10 +37,8 @@ class Writer:
 
     def set_design(self, title: str, runs: int, cells: Sequence[CellRow], card: Scorecard) -> None:
         """Make these the cells that results show. Runs of other cells are kept, but hidden."""
-        overfit = card.overfit and card.overfit.name
         rows: dict[str, list[Any]] = {
-            "study": [(title, runs, card.main.name, overfit, json.dumps(card.curves))],
-            "metrics": [(None, *metric) for metric in card.metrics.values()],
+            "study": [(title, runs, json.dumps(card))],
             "cells": [(None, *cell) for cell in cells],
         }
         for table in rows:
@@ -56,6 +54,11 @@ class Writer:
             (n_runs,),
         )
         return [StoredRun(*row) for row in rows]
+
+    def metric_names(self, cell: str) -> list[str]:
+        """Return the metrics that any of a cell's fits has."""
+        query = "SELECT DISTINCT name FROM runs JOIN measures ON fit = id WHERE cell = ?"
+        return [name for (name,) in self._execute(query, (cell,))]
 
     def refile(self, run: StoredRun, cell: str) -> None:
         """Put a run under another key."""
