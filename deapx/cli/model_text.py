@@ -102,15 +102,16 @@ def _for_first_class(formula: Any) -> Any:
 
 
 def _formula_text(model: Any, influence: list[tuple[str, float]] | None) -> str:
-    uses = [f"{name} ({count})" for name, count in model.feature_counts().items()]
-    used = f"Features used: {listing(uses) or 'none'}"
-    if not hasattr(model, "classes_"):
-        return f"Formula ({counted(model.n_nodes_, 'node')}):\n{model.formula_}\n\n{used}"
-    if influence:
+    if influence and hasattr(model, "classes_"):
         used = (
             f"Columns by influence: {listing(f'{name} ({size:.2g})' for name, size in influence)}"
         )
         used += "\n" + _INFLUENCE.format("a column", "log-odds")
+    else:
+        uses = [f"{name} ({count})" for name, count in model.feature_counts().items()]
+        used = f"Features used: {listing(uses) or 'none'}"
+    if not hasattr(model, "classes_"):
+        return f"Formula ({counted(model.n_nodes_, 'node')}):\n{model.formula_}\n\n{used}"
     if isinstance(model, deapx.GPEnsembleClassifier):
         heading = f"A sum of small formulas, {model.n_nodes_:,} nodes in all."
         text = "It is too long to read; `deapx show --as numpy` writes it as code."

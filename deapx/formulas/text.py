@@ -74,7 +74,7 @@ def formula_text(
         if sign := condition_sign(step):
             return condition(sign, operands[0], operands[1])
         if step.meaning is Kind.LITERAL:
-            return number(whole(step.name))
+            return number(step.name)
         if step.meaning in INFIX:
             return infix(*INFIX[step.meaning], operands[0], operands[1])
         if step.meaning is ops.POWER:
@@ -102,7 +102,8 @@ def feature_counts(tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped) -> dict[s
 
 
 def number(text: str) -> Phrase:
-    """Return a literal."""
+    """Return a literal. A whole number loses its ``.0``."""
+    text = re.sub(r"\A(-?\d+)\.0\Z", r"\1", text)
     return Phrase(text, SIGNED, True) if text.startswith("-") else Phrase(text)
 
 
@@ -132,7 +133,7 @@ def condition(
         return Phrase(minus + text, SIGNED if minus else ATOM, bool(minus))
     if sign == "and":
         first, second = left.as_condition or first, right.as_condition or second
-    return Phrase(f"{first} {spelt(sign)} {whole(second)}", level)
+    return Phrase(f"{first} {spelt(sign)} {second}", level)
 
 
 def negated(operand: Phrase, bracket: Callable[[str], str] = "({})".format) -> Phrase:
@@ -143,13 +144,8 @@ def negated(operand: Phrase, bracket: Callable[[str], str] = "({})".format) -> P
 def power(base: Phrase, exponent: Phrase) -> Phrase:
     """Return ``base**exponent``, which binds more tightly than a sign, and from the right."""
     first = base.text if base.level == ATOM else f"({base.text})"
-    second = whole(exponent.text) if exponent.level >= SIGNED else f"({exponent.text})"
+    second = exponent.text if exponent.level >= SIGNED else f"({exponent.text})"
     return Phrase(f"{first}**{second}", POWER)
-
-
-def whole(text: str) -> str:
-    """Return the text of a whole number without its ``.0``, and any other text as it is."""
-    return re.sub(r"\A(-?\d+)\.0\Z", r"\1", text)
 
 
 def infix(

@@ -20,7 +20,6 @@ from deapx.formulas.text import (
     infix,
     negated,
     number,
-    whole,
 )
 from deapx.trees import operations as ops
 from deapx.wording import latex_text
@@ -84,7 +83,7 @@ def _latex(
         texts = tuple(operand.text for operand in operands)
         if step.meaning is ops.POWER:
             base = texts[0] if operands[0].level == ATOM else _bracket(texts[0])
-            return Phrase(f"{base}^{{{whole(texts[1])}}}", POWER)
+            return Phrase(f"{base}^{{{texts[1]}}}", POWER)
         if not guarded and step.meaning in _UNGUARDED:
             return Phrase(_UNGUARDED[step.meaning] % texts, POWER)
         # A divisor that is a number other than 0 needs no protection.
