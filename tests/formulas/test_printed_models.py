@@ -110,3 +110,9 @@ def test_what_is_shown_and_exported_gives_the_models_probabilities(model, classe
     exec(model.formula("numpy"), exported)
     np.testing.assert_allclose(exported["predict_proba"](X), expected, rtol=1e-14, atol=1e-300)
     np.testing.assert_array_equal(exported["predict"](X), model.predict(X))
+
+
+def test_sympy_refuses_a_formula_that_is_too_long():
+    tree = deapx.Tree([PSET.mapping["add"]] * 10_000 + [PSET.mapping["a"]] * 10_001)
+    with pytest.raises(ValueError, match="20,001 nodes"):
+        deapx.formula_sympy(tree, PSET)

@@ -8,6 +8,7 @@ from deapx.formulas.formula import Formula
 from deapx.formulas.steps import Meaning, Scaling, Step, fold
 from deapx.trees import operations as ops
 
+_MOST_NODES = 20_000
 _UNGUARDED: dict[Meaning, Meaning] = {
     ops.PROTECTED_DIV: ops.DIVIDE,
     ops.PROTECTED_SQRT: ops.SQRT,
@@ -40,6 +41,11 @@ def formula_sympy(
 def _sympy(
     tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped, scaling: Scaling, guarded: bool
 ) -> Any:
+    if len(tree) > _MOST_NODES:
+        raise ValueError(
+            f"The formula has {len(tree):,} nodes, and sympy is too slow for over {_MOST_NODES:,}. "
+            "Use the NumPy form, or fit a smaller model."
+        )
     try:
         from deapx.formulas.writers.sympy_functions import expression
     except ModuleNotFoundError as error:
