@@ -7,6 +7,7 @@ from typing import Any
 from deap import base, gp
 
 from deapx.checks import check_hook, in_order
+from deapx.formulas.terms import summands
 from deapx.gp.toolbox import breeding_toolbox
 from deapx.trees import Tree, constant, primitive_set
 from deapx.trees.primitives import copy_pset
@@ -72,12 +73,7 @@ class TermFactory:
 
     def terms_of(self, total: Tree) -> list[Tree]:
         """Return the trees that `total` was given."""
-        terms, end = [], next(at for at, node in enumerate(total) if not node.arity) + 1
-        while end < len(total):
-            place = total.searchSubtree(end + JOINT_NODES - 1)
-            terms.append(Tree(total[place]))
-            end = place.stop
-        return terms
+        return [Tree(total[place][JOINT_NODES - 1 :]) for place in summands(total)[1:]]
 
 
 def rounded(value: float, digits: int) -> float:

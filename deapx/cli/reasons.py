@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from deapx.additive.readable.variables import round_to
 from deapx.arrays import Floats, Positions
 from deapx.formulas.explanation import Explanation, cell_text
 
@@ -33,7 +34,8 @@ def reason_columns(model: Any, X: Any, count: int, label: Any, predicted: Any) -
         places, cells = pd.factorize(table.iloc[rows, position], use_na_sentinel=False)
         spelt = [f"{column.name} = {cell_text(cell)}" for cell in cells.tolist()]
         texts[rows, ranks] = np.array(spelt, dtype=object)[places]
-    effects, result = _rounded(effects), {}
+    effects[effects == 0] = np.nan
+    effects, result = round_to(effects, np.abs(effects) / 10 ** (_DIGITS - 1)), {}
     for rank in range(count):
         result[f"reason_{rank + 1}"] = texts[:, rank]
         result[f"effect_{rank + 1}" + ("" if label is None else f"_on_{label}")] = effects[:, rank]
@@ -45,11 +47,3 @@ def _largest(explanation: Explanation, features: Floats, count: int) -> tuple[Po
     reasons = np.nan_to_num(explanation.reasons(features).to_numpy())
     order = np.argsort(-np.abs(reasons), axis=1, kind="stable")[:, :count]
     return np.array(explanation.columns, np.intp)[order], np.take_along_axis(reasons, order, 1)
-
-
-def _rounded(effects: Floats) -> Floats:
-    """Round to a few significant digits. An effect of 0 becomes a gap."""
-    with np.errstate(all="ignore"):
-        places = _DIGITS - 1 - np.floor(np.log10(np.abs(effects)))
-        up, down = 10 ** places.clip(min=0), 10 ** (-places).clip(min=0)
-        return np.asarray(np.round(effects * up / down) * down / up)

@@ -30,6 +30,18 @@ class _Sum(NamedTuple):
     number: float = math.nan
 
 
+def summands(tree: Tree) -> list[slice]:
+    """Return the place of each term of a tree's top-level sum."""
+    terms, at = [], 0
+    while at < len(tree):
+        if tree[at].arity == 2 and tree[at].name in ("add", "sub"):
+            at += 1
+        else:
+            terms.append(tree.searchSubtree(at))
+            at = terms[-1].stop
+    return terms
+
+
 def split_terms(
     tree: gp.PrimitiveTree, pset: gp.PrimitiveSetTyped, owners: Sequence[int], names: Sequence[str]
 ) -> list[Term]:

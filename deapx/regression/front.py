@@ -8,11 +8,12 @@ import numpy as np
 
 from deapx.arrays import Floats
 from deapx.formulas import feature_counts
+from deapx.formulas.terms import summands
 from deapx.regression.algebra import Algebra, literal
 from deapx.regression.columns import MOST_COLUMNS, unit_scaling, useful_columns
 from deapx.regression.constants import ROUNDING, Polisher
 from deapx.regression.fitness import Rows, SumFitness, log_error, surcharges
-from deapx.regression.language import Language, summands
+from deapx.regression.language import Language
 from deapx.regression.runs import Budget
 from deapx.regression.safety import Ranges, allowed_range, box_of, widened, wildness
 from deapx.regression.search import Search, node_cost

@@ -95,18 +95,6 @@ class Language:
         return self.veto is None or not self.veto(tree)
 
 
-def summands(tree: Tree) -> list[slice]:
-    """Return the place of each term of a tree's top-level sum."""
-    terms, at = [], 0
-    while at < len(tree):
-        if tree[at].arity == 2 and tree[at].name in ("add", "sub"):
-            at += 1
-        else:
-            terms.append(tree.searchSubtree(at))
-            at = terms[-1].stop
-    return terms
-
-
 def nesting(tree: Tree) -> int:
     """Return the most functions that lie within one another. Arithmetic and powers are free."""
     depths: list[int] = []

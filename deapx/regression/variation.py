@@ -10,7 +10,8 @@ from typing import Any
 
 from deapx.arrays import Floats
 from deapx.draws import generator
-from deapx.regression.language import Language, Nodes, summands
+from deapx.formulas.terms import summands
+from deapx.regression.language import Language, Nodes
 from deapx.regression.safety import Ranges
 from deapx.trees import Tree, cx_subtree
 from deapx.trees.encoding import encode_nodes

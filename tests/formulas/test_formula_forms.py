@@ -51,10 +51,10 @@ def parse(text):
 @pytest.mark.parametrize(
     ("prefix", "text"),
     [
-        ("add(a, mul(-2.0, b))", "a - 2.0 * b"),
-        ("sub(a, mul(mul(-2.0, b), a))", "a + 2.0 * b * a"),
-        ("add(a, div(-2.0, b))", "a + -2.0 / b"),
-        ("add(a, add(-2.0, b))", "a + (-2.0 + b)"),
+        ("add(a, mul(-2.0, b))", "a - 2 * b"),
+        ("sub(a, mul(mul(-2.0, b), a))", "a + 2 * b * a"),
+        ("add(a, div(-2.0, b))", "a + -2 / b"),
+        ("add(a, add(-2.0, b))", "a + (-2 + b)"),
         ("mul(neg(add(a, b)), neg(neg(b)))", "-(a + b) * -(-b)"),
     ],
 )

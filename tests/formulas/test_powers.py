@@ -37,7 +37,7 @@ def plain_formula(text):
         ("neg(pow(a, 2.0))", "-a**2"),
         ("pow(neg(a), -0.5)", "(-a)**-0.5"),
         ("pow(-2.0, a)", "(-2.0)**a"),
-        ("sub(b, mul(pow(2.0, a), b))", "b - 2.0**a * b"),
+        ("sub(b, mul(pow(2.0, a), b))", "b - 2**a * b"),
         ("pow(a, pow(b, r))", "a**b**r"),
         ("pow(pow(a, b), r)", "(a**b)**r"),
         ("mul(pow(a, neg(pow(b, r))), a)", "a**-b**r * a"),
@@ -70,7 +70,7 @@ def test_python_and_the_parser_read_powers_as_they_were_printed():
 def test_latex_brackets_a_base_that_could_be_misread():
     tree = deapx.parse_formula("(a / 3)**(b + 1) - 1e-9**2", PSET)
     assert deapx.formula_latex(tree, PSET) == (
-        r"\left(\frac{\text{a}}{3.0}\right)^{\text{b} + 1.0} - \left(1 \times 10^{-9}\right)^{2}"
+        r"\left(\frac{\text{a}}{3}\right)^{\text{b} + 1} - \left(1 \times 10^{-9}\right)^{2}"
     )
 
 

@@ -245,6 +245,6 @@ def test_a_creator_class_on_tree_keeps_its_own_fitness():
 def test_formulas_show_the_users_names_with_few_brackets():
     pset = deapx.primitive_set(["a", "mean radius"])
     formula = deapx.Tree.from_string("mul(sub(a, sub(a, -2.0)), div(mean_radius, a))", pset)
-    assert deapx.formula_text(formula, pset) == "(a - (a + 2.0)) * (`mean radius` / a)"
+    assert deapx.formula_text(formula, pset) == "(a - (a + 2)) * (`mean radius` / a)"
     scaled = deapx.formula_text(deapx.Tree(formula[6:]), pset, scaling=[(0, 1), (3, 2)])
-    assert scaled == "(`mean radius` - 3.0) / 2.0 / a"
+    assert scaled == "(`mean radius` - 3) / 2 / a"
