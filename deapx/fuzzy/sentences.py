@@ -129,7 +129,7 @@ class Phrasing:
     def _named_range(
         self, term: int, start: float, end: float, value: float | None = None, weak: bool = False
     ) -> Condition | None:
-        """Name a term, with a range that is rounded outwards, and holds any ``value`` given."""
+        """Name a term, with a rounded range that holds any ``value`` given."""
         feature = self.rules.features[term]
         own_span = self._span(term, self._half(term))
         name = _NAMES[np.searchsorted(_NAME_EDGES, np.clip(own_span, 0, 1).mean())]
@@ -137,7 +137,7 @@ class Phrasing:
         if value is not None:  # mapping there and back is inexact
             low, high = (value if math.isclose(x, value, rel_tol=1e-13) else x for x in (low, high))
             low, high = min(low, value), max(high, value)
-        if self._is_whole(feature) and (value or 0.0).is_integer() and np.ceil(low) <= high:
+        if self._is_whole(feature) and (value or 0.0).is_integer():
             low, high = float(np.ceil(low)), float(np.floor(high))
         digits = _digits(*self.scaling.from_unit(feature, [0.1, 0.9]).tolist())
         first, last = _rounded(low, digits, ROUND_FLOOR), _rounded(high, digits, ROUND_CEILING)
@@ -149,6 +149,8 @@ class Phrasing:
             extent = ""
         elif open_below or open_above:
             extent = f"at most {last}" if open_below else f"at least {first}"
+        elif low > high:  # it holds no whole number
+            extent = f"between {last} and {first}"
         else:
             extent = first if first == last else f"{first} to {last}"
         claim = f"only partly {name}" if weak else name

@@ -62,7 +62,7 @@ def test_the_text_reads_back_as_the_model_with_as_many_nodes(model):
 
 
 def test_conditions_mean_what_they_say(model):
-    text = "-(2.0 if job is self and age <= 30) + (0.5 * (age - 1.0) if income is missing)"
+    text = "-(2 if job is self and age <= 30) + (0.5 * (age - 1) if income is missing)"
     tree = deapx.parse_formula(text, model.pset_)
     expected = -2 * ((X["job"] == "self") & (X["age"] <= 30))
     expected = expected + 0.5 * (X["age"] - 1) * X["income"].isna()
@@ -150,7 +150,7 @@ def test_options_for_two_classes_refuse_more(options):
 
 
 def test_weights_act_as_in_logistic_regression():
-    table, weights = X[["owner"]], 1 + 2 * (Y & (X["owner"] == 1))
+    table, weights = X[["owner"]], 1 + 4 * (Y & (X["owner"] == 1))
     model = GPEnsembleClassifier(20, class_weight="balanced").fit(table, Y, weights)
     twin = LogisticRegression(class_weight="balanced").fit(table, Y, weights)
     np.testing.assert_allclose(model.predict_proba(table), twin.predict_proba(table), atol=0.01)
