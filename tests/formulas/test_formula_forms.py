@@ -201,7 +201,7 @@ def test_latex_states_the_protection_and_escapes_names():
     ("text", "simpler"),
     [
         ("(a - a) + b * (3 - 2)", "b"),
-        ("a / (b - b) + softsign(a) * 0", "1.0"),
+        ("a / (b - b) + softsign(a) * 0", "1"),
         ("if_positive(-1, a, max(b, b))", "b"),
         ("a * b - a * b", "a * b - a * b"),  # NaN where the product overflows
         ("a + 0.1 + 0.2", "a + 0.1 + 0.2"),

@@ -36,7 +36,7 @@ def plain_formula(text):
         ("div(a, pow(r, 2))", "a / r**2"),
         ("neg(pow(a, 2.0))", "-a**2"),
         ("pow(neg(a), -0.5)", "(-a)**-0.5"),
-        ("pow(-2.0, a)", "(-2.0)**a"),
+        ("pow(-2.0, a)", "(-2)**a"),
         ("sub(b, mul(pow(2.0, a), b))", "b - 2**a * b"),
         ("pow(a, pow(b, r))", "a**b**r"),
         ("pow(pow(a, b), r)", "(a**b)**r"),
