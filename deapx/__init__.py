@@ -1,4 +1,4 @@
-"""Fast genetic programming, readable models, pdi-Bagging and studies, as parts for DEAP's toolbox."""
+"""Fast genetic programming, readable models, pdi-Bagging and studies, for DEAP's toolbox."""
 
 import lazy_loader
 
