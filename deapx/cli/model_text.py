@@ -56,6 +56,8 @@ def _lists_terms(model: Any) -> bool:
 
 
 def _terms_text(model: Any, influence: list[dict[str, float]] | None, positive: int | None) -> str:
+    from deapx.formulas.writers.words import gaps_text, probability_text
+
     formula = model.model_ if positive != 0 else _for_first_class(model.model_)
     blocks, score = [], "log-odds" if hasattr(model, "classes_") else "prediction"
     for position, label in enumerate(formula.link.labels):
@@ -74,9 +76,8 @@ def _terms_text(model: Any, influence: list[dict[str, float]] | None, positive: 
     if any(node.name == "softsign" for tree in formula.trees for node in tree):
         notes.append("softsign(v) is v / (1 + |v|).")
     if hasattr(model, "classes_"):
-        from deapx.formulas.writers.words import probability_text
-
         notes.append(probability_text(formula.link))
+    notes.append(gaps_text(formula))
     return "\n\n".join([*blocks, "\n".join(notes)]).rstrip()
 
 
@@ -97,7 +98,7 @@ def _signed_text(formula: Any, term: Any) -> str:
     """Return a term's formula after ``+`` or ``-``. The summands of the constant are added up."""
     alone = formula.with_trees([term.tree])
     if term.columns:
-        text = re.sub(r"^0\.0 ([+-]) ", r"\1", alone.text())  # a subtracted term is 0 less it
+        text = re.sub(r"^0 ([+-]) ", r"\1", alone.text())  # a subtracted term is 0 less it
     else:
         any_row = [[0.0] * len(alone.owners)]
         text = format(alone.evaluate(any_row).item(), ".15g")
@@ -116,15 +117,16 @@ def _for_first_class(formula: Any) -> Any:
 
 
 def _formula_text(model: Any, influence: list[tuple[str, float]] | None) -> str:
-    uses = [f"{name} ({count})" for name, count in model.feature_counts().items()]
-    used = f"Features used: {listing(uses) or 'none'}"
-    if not hasattr(model, "classes_"):
-        return f"Formula ({counted(model.n_nodes_, 'node')}):\n{model.formula_}\n\n{used}"
-    if influence:
+    if influence and hasattr(model, "classes_"):
         used = (
             f"Columns by influence: {listing(f'{name} ({size:.2g})' for name, size in influence)}"
         )
         used += "\n" + _INFLUENCE.format("a column", "log-odds")
+    else:
+        uses = [f"{name} ({count})" for name, count in model.feature_counts().items()]
+        used = f"Features used: {listing(uses) or 'none'}"
+    if not hasattr(model, "classes_"):
+        return f"Formula ({counted(model.n_nodes_, 'node')}):\n{model.formula_}\n\n{used}"
     if isinstance(model, deapx.GPEnsembleClassifier):
         heading = f"A sum of small formulas, {model.n_nodes_:,} nodes in all."
         text = "It is too long to read; `deapx show --as numpy` writes it as code."

@@ -51,10 +51,10 @@ def parse(text):
 @pytest.mark.parametrize(
     ("prefix", "text"),
     [
-        ("add(a, mul(-2.0, b))", "a - 2.0 * b"),
-        ("sub(a, mul(mul(-2.0, b), a))", "a + 2.0 * b * a"),
-        ("add(a, div(-2.0, b))", "a + -2.0 / b"),
-        ("add(a, add(-2.0, b))", "a + (-2.0 + b)"),
+        ("add(a, mul(-2.0, b))", "a - 2 * b"),
+        ("sub(a, mul(mul(-2.0, b), a))", "a + 2 * b * a"),
+        ("add(a, div(-2.0, b))", "a + -2 / b"),
+        ("add(a, add(-2.0, b))", "a + (-2 + b)"),
         ("mul(neg(add(a, b)), neg(neg(b)))", "-(a + b) * -(-b)"),
     ],
 )
@@ -201,7 +201,7 @@ def test_latex_states_the_protection_and_escapes_names():
     ("text", "simpler"),
     [
         ("(a - a) + b * (3 - 2)", "b"),
-        ("a / (b - b) + softsign(a) * 0", "1.0"),
+        ("a / (b - b) + softsign(a) * 0", "1"),
         ("if_positive(-1, a, max(b, b))", "b"),
         ("a * b - a * b", "a * b - a * b"),  # NaN where the product overflows
         ("a + 0.1 + 0.2", "a + 0.1 + 0.2"),
