@@ -90,7 +90,8 @@ def _shorter_text(model: Any) -> str:
         return ""
     return (
         f"\n\nShorter, with a training R2 of {short['r2']:.4f} against {own['r2']:.4f}:\n"
-        f"{short['formula']}\nFor a formula of that length, fit with --set max_nodes={short['size']}."
+        f"{short['formula']}\n"
+        f"For a formula of that length, fit with --set max_nodes={short['size']}."
     )
 
 
