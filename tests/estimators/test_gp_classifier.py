@@ -3,6 +3,7 @@ import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -25,12 +26,16 @@ def small(**arguments):
     return GPClassifier(**{"population_size": 60, "generations": 8, "random_state": 0} | arguments)
 
 
-def plain_toolbox(X, y):
-    return deapx.gp_toolbox(deapx.primitive_set(X.shape[1]), X, y, max_size=31)
+@dataclass(frozen=True)
+class PlainToolbox:
+    """Unlike a function, it prints alike in every process, as the names of tests must."""
+
+    def __call__(self, X, y):
+        return deapx.gp_toolbox(deapx.primitive_set(X.shape[1]), X, y, max_size=31)
 
 
 @parametrize_with_checks(
-    [small(), deapx.ToolboxClassifier(plain_toolbox, population_size=60, generations=8)]
+    [small(), deapx.ToolboxClassifier(PlainToolbox(), population_size=60, generations=8)]
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

@@ -82,7 +82,7 @@ def test_another_process_predicts_the_same_bits(tmp_path):
 @pytest.mark.parametrize("file", sorted(FIXTURES.glob("*.json")), ids=lambda file: file.stem)
 def test_files_of_every_format_version_still_open(file):
     expected = read_notes(file)["probabilities"]
-    np.testing.assert_allclose(deapx.load(file).predict_proba(X[:8]), expected, rtol=1e-9)
+    np.testing.assert_allclose(outputs(deapx.load(file), X[:8]), expected, rtol=1e-9)
 
 
 def test_each_format_version_has_fixtures():
@@ -152,6 +152,12 @@ def test_a_damaged_or_newer_file_is_refused(path, spoil, message):
         deapx.load(path)
 
 
+def outputs(model, rows):
+    for method in ("predict_proba", "predict", "transform"):
+        if hasattr(model, method):
+            return getattr(model, method)(rows)
+
+
 def rewrite(path, document):
     content = {key: document[key] for key in ("notes", "model")}
     path.write_text(json.dumps({**document, "sha256": files._checksum(content)}, indent=1))
@@ -173,10 +179,11 @@ def places(data):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", MODELS)
-def test_a_malformed_file_with_a_right_checksum_loads_or_is_refused(name, path):
-    deapx.save(MODELS[name].fit(X, TWO), path)
-    text, refused = path.read_text(), 0
+@pytest.mark.parametrize("source", [*MODELS, *sorted(f.name for f in FIXTURES.glob("*.json"))])
+def test_a_malformed_file_with_a_right_checksum_loads_or_is_refused(source, path):
+    if source in MODELS:
+        deapx.save(MODELS[source].fit(X, TWO), path)
+    text, refused = (path if source in MODELS else FIXTURES / source).read_text("utf-8"), 0
     for _ in range(int(os.environ.get("DEAPX_FUZZ", 40))):
         document = json.loads(text)
         holder, key = random.choice(list(places(document["model"])))
@@ -184,7 +191,7 @@ def test_a_malformed_file_with_a_right_checksum_loads_or_is_refused(name, path):
         rewrite(path, document)
         refused += 1
         with contextlib.suppress(ValueError):
-            assert len(deapx.load(path).predict_proba(X)) == len(X)
+            assert len(outputs(deapx.load(path), X)) == len(X)
             refused -= 1
     assert refused > 10
 
