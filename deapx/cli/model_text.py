@@ -83,7 +83,7 @@ def _terms_text(model: Any, influence: list[dict[str, float]] | None, positive: 
 
 def _shorter_text(model: Any) -> str:
     """Offer the shortest formula that fits nearly as well, since that may be the law."""
-    front = model.front_[lambda front: front["size"] <= model.n_nodes_]
+    front = model.front_[lambda front: front["size"] <= len(model.model_.trees[0])]
     own = front.iloc[-1]
     short = front[front["r2"] >= own["r2"] - _NEARLY * abs(own["r2"])].iloc[0]
     if short["size"] == own["size"]:

@@ -66,7 +66,7 @@ def test_show_and_predict_follow(run, refused):
 
 def test_a_shorter_formula_that_fits_nearly_as_well_is_offered(run):
     assert "Shorter" not in run(*command(X["a"] * X["b"], *QUICK)).out
-    out = run(*command(X["a"] * X["b"] + 0.1 * X["a"] ** 2, *QUICK)).out
+    out = run(*command(Y + 0.5 * np.sin(3 * X["a"]), "--set", "max_evaluations=3000")).out
     formula, advice = out.split("Shorter")[1].splitlines()[1:3]
     model = deapx.load("m.json")
     shorter = model.pick(max_size=int(advice.rstrip(".").split("=")[1]))
