@@ -1,7 +1,13 @@
-"""NSGA-II on accuracy and size: one run gives the most accurate rule of each length."""
+"""
+Accuracy against size
+=====================
+
+NSGA-II on accuracy and size: one run gives the most accurate rule of each length.
+"""
 
 import random
 
+import matplotlib.pyplot as plt
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
 
@@ -32,6 +38,15 @@ def main(population_size=300, generations=100):
         text = deapx.formula_text(tree, pset, digits=3)
         print(f"{size:5}  {tree.fitness.values[0]:.3f}  {test(tree)[0]:.3f}  {text}")
 
+    sizes = sorted(front)
+    _, ax = plt.subplots(figsize=(6, 4), layout="constrained")
+    ax.plot(sizes, [front[size].fitness.values[0] for size in sizes], "o-", label="Training")
+    ax.plot(sizes, [test(front[size])[0] for size in sizes], "s--", label="Test")
+    ax.set(xlabel="Nodes", ylabel="Accuracy")
+    ax.locator_params(axis="x", integer=True)
+    ax.legend()
+
 
 if __name__ == "__main__":
     main()
+    plt.show()

@@ -1,4 +1,8 @@
-"""Elitism and steady state on a bit-string problem, with stock DEAP operators.
+"""
+Replacement schemes on bit strings
+==================================
+
+Elitism and steady state on a bit-string problem, with stock DEAP operators.
 
 The problem is Royal Road: a block of bits scores only when all of them are 1.
 """
@@ -6,6 +10,8 @@ The problem is Royal Road: a block of bits scores only when all of them are 1.
 import random
 import statistics
 
+import matplotlib.pyplot as plt
+import pandas as pd
 from deap import base, creator, tools
 
 import deapx
@@ -52,8 +58,12 @@ def main(population_size=100, generations=30, blocks=16, runs=3):
                 scores.append(best[0].fitness.values[0])
             results[name, rate] = statistics.mean(scores)
             print(f"{name:<13} elitism {rate:>3.0%}  {results[name, rate]:5.1f}")
+
+    means = pd.Series(results).unstack().rename(columns="Elitism {:.0%}".format)
+    means.plot.bar(ylabel=f"Full blocks out of {blocks}", ylim=(0, blocks), rot=0, figsize=(6, 4))
     return results
 
 
 if __name__ == "__main__":
     main()
+    plt.show()

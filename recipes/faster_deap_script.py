@@ -1,4 +1,8 @@
-"""Speed up an existing DEAP script by changing one line.
+"""
+A faster DEAP script
+====================
+
+Speed up an existing DEAP script by changing one line.
 
 Both runs are DEAP's own eaSimple with stock operators, and find the same tree.
 """
@@ -8,6 +12,7 @@ import random
 import time
 from functools import partial
 
+import matplotlib.pyplot as plt
 import numpy as np
 from deap import algorithms, base, creator, gp, tools
 from sklearn.datasets import load_breast_cancer
@@ -46,25 +51,29 @@ def make_toolbox():
     return toolbox
 
 
-def run(label, toolbox, population_size, generations):
+def run(label, toolbox, population_size, generations, ax):
     random.seed(0)
     best = tools.HallOfFame(1)
     population = toolbox.population(n=population_size)
     started = time.perf_counter()
     algorithms.eaSimple(population, toolbox, 0.8, 0.2, generations, halloffame=best, verbose=False)
-    auc = best[0].fitness.values[0]
-    print(f"{label}: training AUC {auc:.4f} in {time.perf_counter() - started:.2f} s")
+    seconds, auc = time.perf_counter() - started, best[0].fitness.values[0]
+    print(f"{label}: training AUC {auc:.4f} in {seconds:.2f} s")
+    ax.bar_label(ax.bar(label, seconds), fmt="%.2f s")
     return auc
 
 
 def main(population_size=300, generations=20):
+    _, ax = plt.subplots(figsize=(6, 4), layout="constrained")
+    ax.set_ylabel("Seconds for the run")
     toolbox = make_toolbox()
-    before = run("As it was", toolbox, population_size, generations)
+    before = run("As it was", toolbox, population_size, generations, ax)
 
     toolbox.register("evaluate", deapx.AUCFitness(pset, X, y))  # the one change
-    after = run("With AUCFitness", toolbox, population_size, generations)
+    after = run("With AUCFitness", toolbox, population_size, generations, ax)
     return before, after
 
 
 if __name__ == "__main__":
     main()
+    plt.show()

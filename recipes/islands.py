@@ -1,7 +1,13 @@
-"""Islands: populations evolve side by side, and now and then pass their best round a ring."""
+"""
+Islands
+=======
+
+Populations evolve side by side, and now and then pass their best round a ring.
+"""
 
 import random
 
+import matplotlib.pyplot as plt
 from deap import tools
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
@@ -23,10 +29,12 @@ def main(population_size=75, generations=60, n_islands=4, interval=10, migrants=
     runs = [
         deapx.iter_evolve(one, toolbox, 0.8, 0.2, generations, halloffame=best) for one in islands
     ]
+    history = []
     # Each turn of zip advances every island by a generation.
     for number, _ in enumerate(zip(*runs, strict=True)):
+        scores = [max(tree.fitness.values[0] for tree in island) for island in islands]
+        history.append(scores)
         if number and number % interval == 0:
-            scores = [max(tree.fitness.values[0] for tree in island) for island in islands]
             diversity = deapx.genotype_diversity([tree for island in islands for tree in island])
             print(
                 f"Generation {number}:",
@@ -42,6 +50,12 @@ def main(population_size=75, generations=60, n_islands=4, interval=10, migrants=
     print(deapx.formula_text(best[0], pset, digits=3))
     print(f"Test AUC {deapx.AUCFitness(pset, X_test, y_test)(best[0])[0]:.3f}")
 
+    _, ax = plt.subplots(figsize=(6, 4), layout="constrained")
+    ax.plot(history, label=[f"Island {number + 1}" for number in range(n_islands)])
+    ax.set(xlabel="Generation", ylabel="Best training AUC")
+    ax.legend()
+
 
 if __name__ == "__main__":
     main()
+    plt.show()

@@ -1,8 +1,14 @@
-"""A tournament against three kinds of lexicase on a regression, with equal evaluations."""
+"""
+Lexicase selection
+==================
+
+A tournament against three kinds of lexicase on a regression, with equal evaluations.
+"""
 
 import random
 from functools import partial
 
+import matplotlib.pyplot as plt
 import numpy as np
 from deap import tools
 
@@ -26,6 +32,8 @@ def main(population_size=300, generations=60, runs=5):
     stats = tools.Statistics()
     stats.register("outputs", deapx.output_diversity, pset=pset, X=X[:200])
 
+    _, ax = plt.subplots(figsize=(6, 4), layout="constrained")
+    ax.set(xlabel="Share of distinct outputs in the last population", ylabel="Test error (MAE)")
     print(f"{f'Medians of {runs} runs':22} Test error  Distinct outputs")
     for name, select in selectors.items():
         toolbox = deapx.gp.breeding_toolbox(pset, elitism=0.01, max_size=40, weights=(-1.0,))
@@ -44,7 +52,11 @@ def main(population_size=300, generations=60, runs=5):
             results.append((*test(tools.selBest(population, 1)[0]), logbook[-1]["outputs"]))
         error, diversity = np.median(results, axis=0)
         print(f"{name:22} {error:10.3f}  {diversity:16.0%}")
+        errors, diversities = np.transpose(results)
+        ax.scatter(diversities, errors, label=name)
+    ax.legend(title="A point for each run")
 
 
 if __name__ == "__main__":
     main()
+    plt.show()

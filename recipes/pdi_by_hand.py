@@ -1,5 +1,11 @@
-"""pdi-Bagging assembled by hand in a DEAP toolbox, with the paper's settings."""
+"""
+pdi-Bagging in a toolbox
+========================
 
+pdi-Bagging assembled by hand in a DEAP toolbox, with the paper's settings.
+"""
+
+import matplotlib.pyplot as plt
 import numpy as np
 from deap import base
 
@@ -20,17 +26,22 @@ def make_toolbox(method):
 
 
 def main(trials=40):
-    scores = {}
+    scores, spreads = {}, {}
     for method in ("CC", "MC", "vote", "bootstrap"):  # the last two are the controls
         accuracies = []
         for seed in range(trials):
             X, y = deapx.make_2d_problem(seed)
             ensemble = deapx.pdi_bagging(X[:200], y[:200], make_toolbox(method), 5, seed)
             accuracies.append(np.mean(ensemble.predict(X[200:]) == y[200:]))
-        scores[method] = np.mean(accuracies)
+        scores[method], spreads[method] = np.mean(accuracies), accuracies
         print(f"{method:10} test accuracy {scores[method]:.1%}")
+
+    _, ax = plt.subplots(figsize=(6, 4), layout="constrained")
+    ax.boxplot(list(spreads.values()), tick_labels=list(spreads))
+    ax.set_ylabel("Test accuracy")
     return scores
 
 
 if __name__ == "__main__":
     main()
+    plt.show()

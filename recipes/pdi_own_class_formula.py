@@ -1,9 +1,16 @@
-"""Your own formula for k*, the class of a virtual point, beside the paper's."""
+"""
+Your own step in pdi-Bagging
+============================
 
+Your own formula for ``k*``, the class of a virtual point, beside the paper's.
+"""
+
+import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.model_selection import KFold, cross_val_score
 
 import deapx
+from deapx import plots
 
 
 def least_worst_class(points, rows, X, y, criteria):
@@ -36,8 +43,13 @@ def main(trials=40):
             accuracies.append(cross_val_score(model, *deapx.make_2d_problem(seed), cv=KFold(2)))
         scores[name] = np.mean(accuracies)
         print(f"{name:10} test accuracy {scores[name]:.1%}")
+
+    X, y = deapx.make_2d_problem(0)
+    model.set_params(method="CC", configure=use_own_formula, random_state=0)
+    plots.plot_virtual_points(model.fit(X[:200], y[:200]), X[:200], y[:200])
     return scores
 
 
 if __name__ == "__main__":
     main()
+    plt.show()

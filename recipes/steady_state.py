@@ -1,12 +1,19 @@
-"""A steady-state run from registered parts, stopped early on a validation split."""
+"""
+Steady state, stopped early
+===========================
+
+A steady-state run from registered parts, stopped early on a validation split.
+"""
 
 import random
 
+import matplotlib.pyplot as plt
 from deap import base, tools
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import train_test_split
 
 import deapx
+from deapx import plots
 
 
 def main(population_size=300, generations=60, patience=15):
@@ -42,8 +49,10 @@ def main(population_size=300, generations=60, patience=15):
     test = deapx.auc_interval(y_test, deapx.evaluate_trees([best], pset, X_test)[0])
     print(f"From generation {found}: {deapx.formula_text(best, pset)}")
     print(f"Test AUC {test.auc:.3f} (95% interval {test.low:.3f} to {test.high:.3f})")
+    plots.plot_tree(best, pset)
     return test.auc
 
 
 if __name__ == "__main__":
     main()
+    plt.show()

@@ -1,11 +1,18 @@
-"""Symbolic regression with a toolbox: the pressure of an ideal gas, from readings in SI units."""
+"""
+The ideal gas law
+=================
+
+Symbolic regression with a toolbox: the pressure of an ideal gas, from readings in SI units.
+"""
 
 import random
 
+import matplotlib.pyplot as plt
 import numpy as np
 from deap import tools
 
 import deapx
+from deapx import plots
 
 
 def main(population_size=200, generations=20):
@@ -19,9 +26,12 @@ def main(population_size=200, generations=20):
     deapx.evolve(toolbox.population(n=population_size), toolbox, 0.7, 0.3, generations, None, best)
 
     (r2,) = deapx.ErrorFitness(pset, X[200:], y[200:], "r2")(best[0])
-    print("pressure =", deapx.formula_text(deapx.simplify(best[0], pset), pset, digits=4))
+    law = deapx.simplify(best[0], pset)
+    print("pressure =", deapx.formula_text(law, pset, digits=4))
     print(f"Test R2: {r2:.6f}")
+    plots.plot_tree(law, pset, digits=4)
 
 
 if __name__ == "__main__":
     main()
+    plt.show()

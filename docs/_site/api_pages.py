@@ -1,0 +1,118 @@
+"""Writes a page of the API reference for each public subpackage, and links the guides to it."""
+
+import inspect
+from importlib import import_module
+from pathlib import Path
+from types import UnionType
+
+from docutils import nodes
+from generated import write_folder
+from sphinx.addnodes import pending_xref
+
+import deapx
+
+SUBPACKAGES = [name for name in deapx.__all__ if inspect.ismodule(getattr(deapx, name))]
+
+
+def public_names(subpackage):
+    """Map each name of a subpackage to the shortest module that offers it, `deapx`'s first."""
+    module = getattr(deapx, subpackage)
+    offered = [name for name in deapx.__all__ if name not in SUBPACKAGES]
+    # A few names of deapx come straight from a file of the subpackage.
+    top = [
+        name
+        for name in offered
+        if name in module.__all__
+        or getattr(getattr(deapx, name), "__module__", "").startswith(f"{module.__name__}.")
+    ]
+    return dict.fromkeys(top, "deapx") | {
+        n: module.__name__ for n in module.__all__ if n not in top
+    }
+
+
+def own_members(cls):
+    """Return the public members that deapx defines for a class, in it or in its bases."""
+    return [
+        name
+        for base in cls.__mro__
+        if base.__module__.startswith("deapx")
+        for name in vars(base)
+        if not name.startswith("_")
+    ]
+
+
+def entry(module, name):
+    """Return the directive that documents a name."""
+    value = getattr(import_module(module), name)
+    if inspect.isclass(value):
+        own = own_members(value)
+        hidden = [n for n in dir(value) if not n.startswith("_") and n not in own]
+        hidden += [n for n in own if n.startswith("set_") and n.endswith("_request")]
+        body = f".. autoclass:: {name}\n   :members:\n   :inherited-members:\n"
+        body += f"   :exclude-members: {', '.join(hidden)}\n" if hidden else ""
+    elif inspect.isroutine(value):
+        body = f".. autofunction:: {name}\n"
+    else:
+        body = f".. py:data:: {name}\n\n   {describe(value)}\n"
+    return f".. currentmodule:: {module}\n\n{body}"
+
+
+def describe(constant):
+    """Return what a constant holds, since it has no docstring of its own."""
+    if isinstance(constant, int):
+        return f"{constant:,}"
+    if isinstance(constant, tuple) or hasattr(constant, "keys"):
+        kind = "A tuple of" if isinstance(constant, tuple) else "A mapping with the keys"
+        return f"{kind} {', '.join(f'``{key!r}``' for key in constant)}."
+    if isinstance(constant, UnionType):
+        return f"The type ``{constant}``."
+    return inspect.getdoc(constant).splitlines()[0]
+
+
+def page(subpackage):
+    module = getattr(deapx, subpackage)
+    names = public_names(subpackage)
+    parts = [f"{module.__name__}\n{'=' * len(module.__name__)}", inspect.getdoc(module)]
+    described = [
+        f"   ~{home}.{name}"
+        for name, home in names.items()
+        if inspect.isclass(value := getattr(import_module(home), name)) or inspect.isroutine(value)
+    ]
+    parts.append(".. autosummary::\n   :nosignatures:\n\n" + "\n".join(described))
+    return "\n\n".join(parts + [entry(home, name) for name, home in names.items()])
+
+
+def write_pages(app, config):
+    write_folder(Path(app.srcdir, "api"), {f"{name}.rst": page(name) for name in SUBPACKAGES})
+
+
+def link_targets():
+    """Map each spelling that can only mean one public name to that name."""
+    targets = {}
+    for subpackage in SUBPACKAGES:
+        for name, home in public_names(subpackage).items():
+            spellings = [f"{home}.{name}", f"{subpackage}.{name}", f"deapx.{subpackage}.{name}"]
+            # A plain word, such as `clone` or `vote`, may be a toolbox's alias or a value.
+            if "_" in name or not name.islower():
+                spellings.append(name)
+            targets |= dict.fromkeys(spellings, f"{home}.{name}")
+    return targets
+
+
+TARGETS = link_targets()
+
+
+def link_names(app, doctree):
+    """Turn inline code that starts with a public name into a link to its entry."""
+    for code in list(doctree.findall(nodes.literal)):
+        target = TARGETS.get(code.astext().partition("(")[0])
+        if target and not isinstance(code.parent, nodes.reference | nodes.title | pending_xref):
+            link = pending_xref(
+                "", code.deepcopy(), refdomain="py", reftype="obj", reftarget=target
+            )
+            code.replace_self(link)
+
+
+def setup(app):
+    app.connect("config-inited", write_pages)
+    app.connect("doctree-read", link_names)
