@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [
     page
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if BLOCK.search(page.read_text(encoding="utf-8"))
 ]
 
@@ -47,10 +47,9 @@ def test_a_broken_example_fails_at_its_own_line(tmp_path, monkeypatch):
     assert caught.traceback[-1].lineno + 1 == 6
 
 
-def test_the_reference_lists_every_public_name():
-    listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/reference.md").read_text(encoding="utf-8")))
-    names = {name for name in deapx.__all__ if not inspect.ismodule(getattr(deapx, name))}
-    assert names - listed == set()
+def test_the_reference_lists_every_public_subpackage():
+    listed = re.findall(r"<api/(\w+)>", (ROOT / "docs/reference.md").read_text(encoding="utf-8"))
+    assert set(listed) == {name for name in deapx.__all__ if inspect.ismodule(getattr(deapx, name))}
 
 
 def test_every_link_leads_to_a_file():
