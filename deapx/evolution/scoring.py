@@ -24,7 +24,7 @@ def batch_map(function: Callable[..., Any], *iterables: Iterable[Any]) -> list[A
 
     Parameters
     ----------
-    function, iterables
+    function, *iterables
         As for ``map``.
     """
     if len(iterables) != 1:
