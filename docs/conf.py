@@ -23,12 +23,10 @@ extensions = [
 exclude_patterns = ["_build", "_site"]
 myst_heading_anchors = 4
 smartquotes = False  # they would turn --option into a dash
-highlight_language = "python"
 
 default_role = "py:obj"
 autodoc_typehints = "none"
-autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
+autodoc_member_order = "groupwise"
 autosummary_generate = False
 numpydoc_show_class_members = False
 # Unknown sections, and parameters that the signature lacks.
@@ -53,4 +51,4 @@ html_css_files = ["manual.css"]
 html_copy_source = False
 html_show_copyright = False
 html_sidebars = {"index": [], "repository/CHANGELOG": []}
-html_theme_options = {"secondary_sidebar_items": ["page-toc"], "show_toc_level": 2}
+html_theme_options = {"secondary_sidebar_items": ["page-toc"]}

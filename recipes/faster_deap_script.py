@@ -55,17 +55,17 @@ def run(label, toolbox, population_size, generations, ax):
     random.seed(0)
     best = tools.HallOfFame(1)
     population = toolbox.population(n=population_size)
-    started = time.perf_counter()
+    started = time.process_time()
     algorithms.eaSimple(population, toolbox, 0.8, 0.2, generations, halloffame=best, verbose=False)
-    seconds, auc = time.perf_counter() - started, best[0].fitness.values[0]
-    print(f"{label}: training AUC {auc:.4f} in {seconds:.2f} s")
+    seconds, auc = time.process_time() - started, best[0].fitness.values[0]
+    print(f"{label}: training AUC {auc:.4f} in {seconds:.2f} CPU s")
     ax.bar_label(ax.bar(label, seconds), fmt="%.2f s")
     return auc
 
 
-def main(population_size=300, generations=20):
+def main(population_size=300, generations=10):
     _, ax = plt.subplots(figsize=(6, 4), layout="constrained")
-    ax.set_ylabel("Seconds for the run")
+    ax.set_ylabel("CPU seconds for the run")
     toolbox = make_toolbox()
     before = run("As it was", toolbox, population_size, generations, ax)
 

@@ -12,6 +12,21 @@ from sphinx.addnodes import pending_xref
 import deapx
 
 SUBPACKAGES = [name for name in deapx.__all__ if inspect.ismodule(getattr(deapx, name))]
+GUIDES = {
+    "data": "data-files",
+    "estimators": "regression gp-ensemble gp-classifier features pdi-bagging explaining",
+    "evolution": "evolution baselines",
+    "formulas": "formulas",
+    "fuzzy": "pdi-bagging",
+    "gp": "trees fitness baselines",
+    "metrics": "metrics",
+    "model_files": "file-formats",
+    "pdi": "pdi-bagging",
+    "plots": "figures explaining",
+    "study": "studies statistics papers",
+    "tasks": "architecture",
+    "trees": "trees primitives",
+}
 
 
 def public_names(subpackage):
@@ -73,6 +88,8 @@ def page(subpackage):
     module = getattr(deapx, subpackage)
     names = public_names(subpackage)
     parts = [f"{module.__name__}\n{'=' * len(module.__name__)}", inspect.getdoc(module)]
+    guides = " | ".join(f":doc:`/{guide}`" for guide in GUIDES[subpackage].split())
+    parts.append(f"See {guides}")
     described = [
         f"   ~{home}.{name}"
         for name, home in names.items()

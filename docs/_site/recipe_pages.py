@@ -76,7 +76,7 @@ def folder_example(folder):
 
 def write_examples(app, config):
     texts = {
-        Path(name, "GALLERY_HEADER.rst"): f"{heading(title)}\n\n{text}\n"
+        Path(name, "GALLERY_HEADER.rst"): heading(title, "-" if name else "=") + f"\n\n{text}\n"
         for name, (title, text) in HEADERS.items()
     }
     for recipe in recipes():
