@@ -1,8 +1,7 @@
 """Putting findings, tables and figures on the page, and writing its files."""
 
 import os
-from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -10,27 +9,26 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from deapx.study.analysis.export import check_replaceable, table_file
-from deapx.study.analysis.summary import summarize
+from deapx.study.analysis.summary import OVERFIT, summarize, with_overfit_points
+from deapx.study.analysis.table import results_table
 from deapx.study.report import figures
 from deapx.study.report.contests import (
     Contest,
     by_factor,
     by_model,
     hold_contest,
+    leading_configurations,
+    main_metrics,
 )
-from deapx.study.report.findings import (
-    Finding,
-    describe_ranking,
-    describe_sizes,
-    describe_standing,
-    progress_notes,
-)
+from deapx.study.report.findings import describe_contests, progress_notes, shown
 from deapx.study.store.results import Results, load_results
 from deapx.wording import counted, four_digits
 from deapx.writing import write_whole
 
 _MAX_FACTORS = 6
+_MAX_METHODS = 8
 _MAX_ROWS = 40
+_MAX_COLUMNS = 8
 _MAX_ERRORS = 10
 _EARLIER_PAGE = rb'(?s)<!DOCTYPE html>.*?<section id="findings">.*<section id="versions">.*'
 
@@ -87,7 +85,7 @@ def render(template: str, **contents: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(number=_number, counted=counted)
+    templates.filters.update(number=_number, counted=counted, shown=shown)
     return templates.get_template(template).render(**contents)
 
 
@@ -97,48 +95,67 @@ def summary_paths(page: Path) -> list[Path]:
 
 
 def _contents(results: Results, summary: pd.DataFrame) -> dict[str, Any]:
-    runs, card, independent = results.runs, results.scorecard, results.independent
-    contest = hold_contest(runs, "config", card.main, independent)
+    runs, card = results.runs, results.scorecard
+    if card.overfit:
+        runs, summary = with_overfit_points(runs, card), with_overfit_points(summary, card)
+    metrics, n_configs = main_metrics(runs, card), runs["config"].nunique()
     names = list(runs["dataset"].unique())
-    shown = names[: figures.MAX_DATASETS]
-    findings = list(_answer(results, "Best configuration", contest, "configuration"))
-    if 1 < runs["model"].nunique() < runs["config"].nunique():
-        models = hold_contest(by_model(runs, card), "model", card.main, independent)
-        findings += _answer(results, "Models, averaged over their grids", models, "model")
-    effects = []
+    listed = names[: figures.MAX_DATASETS]
+    has_rows = set(results.splits.values()) != {"none"}
+    place = "data set" if has_rows else "problem"
+
+    def hold(rows: pd.DataFrame, by: str) -> list[Contest]:
+        return [hold_contest(rows, by, metric, results.independent) for metric in metrics]
+
+    contests = hold(runs, "config")
+    questions = {"Best configuration": describe_contests(contests, "configuration", place)}
+    if 1 < runs["model"].nunique() < n_configs:
+        models = hold(by_model(runs, card), "model")
+        questions["Models, averaged over their grids"] = describe_contests(models, "model", place)
+    effects = {}
     for model, factor, levels in islice(by_factor(runs, results.factors, card), _MAX_FACTORS):
-        labelled = levels.assign(level=f"{factor}=" + levels["level"])
-        rivalry = hold_contest(labelled, "level", card.main, independent)
-        for finding in _answer(results, f"{model}: {factor}", rivalry, "level"):
-            findings.append(finding._replace(detail=finding.detail + describe_sizes(labelled)))
-        drawn = figures.effect_figures(model, factor, levels, card, independent)
-        effects.append((f"{model}: {factor}", list(drawn)))
+        if levels["level"].nunique() == n_configs:
+            continue  # its levels are the configurations
+        rivalries = hold(levels.assign(level=f"{factor}=" + levels["level"]), "level")
+        questions[f"{model}: {factor}"] = describe_contests(rivalries, "level", place)
+        drawn = figures.effect_figures(model, factor, levels, metrics, results.independent)
+        effects[f"{model}: {factor}"] = list(drawn)
+    for name in listed if len(names) > 1 else ():
+        alone = [each.on(name) for each in contests]
+        questions[f"On {name}"] = describe_contests(alone, "configuration", place)
+
+    main = contests[0] if card.main in metrics else Contest(card.main, {})
+    methods = leading_configurations(runs, card.main, _MAX_METHODS)
+    datasets = [_dataset(name, summary.loc[name], main) for name in listed]
+    is_matrix = methods and len(names) > 1
+    table = results_table(results, methods=methods, problems=listed) if is_matrix else None
+    pictures = figures.method_figures(results, methods, listed, metrics) if methods else []
+    trade_offs = [figures.dataset_figures(results, n, summary.loc[n], methods) for n in listed]
+    others = dict.fromkeys([*metrics, *card.metrics.values()])
+    columns = [m for m in others if m != card.main and summary.filter([m.name]).count().any()]
     return {
         "results": results,
         "main": card.main,
         "pair": card.overfit_pair,
-        "others": [
-            m for m in dict.fromkeys([*card.overfit_pair, *card.test_metrics]) if m != card.main
-        ],
-        "has_sizes": "size" in runs and runs["size"].notna().any(),
+        "overfit": OVERFIT,
+        "n_metrics": len(metrics),
+        "columns": columns[:_MAX_COLUMNS],
+        "has_rivals": n_configs > 1,
+        "has_rows": has_rows,
+        "place": place,
         "n_datasets": len(names),
-        "n_configs": runs["config"].nunique(),
         "notes": progress_notes(results),
-        "findings": findings,
-        "overview": list(figures.overview_figures(contest)),
+        "fixed": [name for name in names if _is_fixed(results, name)],
+        "questions": {subject: answers for subject, answers in questions.items() if answers},
         "effects": effects,
         "max_factors": _MAX_FACTORS,
-        "datasets": [_dataset(results, name, summary.loc[name], contest) for name in shown],
+        "n_methods": len(methods),
+        "pictures": list(pictures),
+        "trade_offs": list(chain(*trade_offs)),
+        "table": table,
+        "datasets": datasets,
         "errors": _errors(results.failures),
     }
-
-
-def _answer(results: Results, subject: str, contest: Contest, noun: str) -> Iterator[Finding]:
-    if len(contest.standings) == 1:
-        ((dataset, standing),) = contest.standings.items()
-        yield describe_standing(subject, standing, noun, fixed=_is_fixed(results, dataset))
-    elif contest.standings:
-        yield describe_ranking(subject, contest, noun)
 
 
 def _is_fixed(results: Results, dataset: str) -> bool:
@@ -149,26 +166,13 @@ def _is_fixed(results: Results, dataset: str) -> bool:
     )
 
 
-def _dataset(
-    results: Results, name: str, summary: pd.DataFrame, contest: Contest
-) -> dict[str, Any]:
-    runs = results.runs[results.runs["dataset"] == name]
-    summary = summary.sort_values(
-        contest.metric.name, ascending=contest.metric.sign < 0, kind="stable"
-    )
-    summary = summary.assign(model=runs.groupby("config", observed=True)["model"].first())
-    finding, duels = None, {}
+def _dataset(name: str, summary: pd.DataFrame, contest: Contest) -> dict[str, Any]:
+    order, duels = list(summary.index), {}
     if standing := contest.standings.get(name):
-        finding = describe_standing(name, standing, "configuration", fixed=_is_fixed(results, name))
+        order = list(dict.fromkeys([*standing.means.index, *order]))
         duels = standing.duels.to_dict("index")
-    return {
-        "name": name,
-        "finding": finding,
-        "n_configs": len(summary),
-        "rows": summary.head(_MAX_ROWS).to_dict("index"),
-        "duels": duels,
-        "figures": list(figures.dataset_figures(results, name, summary)),
-    }
+    rows = summary.loc[order[:_MAX_ROWS]].to_dict("index")
+    return {"name": name, "n_configs": len(summary), "rows": rows, "duels": duels}
 
 
 def _errors(failures: pd.DataFrame) -> list[dict[str, Any]]:
