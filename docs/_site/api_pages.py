@@ -7,11 +7,13 @@ from types import UnionType
 
 from docutils import nodes
 from generated import write_folder
+from sklearn.base import BaseEstimator, is_classifier
 from sphinx.addnodes import pending_xref
 
 import deapx
 
 SUBPACKAGES = [name for name in deapx.__all__ if inspect.ismodule(getattr(deapx, name))]
+PLUMBING = {"model_config", "text_choices"}  # for pydantic, and for checking a study
 GUIDES = {
     "data": "data-files",
     "estimators": "regression gp-ensemble gp-classifier features pdi-bagging explaining",
@@ -45,14 +47,22 @@ def public_names(subpackage):
     }
 
 
-def own_members(cls):
-    """Return the public members that deapx defines for a class, in it or in its bases."""
+def hidden_members(cls):
+    """Return the members that are other libraries', or that the class does not offer."""
+    bases = [base for base in cls.__mro__ if base.__module__.startswith("deapx")]
+    shown = {name for base in bases for name in vars(base)} - PLUMBING
+    shown -= set(getattr(cls, "_fields", ()))  # the docstring describes a named tuple's
+    if issubclass(cls, list):
+        shown -= set(dir(list))
+    if issubclass(cls, BaseEstimator) and not inspect.isabstract(cls):
+        # An instance lacks the methods that are only for another task.
+        instance = cls(None) if cls is deapx.ToolboxClassifier else cls()
+        shown -= {n for n in shown if callable(getattr(cls, n)) and not hasattr(instance, n)}
+        shown -= set() if is_classifier(instance) else {"calibrations_"}
     return [
         name
-        for base in cls.__mro__
-        if base.__module__.startswith("deapx")
-        for name in vars(base)
-        if not name.startswith("_")
+        for name in dir(cls)
+        if not name.startswith("_") and (name not in shown or name.endswith("_request"))
     ]
 
 
@@ -60,9 +70,7 @@ def entry(module, name):
     """Return the directive that documents a name."""
     value = getattr(import_module(module), name)
     if inspect.isclass(value):
-        own = own_members(value)
-        hidden = [n for n in dir(value) if not n.startswith("_") and n not in own]
-        hidden += [n for n in own if n.startswith("set_") and n.endswith("_request")]
+        hidden = hidden_members(value)
         body = f".. autoclass:: {name}\n   :members:\n   :inherited-members:\n"
         body += f"   :exclude-members: {', '.join(hidden)}\n" if hidden else ""
     elif inspect.isroutine(value):
