@@ -48,6 +48,7 @@ html_theme = "pydata_sphinx_theme"
 html_title = f"deapx {release}"
 html_static_path = ["_site/static"]
 html_css_files = ["manual.css"]
+html_show_search_summary = False  # a page opened as a file cannot fetch them
 html_copy_source = False
 html_show_copyright = False
 html_sidebars = {"index": [], "repository/CHANGELOG": []}

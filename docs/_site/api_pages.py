@@ -131,7 +131,10 @@ def link_names(app, doctree):
     """Turn inline code that starts with a public name into a link to its entry."""
     for code in list(doctree.findall(nodes.literal)):
         target = TARGETS.get(code.astext().partition("(")[0])
-        if target and not isinstance(code.parent, nodes.reference | nodes.title | pending_xref):
+        if target and isinstance(code.parent, pending_xref):
+            if code.parent["refdomain"] == "py":  # a docstring may name another module's object
+                code.parent["reftarget"] = target
+        elif target and not isinstance(code.parent, nodes.reference | nodes.title):
             link = pending_xref(
                 "", code.deepcopy(), refdomain="py", reftype="obj", reftarget=target
             )
