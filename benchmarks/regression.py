@@ -134,7 +134,9 @@ def draw(runs):
         points = means.loc[model]
         axes.plot(points.seconds, points.r2, label=model, **series_style(number))
     axes.set(xscale="log", xlabel="CPU seconds for a fit", ylabel="Mean test R²")
-    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set_xticks([0.1, 0.2, 0.5, 1, 2, 5], ["0.1", "0.2", "0.5", "1", "2", "5"])
+    axes.minorticks_off()
+    axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
     figure.savefig(FIGURES / "regression.png", dpi=150)
 
