@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import openpyxl
+import pyarrow
 import pytest
 
 import deapx
@@ -106,6 +107,7 @@ CASES = {
 def attempt(case, pipe):
     import resource
 
+    pyarrow.array(["x"])  # Arrow's allocator reserves a gigabyte of addresses at its first use
     used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (used + SPARE_BYTES, resource.RLIM_INFINITY))
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))

@@ -25,6 +25,7 @@ def run_python(script, **variables):
     return subprocess.check_output(command, env=os.environ | variables, text=True)
 
 
+@pytest.mark.slow
 def test_a_set_of_functions_gives_one_model_in_every_process():
     script = (
         "options = {'functions': {'add', 'mul', 'sub', 'max'}, 'random_state': 0}\n"
@@ -57,6 +58,7 @@ def test_a_fit_and_a_thread_that_draws_leave_each_other_alone(model):
     assert drawn
 
 
+@pytest.mark.slow
 def test_a_damaged_or_full_cache_costs_only_a_compilation(tmp_path):
     script = (
         "from deapx.trees.operations import NEG\n"

@@ -48,6 +48,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.slow
 def test_pools_and_studies_work_under_spawn(tmp_path):
     (tmp_path / "script.py").write_text(SPAWNED)
     command = [sys.executable, tmp_path / "script.py", tmp_path / "out"]

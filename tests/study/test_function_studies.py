@@ -125,6 +125,7 @@ for folder, jobs in ("here", 1), ("pool", 2), ("here", 1):
 """
 
 
+@pytest.mark.slow
 def test_modules_and_the_script_each_keep_their_classes_in_workers_too(tmp_path):
     (tmp_path / "least.py").write_text(GA.format(weight=-1))
     (tmp_path / "most.py").write_text(GA.format(weight=1))

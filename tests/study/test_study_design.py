@@ -155,6 +155,7 @@ def test_a_users_function_counts_by_its_code_and_the_globals_it_names():
     assert len({key("RATE", 1), key("RATE", 2), key("RATE + 1", 1)}) == 3
 
 
+@pytest.mark.slow
 def test_edits_to_imported_code_reach_the_fingerprint_and_reused_workers(tmp_path):
     (tmp_path / "deep_setting.py").write_text("RATE = 1")
     (tmp_path / "deep_middle.py").write_text("from deep_setting import RATE")

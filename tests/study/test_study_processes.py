@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import deapx
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")]
 FITS = 16
 # While the file "gate" exists, a process waits in its third fit, so tests need no luck in timing.
 HOOKS = """

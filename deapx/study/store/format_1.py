@@ -4,7 +4,6 @@ Temporary views show its tables as today's. So it is read without being changed 
 migrated by copying the views.
 """
 
-import json
 import sqlite3
 
 from deapx.study.store.scorecard import DEFAULT
@@ -36,7 +35,7 @@ _VIEWS = {
 def view_as_current(connection: sqlite3.Connection) -> None:
     """Make a connection to a store of format 1 answer queries on today's tables."""
     connection.create_function("array_column", 4, _array_column, deterministic=True)
-    connection.create_function("scorecard", 0, lambda: json.dumps(DEFAULT), deterministic=True)
+    connection.create_function("scorecard", 0, lambda: DEFAULT.to_json(), deterministic=True)
     connection.execute("PRAGMA temp_store = MEMORY")
     for name, query in _VIEWS.items():
         connection.execute(f"CREATE TEMP VIEW {name} AS {query}")

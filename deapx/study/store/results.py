@@ -200,7 +200,7 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
     is_resampled = (cells["folds"] > 1) | ((cells["generated"] == 0) & (cells["split"] != "fixed"))
     independent = set(cells["dataset"][~is_resampled])
     # As text, since pandas copies attrs at every step, and writes them to Parquet as JSON.
-    runs.attrs = {"scorecard": json.dumps(card), "independent": json.dumps(sorted(independent))}
+    runs.attrs = {"scorecard": card.to_json(), "independent": json.dumps(sorted(independent))}
     return Results(
         folder=folder.resolve(),
         title=title,

@@ -59,18 +59,28 @@ class Scorecard(NamedTuple):
             (train.name, test.name, "best_size", "mean_size"),
         )
 
+    def to_json(self) -> str:
+        """Return the scorecard as a store keeps it, with every part named."""
+        named = {
+            "metrics": [metric._asdict() for metric in self.metrics.values()],
+            "main": self.main._asdict(),
+            "overfit": self.overfit and self.overfit._asdict(),
+            "objectives": [objective._asdict() for objective in self.objectives],
+        }
+        return json.dumps(self._asdict() | named)
+
     @classmethod
     def from_json(cls, text: str) -> Self:
-        """Read what ``json.dumps`` makes of a scorecard."""
-        metrics, main, overfit, curves, objectives, points, declared = json.loads(text)
+        """The reverse of `to_json`."""
+        parts = json.loads(text)
         return cls(
-            {name: Metric(*each) for name, each in metrics.items()},
-            Metric(*main),
-            overfit and Metric(*overfit),
-            tuple(curves),
-            tuple(Metric(*each) for each in objectives),
-            points,
-            tuple(declared),
+            {each["name"]: Metric(**each) for each in parts["metrics"]},
+            Metric(**parts["main"]),
+            parts["overfit"] and Metric(**parts["overfit"]),
+            tuple(parts["curves"]),
+            tuple(Metric(**each) for each in parts["objectives"]),
+            parts["reference_points"],
+            tuple(parts["declared"]),
         )
 
     @property

@@ -38,7 +38,7 @@ class Writer:
     def set_design(self, title: str, runs: int, cells: Sequence[CellRow], card: Scorecard) -> None:
         """Make these the cells that results show. Runs of other cells are kept, but hidden."""
         rows: dict[str, list[Any]] = {
-            "study": [(title, runs, json.dumps(card))],
+            "study": [(title, runs, card.to_json())],
             "cells": [(None, *cell) for cell in cells],
         }
         for table in rows:
