@@ -48,7 +48,7 @@ def measure(path, out):
         seed=SEED,
         split=StratifiedShuffleSplit(5 if len(y) < 3000 else 2, test_size=0.25, random_state=SEED),
     )
-    runs = deapx.run_study(study, Path(out, path.stem)).runs
+    runs = deapx.run_study(study, Path(out, path.stem), jobs=1).runs
     means = runs.groupby(["dataset", "config"], sort=False)[["test_auc", "size", "fit_seconds"]]
     return means.mean().round(4).reset_index().assign(rows=len(y))
 

@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 RUN = """
 import sys, deapx
 assert "numpy" not in sys.modules

@@ -81,3 +81,10 @@ def test_a_nul_near_the_top_of_a_large_file_is_refused(tmp_path):
     (tmp_path / "a").write_text("a,b\nr\0d,3\n" + "red,3\n" * 200_000)
     with pytest.raises(ValueError, match="line 2 holds a NUL"):
         read_frame(tmp_path / "a", encoding="utf-8")
+
+
+def test_an_arff_date_format_that_repeats_a_field_is_refused(tmp_path):
+    (tmp_path / "a").write_text("@relation r\n@attribute d date 'd/M/d'\n@data\n1/2/1\n")
+    with pytest.raises(ValueError, match="gives one field twice"):
+        read_frame(tmp_path / "a")
+    assert read_frame(tmp_path / "a", text=["d"])["d"].tolist() == ["1/2/1"]

@@ -101,6 +101,13 @@ def test_an_interrupted_migration_leaves_the_old_store_as_it_was(tmp_path, monke
     assert_is_whole(resume(tmp_path))
 
 
+def test_a_store_with_a_spoilt_cell_is_called_damaged(tmp_path):
+    with closing(sqlite3.connect(restore("version1_whole.sql", tmp_path))) as connection:
+        connection.executescript("UPDATE study SET runs = 'x'")
+    with pytest.raises(ValueError, match="is damaged"):
+        deapx.load_results(tmp_path)
+
+
 BEST = Metric("best'); --", "best length", "lower")
 
 

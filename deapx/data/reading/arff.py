@@ -111,6 +111,8 @@ def _typed(name: str, kind: str, rest: str, column: Any, lines: Any, options: Re
     elif kind == "date":
         form = re.sub(r"'(.*?)'|([a-zA-Z])\2*", _date_code, _unquote(rest)) or "ISO8601"
         texts = column.to_pandas().replace(r"\b(?!OCT|SAT)(UTC|[A-Z]{2,4}T)\b", "+0000", regex=True)
+        if len(codes := re.findall("%[^%]", form)) > len(set(codes)):
+            raise ValueError(f"the date format of {name!r} gives one field twice. List it in text.")
         dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True).dt.tz_localize(None)
         typed, wrong = pa.array(dates), set(column.to_pandas()[dates.isna()].dropna())
     elif as_numbers(column):

@@ -175,6 +175,16 @@ class Results:
 def load_results(folder: str | os.PathLike[str]) -> Results:
     """Read a study's folder. The study may be running, or may have been stopped."""
     folder = Path(folder)
+    try:
+        return _load(folder)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise ValueError(
+            f"The study in {folder} is damaged: a cell of its tables is missing or of the wrong "
+            f"type ({error!r}). Restore the folder from a copy."
+        ) from error
+
+
+def _load(folder: Path) -> Results:
     with connect(folder) as connection:
         connection.execute("BEGIN")  # one moment's state, whatever the writer does meanwhile
         title, n_runs, card = _read_study(connection)
