@@ -1,1 +1,1 @@
-"""Sums of evolved terms, for any task: boosted for accuracy, or compact for reading."""
+"""Sums of terms: boosted for accuracy, chosen for reading, or evolved to serve as features."""

@@ -13,10 +13,11 @@ from deapx.additive.boxes import BoxGrower
 from deapx.additive.gain import GainFitness
 from deapx.additive.monotone import Constraints
 from deapx.additive.stagewise import take_steps
-from deapx.additive.sums import TermFactory, rounded
+from deapx.additive.sums import TermFactory
 from deapx.arrays import Floats, Ints, Mask, Positions
 from deapx.draws import generator
 from deapx.evolution import evolve
+from deapx.formulas.rounding import rounded
 from deapx.tasks import Task, stratified_folds
 from deapx.trees import Tree, TreeEvaluator
 

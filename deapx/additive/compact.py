@@ -1,20 +1,21 @@
 """A few small formulas for one response: evolved beside one another, weighted and tuned."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from deap import gp
 
 from deapx.additive.gain import GainFitness
-from deapx.additive.sums import JOINT_NODES, TERM_NODES, TermFactory, fittest, rounded
+from deapx.additive.sums import JOINT_NODES, TERM_NODES, TermFactory, fittest
 from deapx.arrays import Floats
 from deapx.draws import generator
 from deapx.evolution import evolve
 from deapx.gp.leaves import variables
 from deapx.tasks import Task
-from deapx.trees import Tree, TreeEvaluator, constant, mut_subtree
+from deapx.trees import Tree, TreeEvaluator, mut_subtree
 from deapx.trees.functions import softsign
+from deapx.trees.primitives import is_constant
 from deapx.trees.tuning import Tuner
 
 _POPULATION, _GENERATIONS, _MOST_ROWS = 150, 10, 1000
@@ -158,16 +159,3 @@ def mut_elaborate(
     else:
         tree[place] = call("add", old, call("mul", generator().gauss(0, 1), feature))
     return (tree,)
-
-
-def with_rounded_constants(trees: Sequence[Tree]) -> list[Tree]:
-    """Return copies of the trees, with three significant digits to a constant."""
-    return [
-        Tree(constant(rounded(node.value, 3)) if is_constant(node) else node for node in tree)
-        for tree in trees
-    ]
-
-
-def is_constant(node: Any) -> bool:
-    """Tell whether a node is a number that may be tuned."""
-    return isinstance(node, gp.Terminal) and isinstance(node.value, float)

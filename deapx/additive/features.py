@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from deap import gp
 
-from deapx.additive.compact import CompactSearch, Fit, is_constant, with_rounded_constants
-from deapx.additive.sums import TERM_NODES, TermFactory, rounded
+from deapx.additive.compact import CompactSearch, Fit
+from deapx.additive.sums import TERM_NODES, TermFactory, with_rounded_constants
 from deapx.formulas import simplify
+from deapx.formulas.rounding import rounded
 from deapx.trees import Tree, constant
+from deapx.trees.primitives import is_constant
 
 # Limits on a feature's standard deviation. With several classes, larger features keep
 # scikit-learn's logistic regression from converging in its 100 iterations.

@@ -7,6 +7,7 @@ import numpy as np
 from deap import gp
 
 from deapx.additive.monotone import Constraints
+from deapx.additive.sums import JOINT_NODES
 from deapx.arrays import Floats
 from deapx.jit import summing_kernel
 from deapx.trees import TreeEvaluator
@@ -97,7 +98,7 @@ class GainFitness:
             gains *= list(map(self.constraints.allows, trees, gains.tolist()))
         net = np.abs(gains) - self.node_cost * sizes
         net[sizes > self.max_size] = -np.inf
-        return list(zip((net / (sizes + 4) ** self.thrift).tolist()))
+        return list(zip((net / (sizes + JOINT_NODES) ** self.thrift).tolist()))
 
     def gains(self, values: Floats) -> Floats:
         """Return the gain of each row of unsquashed (terms, rows) values."""

@@ -1,7 +1,6 @@
 """Searches for a task: a boosted sum for each response; or features for them all."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from deapx.gp.leaves import clip_extremes, drop_redundant_leaves
 from deapx.tasks import Task
 from deapx.trees import Tree, evaluate_trees
 
-# Below this many rows, features learn from the full ensemble and not from noisy labels.
+# Below this many rows, features learn from a boosted sum, which is less noisy than the labels.
 _TAUGHT_ROWS = 5000
 _MOST_COMPACT_ROWS = 50_000
 _NEGLIGIBLE = 1e-100  # a lighter row's Hessian could underflow
@@ -72,10 +71,14 @@ def fit_features(
     X = np.asfortranarray(clip_extremes(X))
     drop_redundant_leaves(factory.term_pset, X)
     responses = task.responses(targets)
-    if len(responses) == 1:
-        y, terms = responses[0], max_terms or default_terms(len(X))
-        boosted = partial(boost, X, y, task, factory, terms, rng, groups)
-        searches = [_compact(X, y, task, factory, rng, boosted)]
+    if len(responses) == 1 and len(X) < _TAUGHT_ROWS:
+        terms = max_terms or default_terms(len(X))
+        teacher = boost(X, responses[0], task, factory, terms, rng, groups)
+        taught = task.expected(evaluate_trees([teacher], factory.sum_pset, X)[0])
+        searches = [CompactSearch(X, taught, task, factory, rng, **_TAUGHT)]
+    elif len(responses) == 1:
+        rows = _sample(responses[0], rng)
+        searches = [CompactSearch(X[rows], responses[0][rows], task, factory, rng, **_UNTAUGHT)]
     else:
         # A teacher for each class would multiply the time. The largest classes get the features.
         responses = sorted(responses, key=lambda y: -y.sum())[:count]
@@ -89,19 +92,3 @@ def _sample(y: NDArray[Any], rng: np.random.Generator) -> Positions:
     """Every nth row in the order of y: a rare class keeps its share, and the last has a row."""
     order = np.lexsort((rng.random(len(y)), y))
     return np.union1d(order[:: -(-len(y) // _MOST_COMPACT_ROWS)], order[-1:])
-
-
-def _compact(
-    X: Floats,
-    y: Floats,
-    task: Task,
-    factory: TermFactory,
-    rng: np.random.Generator,
-    boosted: Callable[[], Tree],
-) -> CompactSearch:
-    """``boosted`` makes the full ensemble, which teaches the short sum on a small table."""
-    if len(y) >= _TAUGHT_ROWS:
-        rows = _sample(y, rng)
-        return CompactSearch(X[rows], y[rows], task, factory, rng, **_UNTAUGHT)
-    taught = task.expected(evaluate_trees([boosted()], factory.sum_pset, X)[0])
-    return CompactSearch(X, taught, task, factory, rng, **_TAUGHT)

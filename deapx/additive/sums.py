@@ -7,13 +7,16 @@ from typing import Any
 from deap import base, gp
 
 from deapx.checks import check_hook, in_order
+from deapx.formulas.rounding import rounded
 from deapx.formulas.terms import summands
 from deapx.gp.toolbox import breeding_toolbox
 from deapx.trees import Tree, constant, primitive_set
-from deapx.trees.primitives import copy_pset
+from deapx.trees.primitives import copy_pset, is_constant
 
 #: The most nodes in one evolved tree, and the nodes that join it to the sum: + * weight softsign.
 TERM_NODES, JOINT_NODES = 15, 4
+#: What terms are evolved from by default.
+TERM_FUNCTIONS = ("add", "sub", "mul", "min", "max", "abs")
 _GLUE = ("add", "sub", "mul", "div", "softsign")
 
 
@@ -76,9 +79,12 @@ class TermFactory:
         return [Tree(total[place][JOINT_NODES - 1 :]) for place in summands(total)[1:]]
 
 
-def rounded(value: float, digits: int) -> float:
-    """Round to significant digits, so that the printed formula is the model itself."""
-    return float(f"{value:.{digits}g}")
+def with_rounded_constants(trees: Sequence[Tree]) -> list[Tree]:
+    """Return copies of the trees, with three significant digits to a constant."""
+    return [
+        Tree(constant(rounded(node.value, 3)) if is_constant(node) else node for node in tree)
+        for tree in trees
+    ]
 
 
 def fittest(population: Sequence[Tree]) -> Tree:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from deapx.additive.readable import LEAST_NODES, fit_readable, needs_evolution
 from deapx.additive.search import fit_sums
-from deapx.additive.sums import TermFactory, rounded
+from deapx.additive.sums import TERM_FUNCTIONS, TermFactory
 from deapx.arrays import Floats, Ints, Positions
 from deapx.checks import check_count
 from deapx.data import CategoryColumn, copy_groups
@@ -19,6 +19,7 @@ from deapx.estimators.base import Classifier
 from deapx.estimators.formula_methods import FormulaMethods
 from deapx.estimators.seeds import RandomState, draw_seed
 from deapx.evolution import seeded_fit
+from deapx.formulas.rounding import rounded
 from deapx.formulas.writers.words import gaps_text
 from deapx.gp.leaves import FARTHEST
 from deapx.metrics.labels import effective_weights
@@ -96,7 +97,7 @@ class GPEnsembleClassifier(FormulaMethods, Classifier):
         max_nodes: int | None = None,
         *,
         max_terms: int | None = None,
-        functions: Sequence[str] = ("add", "sub", "mul", "min", "max", "abs"),
+        functions: Sequence[str] = TERM_FUNCTIONS,
         configure: Callable[[base.Toolbox], object] | None = None,
         monotone: Mapping[Any, int] | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
@@ -224,19 +225,18 @@ class GPEnsembleClassifier(FormulaMethods, Classifier):
             )
         self._need_two_classes("monotone")
         columns = self.encoder_.columns
-        names = [column.name for column in columns]
+        names = self.column_labels_ or [column.name for column in columns]
         starts = np.cumsum([0, *(len(column.feature_names) for column in columns)])
         directions = np.zeros(starts[-1], np.int64)
         for key, direction in self.monotone.items():
-            if str(key) in (self.column_labels_ or names):
-                at = (self.column_labels_ or names).index(str(key))
+            if str(key) in names:
+                at = names.index(str(key))
             elif (
                 isinstance(key, Integral) and not self.column_labels_ and 0 <= int(key) < len(names)
             ):
                 at = int(key)
             else:
-                known = self.column_labels_ or names
-                hint = suggest(str(key), known) or f" It has {listing(map(repr, known))}."
+                hint = suggest(str(key), names) or f" It has {listing(map(repr, names))}."
                 raise ValueError(f"monotone names {key!r}, which is no column of X.{hint}")
             if isinstance(direction, bool) or direction not in (-1, 0, 1):
                 raise ValueError(

@@ -13,7 +13,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import column_or_1d
 
 from deapx.additive.search import fit_features
-from deapx.additive.sums import TermFactory
+from deapx.additive.sums import TERM_FUNCTIONS, TermFactory
 from deapx.arrays import Floats
 from deapx.checks import check_choice, check_count
 from deapx.data import TableEncoder, copy_groups
@@ -73,7 +73,7 @@ class GPTransformer(TransformerMixin, FormulaMethods, Estimator):
         *,
         target_type: str = "auto",
         max_terms: int | None = None,
-        functions: Sequence[str] = ("add", "sub", "mul", "min", "max", "abs"),
+        functions: Sequence[str] = TERM_FUNCTIONS,
         configure: Callable[[base.Toolbox], object] | None = None,
         random_state: RandomState = None,
     ) -> None:

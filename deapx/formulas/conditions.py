@@ -16,7 +16,7 @@ CONDITIONS = {
     ">": ("is_above", ops.GREATER),
     "<=": ("is_at_most", ops.LESS_EQUAL),
 }
-#: How the encoder spells the category of a gap.
+#: The encoder's `MISSING_CATEGORY`. Importing that would load pandas to print a tree.
 GAP = "(missing)"
 _SIGNS = {entry: sign for sign, entry in CONDITIONS.items()}
 

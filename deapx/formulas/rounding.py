@@ -1,4 +1,4 @@
-"""Rounding a formula's constants for display, only as far as it then scores the same."""
+"""Rounding a formula's constants. For display, it goes only as far as the scores stay alike."""
 
 import math
 from collections.abc import Callable
@@ -20,6 +20,11 @@ _MEAN_SHIFT, _LARGEST_SHIFT = 0.002, 0.02
 #: More digits for the ``c`` of ``x - c``, where nothing says how closely ``x`` keeps to it.
 _FOR_UNKNOWN_SPREAD = 4
 _TRIAL_ROWS = 256
+
+
+def rounded(value: float, digits: int) -> float:
+    """Round to significant digits."""
+    return float(f"{value:.{digits}g}")
 
 
 def check_digits(digits: int | None) -> None:
@@ -83,7 +88,7 @@ class _Formula:
         steps = self._steps.copy()
         for at, step in enumerate(steps):
             if step.meaning is Kind.LITERAL and step.name not in ("True", "False"):
-                value = float(f"{float(step.value):.{digits + self._extra_digits.get(at, 0)}g}")
+                value = rounded(float(step.value), digits + self._extra_digits.get(at, 0))
                 steps[at] = step._replace(name=literal_text(value).removesuffix(".0"), value=value)
         return steps
 

@@ -6,9 +6,11 @@ import numpy as np
 from deap import gp
 
 from deapx.arrays import Floats
+from deapx.formulas.rounding import rounded
 from deapx.regression.algebra import Algebra, literal
 from deapx.regression.fitness import Rows
 from deapx.trees import Tree, constant
+from deapx.trees.primitives import is_constant
 from deapx.trees.tuning import Tuner, constant_gradients
 
 #: What rounding all the constants may add to the sum of squares, in residual variances.
@@ -96,7 +98,7 @@ class Polisher:
                     break
             deviance = min(new, limit)
             model.fix(at, trial)
-        return Tree(literal(n.value) if _is_float(n) else n for n in model.tree)
+        return Tree(literal(n.value) if is_constant(n) else n for n in model.tree)
 
     def _variance(self, deviance: float) -> float:
         return max(deviance / min(self._rows.count, _MOST_TELLING_ROWS), ROUNDING * self.total)
@@ -112,7 +114,9 @@ class _Quadratic:
 
     def __init__(self, tree: Tree, gradients: Floats) -> None:
         self.tree = tree
-        self.places = {at: n for n, at in enumerate(a for a, x in enumerate(tree) if _is_float(x))}
+        self.places = {
+            at: n for n, at in enumerate(a for a, x in enumerate(tree) if is_constant(x))
+        }
         gradients = np.nan_to_num(gradients, posinf=0, neginf=0)
         self._sizes = np.abs(gradients).max(axis=1, initial=1e-150)
         unit = gradients / self._sizes[:, None]
@@ -130,8 +134,8 @@ class _Quadratic:
         """Return a constant with ever more digits, from the fewest that are within an allowance."""
         value = self.tree[at].value
         for digits in range(1, 17):
-            if self.cost(at, float(f"{value:.{digits}g}")) <= allowance:
-                return [float(f"{value:.{more}g}") for more in range(digits, 18)]
+            if self.cost(at, rounded(value, digits)) <= allowance:
+                return [rounded(value, more) for more in range(digits, 18)]
         return [value]
 
     def moved(self, at: int, number: float) -> Tree:
@@ -158,10 +162,6 @@ def _simple_numbers(value: float, is_exponent: bool) -> set[float]:
     return (
         {0, 0.5, round(value)} if is_exponent and abs(value) < 100 else {0, math.copysign(1, value)}
     )
-
-
-def _is_float(node: gp.Terminal | gp.Primitive) -> bool:
-    return not node.arity and isinstance(node.value, float)
 
 
 def _is_pow(node: gp.Terminal | gp.Primitive) -> bool:

@@ -24,7 +24,7 @@ _FIRST_STEPS, _FURTHER_STEPS, _PROMISING = 2, 8, 0.15
 
 @dataclass(frozen=True)
 class Rows:
-    """Features, a target and perhaps weights, whose mean is 1."""
+    """Features, a target and perhaps weights. A search needs their mean to be 1, as `take` sets."""
 
     X: Floats
     y: Floats
@@ -40,9 +40,8 @@ class Rows:
 
     @property
     def count(self) -> float:
-        """How many rows of equal weight these are worth (Kish's effective size)."""
-        weights = self.weights
-        return len(self) if weights is None else float(weights.sum() ** 2 / (weights @ weights))
+        """How many rows of equal weight these are worth."""
+        return len(self) if self.weights is None else effective_count(self.weights)
 
     @property
     def mean(self) -> float:
@@ -53,6 +52,11 @@ class Rows:
     def variance(self) -> float:
         """The weighted variance of the target."""
         return float(np.average(np.square(self.y - self.mean), weights=self.weights))
+
+
+def effective_count(weights: Floats) -> float:
+    """Return Kish's effective number of rows."""
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def log_error(unexplained: Any, n_constants: Any, n_rows: float) -> Any:

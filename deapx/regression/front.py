@@ -12,7 +12,7 @@ from deapx.formulas.terms import summands
 from deapx.regression.algebra import Algebra, literal
 from deapx.regression.columns import MOST_COLUMNS, unit_scaling, useful_columns
 from deapx.regression.constants import ROUNDING, Polisher
-from deapx.regression.fitness import Rows, SumFitness, log_error, surcharges
+from deapx.regression.fitness import Rows, SumFitness, effective_count, log_error, surcharges
 from deapx.regression.language import Language
 from deapx.regression.runs import Budget
 from deapx.regression.safety import Ranges, allowed_range, box_of, widened, wildness
@@ -68,7 +68,7 @@ def fit_front(language: Language, table: Rows, seed: int, budget: Budget) -> lis
     used = rows.X[:, columns]
     telling = np.r_[: min(_SIGN_ROWS, len(rows)), used.argmin(axis=0), used.argmax(axis=0)]
     algebra = Algebra(language.formula_pset, rows.X[telling])
-    fitness = SumFitness(language, scaled, 0.0, Ranges(language.search_pset), None)
+    fitness = SumFitness(language, scaled, 0.0, Ranges(language.search_pset))
 
     def in_own_units() -> Iterator[Tree]:
         yield Tree([literal(rows.mean)])
@@ -124,7 +124,7 @@ class _Judge:
         costs = np.nan_to_num(costs + np.log(shares), nan=np.inf)
         rival, cost = members[costs.argmin()], costs.min().item()
         # The squared error rests on about this many rows. A gain beyond chance on them is real.
-        count = Rows(rows.X, rows.y, np.square(rows.y / rows.y.max())).count
+        count = effective_count(np.square(rows.y / rows.y.max()))
         by_chance = _CHANCE * node_cost(count) * (len(chosen.tree) - len(rival.tree))
         if cost < chosen.cost and 0 < rival.error - chosen.error < by_chance:
             return [each._replace(cost=cost) if each is rival else each for each in members]

@@ -88,6 +88,10 @@ class Language:
             nodes += operand if isinstance(operand, list) else [constant(operand)]
         return nodes
 
+    def total(self, terms: Sequence[Nodes]) -> Nodes:
+        """Return the sum of terms."""
+        return self.call("add") * (len(terms) - 1) + [node for term in terms for node in term]
+
     def allows(self, tree: Tree) -> bool:
         """Tell whether a tree keeps to ``max_nesting`` and escapes ``veto``."""
         if self.max_nesting is not None and nesting(tree) > self.max_nesting:

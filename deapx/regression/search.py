@@ -25,7 +25,7 @@ _SCOUT_EVALUATIONS, _MAIN_GENERATIONS, _SCOUT_SHARE = 28_000, 100, 0.6
 #: A table may follow a law if a fit leaves less than this share of its variance.
 _CLOSE = 0.03
 #: An exact fit that is longer than this may only mimic the law, and gets some more scouts.
-_LAW_NODES, _MORE_SCOUTS = 16, 4
+_SHORT_NODES, _MORE_SCOUTS = 16, 4
 #: A column whose exponent is this near to a whole number may merely scale y.
 _ROUGHLY = 0.12
 
@@ -88,14 +88,14 @@ class Search:
         most = budget.evaluations + _SCOUT_EVALUATIONS
         for view, founders in self._scouts():
             exact_for += self._is_exact()
-            if exact_for > (_MORE_SCOUTS if len(self._best()[0]) > _LAW_NODES else 0):
+            if exact_for > (_MORE_SCOUTS if len(self._best()[0]) > _SHORT_NODES else 0):
                 return
             if budget.spent > _SCOUT_SHARE if budget.is_set else budget.evaluations > most:
                 return
             self._scout(view, founders)
 
     def _main_run(self) -> list[Tree]:
-        budget, linear = self._budget, self._variation.total(self._leaves)
+        budget, linear = self._budget, self._language.total(self._leaves)
         founders = [*(list(tree) for tree, _ in self._found), *self._leaves, linear]
         generations = None if budget.is_set else _MAIN_GENERATIONS
         return run(self._fitness, self._variation, budget, founders, _MAIN_CHILDREN, generations)
@@ -116,7 +116,7 @@ class Search:
         if "log" not in self._language.functions:
             return []
         logs = [self._language.call("log", leaf) for leaf in self._leaves]
-        return [*logs, self._variation.total(logs)]
+        return [*logs, self._language.total(logs)]
 
     def _views(self) -> list[View]:
         """The powers of y, and of what is left of it without the columns that merely scale it."""
@@ -126,7 +126,7 @@ class Search:
 
     def _sums(self, view: View) -> list[Nodes]:
         rows = view.of(self._few)
-        return [*map(self._variation.total, self._products.sums(rows))] if rows else []
+        return [*map(self._language.total, self._products.sums(rows))] if rows else []
 
     def _is_close(self, trees: Iterable[Tree]) -> bool:
         return any(tree.fitness.values[1] < math.log(_CLOSE) for tree in trees)

@@ -15,7 +15,9 @@ from deapx.regression.language import Language, Nodes
 from deapx.regression.safety import Ranges
 from deapx.trees import Tree, cx_subtree
 from deapx.trees.encoding import encode_nodes
+from deapx.trees.primitives import is_constant
 
+#: The odds of each mutation, by the name of its method.
 _MUTATIONS = {
     "_add_term": 3.0,
     "_vary_term": 1.5,
@@ -26,6 +28,7 @@ _MUTATIONS = {
     "_replace": 1.0,
     "_change_column": 1.0,
 }
+#: The odds that a function is the one put around a subtree. Others of one operand have 1.
 _WRAPS = {"square": 1.5, "exp": 1.5, "pow": 1.5, "div": 1.5, "add": 0.7, "sin": 0.6, "cos": 0.6}
 
 
@@ -38,6 +41,7 @@ class Variation:
         pset, names = language.search_pset, language.functions
         self.leaves = [pset.mapping[pset.arguments[column]] for column in columns]
         self._call, self._ranges, self._box = language.call, ranges, box
+        self._total = language.total
         self._max_size, self._draw = language.max_nodes, generator().random
         self._arity = {name: pset.mapping[name].arity for name in names}
         self._products = [name for name in ("mul", "mul", "div") if name in names]
@@ -51,11 +55,7 @@ class Variation:
 
     def new(self) -> Nodes:
         """Return a sum of a few small terms."""
-        return self.total([self._piece(2) for _ in range(1 + int(3 * self._draw()))])
-
-    def total(self, terms: Sequence[Nodes]) -> Nodes:
-        """Return the sum of terms."""
-        return self._call("add") * (len(terms) - 1) + [node for term in terms for node in term]
+        return self._total([self._piece(2) for _ in range(1 + int(3 * self._draw()))])
 
     def mate(self, first: Tree, second: Tree) -> tuple[Tree, Tree]:
         """Exchange subtrees, or give each tree a term of the other."""
@@ -116,15 +116,17 @@ class Variation:
         """Put one of a function's operands in its place. At the top, that drops a term."""
         if self._draw() < 0.5 and len(terms := summands(tree)) > 1:
             del terms[int(self._draw() * len(terms))]
-            tree[0 : len(tree)] = self.total([tree[term] for term in terms])
+            tree[0 : len(tree)] = self._total([tree[term] for term in terms])
         elif len(tree) > 1:
             place = tree.searchSubtree(self._any([at for at, n in enumerate(tree) if n.arity]))
             operand = tree.searchSubtree(place.start + 1)
             if operand.stop < place.stop and (
-                _is_number(tree[operand.start]) or self._draw() < 0.5
+                is_constant(tree[operand.start]) or self._draw() < 0.5
             ):
                 later = tree.searchSubtree(operand.stop)
-                operand = operand if _is_number(tree[later.start]) and self._draw() < 0.9 else later
+                operand = (
+                    operand if is_constant(tree[later.start]) and self._draw() < 0.9 else later
+                )
             tree[place] = tree[operand]
 
     def _replace(self, tree: Tree) -> None:
@@ -201,14 +203,10 @@ class Variation:
     def _place(self, tree: Tree) -> slice:
         """Return a random subtree, seldom a bare constant."""
         at = int(self._draw() * len(tree))
-        return tree.searchSubtree(int(self._draw() * len(tree)) if _is_number(tree[at]) else at)
+        return tree.searchSubtree(int(self._draw() * len(tree)) if is_constant(tree[at]) else at)
 
     def _any(self, options: Sequence[Any]) -> Any:
         return options[int(self._draw() * len(options))]
-
-
-def _is_number(node: Any) -> bool:
-    return not node.arity and type(node.value) is float
 
 
 def prunings(tree: Tree) -> list[Nodes]:

@@ -9,6 +9,7 @@ from deapx.regression.language import Language, Nodes
 from deapx.trees import Tree, constant, evaluate_trees
 
 Terms = list[tuple[float, Nodes]]
+#: For each power, the functions that its view needs.
 _NEEDS = {1: (), 0: ("log", "exp", "pow", "div"), -1: ("div",), 2: ("sqrt",), -2: ("sqrt", "div")}
 #: A logarithm whose weight is this near to a whole number stands for that power.
 _NEAR = 0.03
@@ -73,8 +74,7 @@ class View:
 
 def weighted_sum(language: Language, terms: Terms) -> Nodes:
     """Return the sum of terms, with their weights written out."""
-    weighted = [node for weight, term in terms for node in language.call("mul", weight, term)]
-    return language.call("add") * (len(terms) - 1) + weighted
+    return language.total([language.call("mul", weight, term) for weight, term in terms])
 
 
 def _is_log(term: Nodes) -> bool:

@@ -37,6 +37,11 @@ def constant(value: float) -> gp.Terminal:
     return leaf
 
 
+def is_constant(node: Any) -> bool:
+    """Tell whether a node is a leaf that holds a float."""
+    return isinstance(node, gp.Terminal) and isinstance(node.value, float)
+
+
 # One class serves every set: DEAP never frees these classes, and compares leaves by class.
 _Constant = gp.MetaEphemeral("constant", _draw_constant)
 _Constant.__reduce__ = lambda leaf: (constant, (leaf.value,))

@@ -198,14 +198,14 @@ class Catalogue:
         gains /= (squares * hessian.astype(np.float32)) @ squares.T + 1
         merits = gains.reshape(len(among), 2, len(among), 2).sum(axis=(1, 3))
         firsts, seconds = np.triu_indices(len(among), 1)
-        pairs = []
+        pairs: list[tuple[Variable, ...]] = []
         for at in np.argsort(-merits[firsts, seconds], kind="stable"):
             a, b = self.variables[among[firsts[at]]], self.variables[among[seconds[at]]]
             if a.column != b.column and Role.EFFECT not in (a.role, b.role):
                 pairs.append((b, a) if b.direction else (a, b))
             if len(pairs) == _PAIRS:
                 break
-        return list(pairs)
+        return pairs
 
     def _make(self, variables: tuple[Variable, ...]) -> Iterator[Family]:
         roles = tuple(each.role for each in variables)

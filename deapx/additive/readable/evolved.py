@@ -7,11 +7,16 @@ from typing import Any
 import numpy as np
 from deap import gp
 
-from deapx.additive.compact import with_rounded_constants
 from deapx.additive.readable.candidates import Summand
 from deapx.additive.readable.shapes import WEIGHT
 from deapx.additive.readable.variables import Variable
-from deapx.additive.sums import JOINT_NODES, TERM_NODES, TermFactory, fittest
+from deapx.additive.sums import (
+    JOINT_NODES,
+    TERM_NODES,
+    TermFactory,
+    fittest,
+    with_rounded_constants,
+)
 from deapx.arrays import Floats
 from deapx.evolution import evolve
 from deapx.gp.leaves import drop_redundant_leaves

@@ -10,22 +10,22 @@ from deap import gp
 from deapx.additive.readable.candidates import Catalogue, Summand
 from deapx.additive.readable.evolved import Evolver
 from deapx.additive.readable.selection import LEAST_SUMMAND, Selection, Sum
-from deapx.additive.readable.shapes import WEIGHT
+from deapx.additive.readable.shapes import IN_SHAPES, WEIGHT
 from deapx.additive.readable.target import Target
 from deapx.additive.readable.teacher import smooth_scores
 from deapx.additive.readable.variables import Role, Variable, variables_of
-from deapx.additive.sums import TermFactory, rounded
+from deapx.additive.sums import TermFactory
 from deapx.arrays import Floats, Ints, Positions
 from deapx.data import TableEncoder
 from deapx.formulas import simplify
 from deapx.formulas.conditions import CONDITIONS, add_conditions
+from deapx.formulas.rounding import rounded
 from deapx.tasks import Task
 from deapx.trees import Tree, constant, evaluate_trees
 from deapx.trees.primitives import FUNCTIONS
 
 #: A constant and one weighted column.
 LEAST_NODES = 1 + LEAST_SUMMAND
-_IN_SHAPES = {"add", "sub", "mul", "div", "min", "max", "abs", "log"}
 _SEARCH_ROWS = 4000
 #: Up to this many rows, the sum learns from a blend of the labels and a teacher's smooth fit.
 _TAUGHT_ROWS, _LABEL_SHARE, _TAUGHT_STRICTNESS = 1000, 0.3, 1 / 3
@@ -81,7 +81,7 @@ def fit_readable(
 def needs_evolution(factory: TermFactory) -> bool:
     """Tell whether the user brought operators, or functions that the shapes lack."""
     listed = {node.name for node in factory.term_pset.primitives[object]}
-    return factory.configure is not None or not listed <= _IN_SHAPES
+    return factory.configure is not None or not listed.issubset(IN_SHAPES)
 
 
 def _search(
@@ -96,7 +96,7 @@ def _search(
     if free and needs_evolution(factory):
         evolver = Evolver(free, factory)
     # The hook, which has run by now, may have put a function of the user's under one of our names.
-    functions = {name for name in _IN_SHAPES if pset.context.get(name) is FUNCTIONS[name][0]}
+    functions = {name for name in IN_SHAPES if pset.context.get(name) is FUNCTIONS[name][0]}
     catalogue = Catalogue(variables, functions | {name for name, _ in CONDITIONS.values()})
     return Selection(target, catalogue, pset, max_nodes, doubtful).best(evolver)
 

@@ -23,24 +23,23 @@ import numpy as np
 from deap import gp
 
 from deapx.additive.readable.variables import Role, Variable, round_to
-from deapx.additive.sums import rounded
 from deapx.arrays import Floats
 from deapx.formulas import parse_formula
 from deapx.formulas.conditions import add_conditions
+from deapx.formulas.rounding import rounded
 from deapx.formulas.steps import Step, fold
 from deapx.trees import constant, primitive_set
 from deapx.trees.operation import Operation
 
+#: The functions that shapes use, beside conditions.
+IN_SHAPES = ("add", "sub", "mul", "div", "min", "max", "abs", "log")
 _CONSTANTS = "cedfkmstr"
-_LETTERS = primitive_set(
-    f"w a b {' '.join(_CONSTANTS)}".split(),
-    functions=("add", "sub", "mul", "div", "min", "max", "abs", "log"),
-)
+_LETTERS = primitive_set(["w", "a", "b", *_CONSTANTS], functions=IN_SHAPES)
 add_conditions(_LETTERS)
 #: Stands for the weight among a summand's nodes.
 WEIGHT = _LETTERS.mapping["w"]
 _QUANTILE_ROWS = 200
-#: The places at which a constant is first tried. Cuts have `_CUT_PLACES`, by a shape's constants.
+#: The places at which a constant is first tried. A cut has fewer in a shape of more constants.
 _PLACES = {
     "f": (0.0, 0.15, 0.4),
     "k": (0.12, 0.25, 0.38, 0.62, 0.75, 0.88),
