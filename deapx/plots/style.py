@@ -114,7 +114,7 @@ def save_figure(figure: Figure | Axes, path: str | os.PathLike[str]) -> None:
     write_whole(file, figure_bytes(whole, file.suffix[1:].lower(), bbox_inches="tight"))
 
 
-def figure_bytes(figure: Figure, kind: str, *, dpi: int = 200, **options: Any) -> bytes:
+def figure_bytes(figure: Figure, kind: str, *, dpi: float = 200, **options: Any) -> bytes:
     """Return a figure's file, without a date and with its fonts embedded."""
     image = io.BytesIO()
     undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}

@@ -75,7 +75,7 @@ def test_a_study_file_runs_resumes_reports_and_follows_edits(tmp_path, capsys):
     assert first.runs["warning"].isna().all()
     used = first.curves("problem", "run tournament=7").groupby("run")["nevals"].sum()
     assert first.runs.query("tournament == 7")["evaluations"].tolist() == used.tolist()
-    assert "run tournament=7 wins" in deapx.study.write_report(first).read_text()
+    assert ">tournament=7 wins" in deapx.study.write_report(first).read_text()
     random.random()  # the toolbox holds this generator, whose state is no setting
     pd.testing.assert_frame_equal(launch().runs, first.runs, check_exact=True)
     assert "done again" not in capsys.readouterr().err

@@ -123,6 +123,7 @@ def test_a_factor_is_judged_only_where_the_other_factors_match(tmp_path):
     # The fourth configuration, which is both, has no runs.
     results.runs["wide"] = results.runs["kind"] == "b"
     results.runs["deep"] = results.runs["kind"] == "c"
+    results.design = results.runs.drop_duplicates("config")
     text = findings_of(results)
     assert "M: deep Test AUC, higher is better deep=True wins." in text
     assert "M: wide Test AUC, higher is better No clear difference." in text
@@ -160,8 +161,8 @@ def test_a_study_of_a_function_speaks_of_problems_and_shows_the_papers_table(tmp
     low, high = stats.ttest_ind(
         far.get_group(1), far.get_group(3), equal_var=False
     ).confidence_interval()
-    assert "Best, lower is better walk step=3 wins. Over 2 problems" in text
-    assert f"below walk step=1 (95% interval {low:.3e} to {high:.3e}), and wins 100%" in text
+    assert "Best, lower is better step=3 wins. Over 2 problems" in text
+    assert f"below step=1 (95% interval {low:.3e} to {high:.3e}), and wins 100%" in text
     assert "12 runs failed." in text
     assert "Win/tie/loss baseline 2/0/0" in text
     assert "built-in" not in text  # what a misspelt field of a tuple would print
@@ -188,7 +189,7 @@ def test_on_a_problem_one_wild_run_does_not_cost_the_lead(tmp_path):
 
 
 @pytest.mark.usefixtures("undrawn")
-@pytest.mark.parametrize(("datasets", "words"), [("d", "below M a"), ("stuvwxyz", "interval: -0.")])
+@pytest.mark.parametrize(("datasets", "words"), [("d", "below a "), ("stuvwxyz", "interval: -0.")])
 def test_the_page_follows_the_scorecard_and_its_direction(tmp_path, datasets, words):
     card = Scorecard.of(REGRESSION)
     card = card._replace(main=card.metrics["test_rmse"], overfit=card.metrics["test_mae"])
@@ -198,10 +199,10 @@ def test_the_page_follows_the_scorecard_and_its_direction(tmp_path, datasets, wo
     results.runs = runs.drop(columns=runs.filter(regex="_auc|_accuracy")).assign(**errors)
     results.runs["train_mae"] -= 0.25
     page = page_of(results)
-    assert "M b wins." in page
+    assert ">b wins." in page
     assert words in page
     assert "AUC" not in page
-    assert page.index('"row">M b') < page.index('"row">M a')
+    assert page.index('"row">b<') < page.index('"row">a<')
     summary = pd.read_csv(tmp_path / "report-summary.csv")
     np.testing.assert_allclose(summary["overfit"], 0.25)
     assert (summary["best_test_rmse"] < summary["test_rmse"]).all()
@@ -248,7 +249,7 @@ def test_an_unfinished_study_counts_its_missing_and_failed_runs(tmp_path):
     text = findings_of(results)
     assert "2 runs failed. 23 runs are still missing." in text
     assert "3 runs warned, most often: It did not converge." in text
-    assert "On x Test AUC, higher is better M b wins." in text
+    assert "On x Test AUC, higher is better b wins." in text
     assert "ValueError: no luck</th>" in page_of(results)
 
 

@@ -3,7 +3,6 @@
 import warnings
 from base64 import b64encode
 from collections.abc import Callable, Collection, Iterator
-from io import BytesIO
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -13,6 +12,7 @@ from matplotlib.ticker import AutoLocator
 
 from deapx import plots
 from deapx.metrics import bias_variance
+from deapx.plots.style import figure_bytes
 from deapx.study.analysis.summary import OVERFIT, has_no_rows, mean_intervals
 from deapx.study.paper.figures import paper_figures
 from deapx.study.report.contests import SPLIT
@@ -81,17 +81,17 @@ def effect_figures(
 
 
 def dataset_figures(
-    results: Results, dataset: str, summary: pd.DataFrame, methods: list[str]
+    results: Results, dataset: str, summary: pd.DataFrame, methods: list[str], short: dict[str, str]
 ) -> Iterator[Picture]:
-    """Draw estimators' trade-offs. ``summary`` has a row for each configuration."""
+    """Draw estimators' trade-offs. ``summary`` has each configuration's row, ``short`` its name."""
     if (card := results.scorecard).overfit is None:
         return
     summary = summary.sort_values(card.main.name, ascending=card.main.sign < 0, kind="stable")
     sized = summary.dropna(subset=["size", "overfit"]).head(_MAX_POINTS)
     if len(sized) > 1:
         caption = f"Size against overfit on {dataset}, best {card.main.label} first."
-        shares = sized.assign(overfit=sized["overfit"] / 100)
-        styles = plots.method_styles(results.settings)
+        shares = sized.assign(overfit=sized["overfit"] / 100).rename(short)
+        styles = plots.method_styles(short.values())
         yield _draw(caption, plots.plot_size_overfit, shares, metric=card.overfit, styles=styles)
     if results.splits[dataset] == "bootstrap":
         votes = {config: results.predictions(dataset, config) for config in methods}
@@ -99,7 +99,8 @@ def dataset_figures(
         parts = [bias_variance(*votes[config]) for config in repeated]
         if parts:
             caption = f"The 0/1 loss on out-of-bag rows of {dataset}, split into bias and variance."
-            yield _draw(caption, plots.plot_bias_variance, pd.DataFrame(parts, index=repeated))
+            table = pd.DataFrame(parts, index=repeated).rename(short)
+            yield _draw(caption, plots.plot_bias_variance, table)
 
 
 def _draw(
@@ -118,13 +119,9 @@ def _draw(
 
 def picture(figure: Figure, caption: str) -> Picture:
     """Return a figure as SVG that a page can hold."""
-    image = BytesIO()
     # Text is left to the browser, whose fonts cover more scripts than matplotlib's.
-    with (
-        mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "deapx"}),
-        warnings.catch_warnings(),
-    ):
+    with mpl.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(image, format="svg", bbox_inches="tight", metadata={"Date": None})
-    source = f"data:image/svg+xml;base64,{b64encode(image.getvalue()).decode()}"
+        image = figure_bytes(figure, "svg", dpi=figure.dpi, bbox_inches="tight")
+    source = f"data:image/svg+xml;base64,{b64encode(image).decode()}"
     return Picture(source, caption, wide=figure.get_figwidth() > 8)

@@ -9,6 +9,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from deapx.study.analysis.export import check_replaceable, table_file
+from deapx.study.analysis.methods import method_names
 from deapx.study.analysis.summary import OVERFIT, summarize, with_overfit_points
 from deapx.study.analysis.table import results_table
 from deapx.study.report import figures
@@ -107,7 +108,8 @@ def _contents(results: Results, summary: pd.DataFrame) -> dict[str, Any]:
     def hold(rows: pd.DataFrame, by: str) -> list[Contest]:
         return [hold_contest(rows, by, metric, results.independent) for metric in metrics]
 
-    contests = hold(runs, "config")
+    short = method_names(results)
+    contests = hold(runs.assign(config=runs["config"].map(short)), "config")
     questions = {"Best configuration": describe_contests(contests, "configuration", place)}
     if 1 < runs["model"].nunique() < n_configs:
         models = hold(by_model(runs, card), "model")
@@ -126,11 +128,13 @@ def _contents(results: Results, summary: pd.DataFrame) -> dict[str, Any]:
 
     main = contests[0] if card.main in metrics else Contest(card.main, {})
     methods = leading_configurations(runs, card.main, _MAX_METHODS)
-    datasets = [_dataset(name, summary.loc[name], main) for name in listed]
+    datasets = [_dataset(name, summary.loc[name].rename(short), main) for name in listed]
     is_matrix = methods and len(names) > 1
     table = results_table(results, methods=methods, problems=listed) if is_matrix else None
     pictures = figures.method_figures(results, methods, listed, metrics) if methods else []
-    trade_offs = [figures.dataset_figures(results, n, summary.loc[n], methods) for n in listed]
+    trade_offs = [
+        figures.dataset_figures(results, n, summary.loc[n], methods, short) for n in listed
+    ]
     others = dict.fromkeys([*metrics, *card.metrics.values()])
     columns = [m for m in others if m != card.main and summary.filter([m.name]).count().any()]
     return {
