@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from deapx import plots
 from deapx.arrays import Floats, Positions
-from deapx.cli.held_out import fit_with_rival, folds
+from deapx.cli.held_out import fit_with_rival, folds, metric_scores
 from deapx.cli.model_text import model_text
 from deapx.cli.summary import decisions_text, table_text
 from deapx.cli.thresholds import threshold_counts
@@ -22,7 +22,7 @@ from deapx.study.analysis.export import check_replaceable
 from deapx.study.report.figures import Picture, picture
 from deapx.study.report.page import render
 from deapx.study.running.versions import versions_for
-from deapx.tasks import CLASSIFICATION, REGRESSION, Outputs, Task, positive_classes
+from deapx.tasks import CLASSIFICATION, Task
 from deapx.tasks.classification import ACCURACY, true_positive_rates
 from deapx.wording import four_digits
 from deapx.writing import write_whole
@@ -65,7 +65,7 @@ def write_fit_report(path: Path, model: Any, rows: Rows, record: dict[str, Any],
     runs = pd.DataFrame(
         {"dataset": "", "config": name, "run": 0, "fold": fold}
         | {"n_train": len(train), "n_test": len(test)}
-        | _scores(task, targets[test], values[test])
+        | metric_scores(task, targets[test], values[test])
         for fold, (train, test) in enumerate(tested.splits)
         for name, values in tested.values.items()
     )
@@ -121,16 +121,6 @@ def _cross_validate(model: Any, rows: Rows, names: list[str], seed: int) -> _Tes
     return _Tested(splits, values, called)
 
 
-def _scores(task: Task, targets: Any, values: Floats) -> dict[str, float]:
-    if task is REGRESSION:
-        outputs = Outputs(values[None], values.T)
-    else:
-        outputs = Outputs(
-            values[None][..., positive_classes(values.shape[1])], values.argmax(1)[None]
-        )
-    return {metric.name: scorer(targets, outputs)[0] for metric, scorer in task.metrics.items()}
-
-
 def _by_group(
     task: Task, targets: Any, groups: pd.Series | None, tested: _Tested, metric: str
 ) -> list[tuple[str, int, list[float]]]:
@@ -138,8 +128,9 @@ def _by_group(
     if groups is None or groups.nunique() > _MOST_GROUPS:
         return []
     members = pd.Series(tested.rows).groupby(groups.to_numpy()[tested.rows])
+    models = tested.values.values()
     return [
-        (name, len(at), [_scores(task, targets[at], v[at])[metric] for v in tested.values.values()])
+        (name, len(at), [metric_scores(task, targets[at], each[at])[metric] for each in models])
         for name, at in members
     ]
 

@@ -21,7 +21,14 @@ from deapx.estimators.ensemble import OneClassWarning
 from deapx.metrics import auc, auc_interval
 from deapx.metrics.labels import smaller_class_first
 from deapx.metrics.pair_counts import auc_rows
-from deapx.tasks import REGRESSION, Outputs, Task, stratified_folds, validation_split
+from deapx.tasks import (
+    REGRESSION,
+    Outputs,
+    Task,
+    positive_classes,
+    stratified_folds,
+    validation_split,
+)
 
 FRACTION = 0.25
 _NEAR_PERFECT = 0.98
@@ -118,13 +125,23 @@ def fit_with_rival(model: Any, rows: Rows, train: Positions, test: Positions) ->
     return Trial(ours, train, test, list(shares), labels.searchsorted(predicted))
 
 
+def metric_scores(task: Task, targets: Any, values: Floats) -> dict[str, float]:
+    """Return each of the task's metrics, for one model's ``values`` as a `Trial` holds them."""
+    if task is REGRESSION:
+        outputs = Outputs(values[None], values.T)
+    else:
+        scored = positive_classes(values.shape[1])
+        outputs = Outputs(values[None][..., scored], values.argmax(1)[None])
+    return {metric.name: scorer(targets, outputs)[0] for metric, scorer in task.metrics.items()}
+
+
 def _quantity_scores(X: pd.DataFrame, targets: Floats, trial: Trial) -> dict[str, Any]:
     """Each metric, for the model and then the rival. One that is undefined is None."""
-    outputs = [Outputs(values[None], values.T) for values in trial.values]
-    metrics = {}
-    for metric, scorer in REGRESSION.metrics.items():
-        values = (float(scorer(targets[trial.test], each)[0]) for each in outputs)
-        metrics[metric.name] = [value if np.isfinite(value) else None for value in values]
+    scores = [metric_scores(REGRESSION, targets[trial.test], values) for values in trial.values]
+    metrics = {
+        name: [float(each[name]) if np.isfinite(each[name]) else None for each in scores]
+        for name in scores[0]
+    }
     numbers, outcome = X.select_dtypes("number"), pd.Series(targets, X.index)
     with np.errstate(all="ignore"):
         shares = numbers.loc[:, numbers.count() >= _LEAST_PAIRS].corrwith(outcome) ** 2

@@ -176,11 +176,8 @@ def _by_name(path: Path, found: list[str], names: list[str], known: list[str]) -
 
 def _warn_of_gaps(X: pd.DataFrame) -> None:
     """Warn of what the model accepts without complaint, but knows nothing about."""
-    messages = []
     gaps = X.isna().to_numpy()
     if blank := int(gaps.all(axis=1).sum()):
-        messages.append(f"Predicted from no data: {counted(blank, 'empty row')}.")
+        warnings.warn(f"Predicted from no data: {counted(blank, 'empty row')}.", stacklevel=3)
     if len(X) > 1 and (empty := list(X.columns[gaps.all(axis=0)])):
-        messages.append(f"Empty in every row: {listing(map(repr, empty))}.")
-    for message in messages:
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(f"Empty in every row: {listing(map(repr, empty))}.", stacklevel=3)

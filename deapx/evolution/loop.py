@@ -186,10 +186,9 @@ def iter_evolve(
         ngen = check_count("ngen", ngen, 0)
     check_setup(population, toolbox, cxpb=cxpb, mutpb=mutpb)
     check_choice("strategy", strategy, ("plus", "comma"))
-    comma, lambda_ = (
-        strategy == "comma",
-        None if lambda_ is None else check_count("lambda_", lambda_),
-    )
+    comma = strategy == "comma"
+    if lambda_ is not None:
+        lambda_ = check_count("lambda_", lambda_)
     check_survival(len(population), toolbox, lambda_, comma)
     check_selector(population, toolbox)
     if logbook is None:

@@ -14,6 +14,7 @@ from deapx.trees.tree import encoding_of
 from deapx.trees.vocabulary import vocabulary_of
 
 F = TypeVar("F", bound=Callable[..., Any])
+# In bytes: the least that a page holds, and what a kept tree costs besides its outputs.
 _LEAST_ROOM = 2**24
 _ENTRY_BYTES = 500
 

@@ -14,7 +14,7 @@ from deapx.plots.style import Styles
 
 #: Inches, by the number of columns that a figure spans. They fit ACM's and IEEE's pages.
 WIDTHS = {1: 3.3, 2: 6.9}
-_TALLEST = 8.2  # leaves room for a caption
+TALLEST = 8.2  # leaves room for a caption
 _LONGEST_ROW_NAME = 22
 
 
@@ -42,7 +42,7 @@ def draw_panels(
     height = 0.6 + 0.15 * len(names) if has_rows else min(0.8 + 0.4 * width / across, 2.6)
     height = max(height, 1.2) + 0.14 * _lines(list(titles.values()))
     extra = 0.1 + (0 if names_rows else 0.16 * legend_lines)
-    per_figure = across * max(int((_TALLEST - extra) / height), 1)
+    per_figure = across * max(int((TALLEST - extra) / height), 1)
     for start in range(0, len(problems), per_figure):
         shown = problems[start : start + per_figure]
         down = math.ceil(len(shown) / across)

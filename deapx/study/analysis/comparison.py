@@ -154,7 +154,15 @@ def holm(p_values: Floats) -> Floats:
     return adjusted
 
 
-def without_rounding_noise(values: Floats, scale: Any) -> Floats:
+def for_ties(average: float) -> float:
+    """Round an average to 12 digits, so that rounding error picks no winner.
+
+    The digits are its own, since an optimiser's 1e-20 is still better than its 1e-15.
+    """
+    return float(f"{average:.12g}")
+
+
+def _without_rounding_noise(values: Floats, scale: Any) -> Floats:
     """Round to 12 digits of ``scale``, so that 0.3 - 0.2 ties with 0.2 - 0.1."""
     unit = 10.0 ** np.ceil(np.log10(np.where(scale > 0, scale, 1.0)))
     rounded: Floats = np.round(values / unit, 12)
@@ -193,7 +201,7 @@ def _test_pairs(first: Floats, second: Floats, overlap: float, test: str) -> Flo
     first, second = np.where(paired, first, np.nan), np.where(paired, second, np.nan)
     n = paired.sum(axis=1)
     scale = np.fmax.reduce(np.fmax(abs(first), abs(second)), axis=1, keepdims=True)
-    tidy = without_rounding_noise(first - second, scale)
+    tidy = _without_rounding_noise(first - second, scale)
     lowest, highest = np.fmin.reduce(tidy, axis=1), np.fmax.reduce(tidy, axis=1)
     identical = (n > 1) & (lowest == 0) & (highest == 0)
     # One difference repeated, as from two deterministic models on a fixed split, is one
@@ -203,7 +211,7 @@ def _test_pairs(first: Floats, second: Floats, overlap: float, test: str) -> Flo
         mean = np.where(identical, 0.0, np.nansum(first - second, axis=1) / n)
         variance = np.nansum((first - second - mean[:, None]) ** 2, axis=1) / (n - 1)
         error = np.where(varies, np.sqrt(variance_of_mean(variance, n, overlap)), np.nan)
-        a12 = _a12(without_rounding_noise(np.hstack([first, second]), scale), n)
+        a12 = _a12(_without_rounding_noise(np.hstack([first, second]), scale), n)
     counts, which = np.unique(n, return_inverse=True)
     half = np.where(identical, 0.0, error * margin(1.0, counts - 1)[which])
     rank_excess = np.full(len(n), np.nan)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from deapx.study.analysis.comparison import level_splits
+from deapx.study.analysis.comparison import for_ties, level_splits
 from deapx.study.analysis.summary import as_metric
 from deapx.tasks import Metric
 from deapx.tasks.metric import Direction
@@ -70,9 +70,7 @@ def rank_across_datasets(
     if n == 0:
         none = pd.Series(index=levels[:0], dtype=float, name="mean_rank")
         return Ranking(none, math.nan, math.nan, math.nan, 0)
-    # Means tie if they agree to 12 digits. An optimiser's 1e-20 is still better than its 1e-15.
-    values = means.map(lambda mean: float(f"{mean:.12g}")).to_numpy()
-    ranks = stats.rankdata(-metric.sign * values, axis=1)
+    ranks = stats.rankdata(-metric.sign * means.map(for_ties).to_numpy(), axis=1)
     mean_ranks = pd.Series(ranks.mean(axis=0), index=levels[means.columns], name="mean_rank")
     mean_ranks = mean_ranks.sort_values(kind="stable")
     if n < 2 or k < 2:
@@ -89,6 +87,5 @@ def _friedman(ranks: np.ndarray) -> tuple[float, float]:
         return float(result.statistic), float(result.pvalue)
     # For two levels it is the sign test, and chi-squared would call four wins of four significant.
     wins, losses = (int(count) for count in (ranks == 1).sum(axis=0))
-    return (wins - losses) ** 2 / (wins + losses), float(
-        stats.binomtest(wins, wins + losses).pvalue
-    )
+    p_value = float(stats.binomtest(wins, wins + losses).pvalue)
+    return (wins - losses) ** 2 / (wins + losses), p_value

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from deapx.checks import check_choice, check_positive
-from deapx.study.analysis.comparison import ALPHA, Test, compare
+from deapx.study.analysis.comparison import ALPHA, Test, compare, for_ties
 from deapx.study.analysis.export import markdown_text
 from deapx.study.analysis.latex_table import Entry, latex_name, latex_tables
 from deapx.study.analysis.methods import chosen_problems, find_method, method_names
@@ -178,8 +178,7 @@ def results_table(
     cells["best"] = False
     tests = pd.DataFrame(columns=["test", "p_value", "p_holm", "outcome"])
     if metric.better:
-        # Averages tie if they agree to 12 digits, so that rounding picks no winner.
-        scores = metric.sign * cells["average"].map(lambda value: float(f"{value:.12g}"))
+        scores = metric.sign * cells["average"].map(for_ties)
         cells["best"] = scores == scores.groupby("dataset").transform("max")
         if reference in set(runs["config"]):
             found = compare(runs, metric=metric, test=test, reference=reference)

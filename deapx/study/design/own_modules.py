@@ -31,6 +31,8 @@ def has_own_modules() -> bool:
 
 @functools.lru_cache(maxsize=1)
 def _has_own_modules(count: int) -> bool:
+    """``count`` is only the cache's key, so that a new import renews the answer."""
+    # The script is __main__, or in a worker __mp_main__.
     modules = [each for name, each in list(sys.modules.items()) if "_main__" not in name]
     files = (vars(each).get("__file__") for each in modules if isinstance(each, types.ModuleType))
     return not all(map(is_installed, {Path(file).parent for file in files if file}))

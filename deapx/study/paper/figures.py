@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from deapx import plots
 from deapx.checks import check_choice
 from deapx.plots.labels import size_with_rows, wrap_names
-from deapx.plots.panels import WIDTHS, draw_panels, set_type
+from deapx.plots.panels import TALLEST, WIDTHS, draw_panels, set_type
 from deapx.study.analysis.methods import chosen_problems, method_names
 from deapx.study.analysis.ranking import rank_across_datasets
 from deapx.study.analysis.summary import OVERFIT, is_yes_or_no, metric_values
@@ -252,7 +252,7 @@ def _ranks(layout: _Layout) -> Iterator[PaperFigure]:
     ranking = rank_across_datasets(runs)
     if ranking.n_datasets > 2 and len(ranking.mean_ranks) > 1:
         ranks = ranking.mean_ranks.rename(layout.names)
-        size = WIDTHS[layout.columns], min(size_with_rows(ranks.index)[1] + 0.4, 8.2)
+        size = WIDTHS[layout.columns], min(size_with_rows(ranks.index)[1] + 0.4, TALLEST)
         figure = Figure(figsize=size, layout="constrained")
         ax, gap = figure.subplots(), ranking.critical_difference
         set_type(ax)

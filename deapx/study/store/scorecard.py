@@ -88,11 +88,6 @@ class Scorecard(NamedTuple):
         """The training and the test metric whose gap is overfit; empty if there are none."""
         return (self.overfit.on("train"), self.overfit) if self.overfit else ()
 
-    @property
-    def test_metrics(self) -> list[Metric]:
-        """The metrics on test rows."""
-        return [metric for metric in self.metrics.values() if metric.part == "test"]
-
 
 DEFAULT = Scorecard.of(CLASSIFICATION)
 OF_REGRESSORS = Scorecard.of(REGRESSION)
