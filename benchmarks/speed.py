@@ -72,7 +72,7 @@ def real_runs():
     for name, rows in [("hs", 230), ("pima", 576)]:
         X, y = deapx.load_dataset(name)
         X, _, y, _ = train_test_split(
-            X.to_numpy(float), y == y.max(), train_size=rows, random_state=0
+            X.to_numpy(float), y == max(y), train_size=rows, random_state=0
         )
         ours, theirs = (
             partial(run, X, y.to_numpy()) for run in (systems.run_deapx, systems.run_pyoperon)

@@ -29,6 +29,8 @@ _LAWFUL, _LAW_NODES = 1e-10, 30
 _SIGN_ROWS, _LEAST_ROWS = 500, 3
 #: A search among many terms gains up to this many times their cost from noise alone.
 _CHANCE = 2
+#: A fit that leaves more than this share of the variance is no law with noisy measurements.
+_MOST_NOISE = 0.05
 
 
 class Member(NamedTuple):
@@ -113,7 +115,8 @@ class _Judge:
         chance. The errors of log y then judge better, and Box and Cox's likelihood tells when.
         """
         rows, chosen = self._rows, min(members, key=lambda member: member.cost)
-        if rows.weights is not None or chosen.unexplained < _LAWFUL or rows.y.min() <= 0:
+        is_noisy_law = _LAWFUL <= chosen.unexplained < _MOST_NOISE
+        if rows.weights is not None or not is_noisy_law or rows.y.min() <= 0:
             return members
         values = evaluate_trees(
             [each.tree for each in members], self._language.formula_pset, rows.X
