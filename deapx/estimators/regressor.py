@@ -122,10 +122,11 @@ class GPRegressor(FormulaMethods, RegressorMixin, Estimator):
         with seeded_fit(seed, self.veto), np.errstate(all="ignore"):
             front = fit_front(language, rows, seed, budget)
         self.n_evaluations_ = budget.evaluations
+        variance = rows.variance
         self.front_members_ = [
             {
                 "tree": member.tree,
-                "rmse": math.sqrt(member.unexplained * rows.variance),
+                "rmse": math.sqrt(member.unexplained * variance),
                 "r2": 1 - member.unexplained,
             }
             for member in front

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from deapx.arrays import Floats, Positions
+from deapx.arrays import Floats, Ints, Positions
 from deapx.regression.language import Language
 from deapx.regression.safety import Ranges, wildness
 from deapx.trees import Tree, encoding
@@ -70,14 +70,12 @@ def log_error(unexplained: Any, n_constants: Any, n_rows: float) -> Any:
     return np.where(error < np.inf, error, np.inf)
 
 
-def surcharges(trees: Sequence[Tree]) -> Floats:
-    """Return how many nodes each tree pays for beyond its own."""
-    symbols = words_of(joined_encodings(trees))[:, 0]
+def surcharges(symbols: Ints) -> Floats:
+    """Return how many further nodes a tree pays for each of its nodes, given their symbols."""
     charges = np.zeros(symbols.max() + 1)
     for symbol in np.unique(symbols).tolist():
         charges[symbol] = _SURCHARGES.get(encoding.SYMBOLS[symbol], 0.0)
-    sizes = np.fromiter(map(len, trees), np.int64)
-    return np.add.reduceat(charges[symbols], sizes.cumsum() - sizes)
+    return charges[symbols]
 
 
 class SumFitness:
@@ -132,7 +130,8 @@ class SumFitness:
         fits = self._tuner.tune(trees, steps, tolerance=1e-3)
         sizes, encoded = np.fromiter(map(len, trees), np.int64), joined_encodings(trees)
         starts, is_term = sizes.cumsum() - sizes, ~np.isnan(fits.weights)
-        is_constant = words_of(encoded)[:, 0] == encoding.FLOAT
+        symbols = words_of(encoded)[:, 0]
+        is_constant = symbols == encoding.FLOAT
         n_terms, n_constants = (np.add.reduceat(each, starts) for each in (is_term, is_constant))
         unexplained = fits.deviances / len(self._y)
         errors = log_error(unexplained, 1 + n_terms + n_constants, self._count)
@@ -145,4 +144,5 @@ class SumFitness:
         # An exact fit may need none of its weights, as in a + b + c.
         least_nodes = np.where(unexplained > EXACT, nodes - _SPARE_NODES, sizes)
         errors[least_nodes > self._language.max_nodes] = np.inf
-        return errors + self._node_cost * (nodes + surcharges(trees)), errors
+        paid_for = nodes + np.add.reduceat(surcharges(symbols), starts)
+        return errors + self._node_cost * paid_for, errors

@@ -20,6 +20,7 @@ from deapx.regression.search import Search, node_cost
 from deapx.regression.views import weighted_sum
 from deapx.trees import Tree, evaluate_trees
 from deapx.trees.tree import encoding_of
+from deapx.trees.tuning import words_of
 
 #: A formula has too few constants to learn anything from more rows than this.
 MOST_ROWS = 20_000
@@ -154,7 +155,8 @@ class _Judge:
             ranges = self._ranges.of_nodes(encoding_of(tree), widened(self._box, len(y)))
             swings = np.square(np.diff(ranges[[term.start for term in summands(tree)]])).sum()
             error += float(wildness(swings, y, unexplained))
-        cost = error + node_cost(self._rows.count) * (len(tree) + surcharges([tree]).item())
+        paid_for = len(tree) + surcharges(words_of(encoding_of(tree))[:, 0]).sum().item()
+        cost = error + node_cost(self._rows.count) * paid_for
         cost += self._column_cost * len(feature_counts(tree, self._language.formula_pset))
         return Member(tree, unexplained, error, cost)
 
