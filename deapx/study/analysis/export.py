@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from deapx.checks import check_choice, check_count
 from deapx.wording import latex_text
-from deapx.writing import write_whole
+from deapx.writing import check_file_path, write_whole
 
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?%?")
 # A sign starts a formula only if a name, a number, a text or a bracket follows: "+/-" is none.
@@ -61,8 +61,7 @@ def table_file(table: pd.DataFrame, path: Path, *, force: bool) -> bytes:
 
 def check_replaceable(path: Path, pattern: bytes, kind: str) -> None:
     """Refuse a path that holds anything but an empty file, or one that matches ``pattern``."""
-    if path.exists() and not path.is_file():
-        raise ValueError(f"{path} is a folder or a device. Give the name of a file.")
+    check_file_path(path)
     if path.exists() and path.stat().st_size and not re.fullmatch(pattern, path.read_bytes()):
         raise ValueError(
             f"{path} exists, and is not {kind}. Write elsewhere, or replace it with force=True "
